@@ -1,0 +1,1 @@
+"""Facts about a program that the later stages need."""

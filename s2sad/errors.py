@@ -1,0 +1,41 @@
+"""Source positions, and the error that refuses a derivative."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+REWRITE = "Rewrite it with the constructs in docs/supported.md, or move it out of the differentiated function."
+
+
+@dataclass(frozen=True)
+class Position:
+    """A line of the user's code, and the chain of calls that reached it."""
+
+    file: str
+    line: int
+    function: str
+    text: str = ""
+    caller: Position | None = None
+
+    def chain(self) -> list[Position]:
+        """This position and its callers, outermost first."""
+        return [*self.caller.chain(), self] if self.caller else [self]
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}"
+
+
+class DifferentiationError(Exception):
+    """s2sad cannot give a right derivative, and says where and why."""
+
+    def __init__(self, reason: str, position: Position | None = None, advice: str = REWRITE) -> None:
+        super().__init__(reason, position, advice)
+        self.reason, self.position, self.advice = reason, position, advice
+
+    def __str__(self) -> str:
+        if self.position is None:
+            return f"{self.reason}\n{self.advice}"
+        lines = [f"{self.position}: {self.reason}", f"    {self.position.text}"]
+        for caller in reversed(self.position.chain()[:-1]):
+            lines += [f"  called from {caller}, in {caller.function}", f"    {caller.text}"]
+        return "\n".join([*lines, self.advice])

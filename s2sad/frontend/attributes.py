@@ -1,0 +1,155 @@
+"""Reading and writing `value.name`."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+import types
+from typing import Any
+
+import numpy as np
+
+from s2sad.frontend.context import Context
+from s2sad.frontend.externals import FIXED_LIBRARIES, check, library_of, lift, lift_from_library
+from s2sad.frontend.instances import MISSING, class_member, set_field
+from s2sad.frontend.methods import builtin_method
+from s2sad.frontend.opaque import no_rule, read_only_call, unknown_call
+from s2sad.frontend.operands import class_of, is_static, make_volatile, may_vary
+from s2sad.frontend.primitives import as_number
+from s2sad.frontend.values import Container, External, Intrinsic, Partial, Range, Super, Value
+from s2sad.ir.kinds import TEXT, is_number
+from s2sad.ir.nodes import Var
+from s2sad.registry import ATTRIBUTES, METHODS, TEMPLATE_PACKAGE, templates_of
+from s2sad.templates import checks, writes
+
+CHANGING_ARRAY_METHODS = {"byteswap", "dump", "partition", "put", "resize", "setfield", "setflags", "sort", "tofile"}
+
+
+def mangled(ctx: Context, name: str) -> str:
+    scopes = ctx.frame.home.function.__code__.co_qualname.split(".")
+    owners = [a for a, b in zip(scopes, scopes[1:], strict=False) if "<locals>" not in (a, b)]
+    private = name.startswith("__") and not name.endswith("__")
+    return f"_{owners[-1].lstrip('_')}{name}" if private and owners else name
+
+
+def get_attribute(ctx: Context, value: Value, name: str, default: Value = MISSING) -> Value:
+    found = _find(ctx, value, name)
+    if found is MISSING and default is MISSING:
+        cls = class_of(value)
+        ctx.throw(AttributeError, f"{cls.__name__ if cls else 'numpy.ndarray'!r} object has no attribute {name!r}")
+    return default if found is MISSING else found
+
+
+def _find(ctx: Context, value: Value, name: str) -> Value:
+    if name in getattr(class_of(value), "_fields", ()) and isinstance(value, tuple):
+        return getattr(value, name)
+    if (method := builtin_method(ctx, value, name)) is not None:
+        return method
+    if isinstance(value, Var) or is_number(value):
+        return _of_number(ctx, value, name)
+    if isinstance(value, Super):
+        cls = value.receiver if isinstance(value.receiver, type) else class_of(value.receiver)
+        assert cls
+        return class_member(ctx, cls, name, value.receiver, value.after)
+    if isinstance(value, External):
+        return _of_external(ctx, value, name)
+    if isinstance(value, Container | tuple):
+        return _of_instance(ctx, value, name)
+    if isinstance(value, Range | slice) and name in ("start", "stop", "step"):
+        return getattr(value, name)
+    if not is_static(value):
+        ctx.refuse(f"the attribute {name!r} of a local function or an iterator is not compiled")
+    if not hasattr(value, name):
+        return MISSING
+    if isinstance(value, types.ModuleType):
+        return lift_from_library(ctx, value, name)
+    if isinstance(value, type) and library_of(value) not in FIXED_LIBRARIES and not name.startswith("__"):
+        return class_member(ctx, value, name, value)
+    found = getattr(value, name)
+    return lift(ctx, found, None) if not isinstance(found, list | dict) else ctx.refuse(f"{name} is not compiled")
+
+
+def _of_number(ctx: Context, value: Value, name: str) -> Value:
+    if isinstance(value, Var) and not value.kind.numeric:
+        if not (value.kind.unknown and may_vary(ctx, value) and (name in ATTRIBUTES or name in METHODS)):
+            return read_only_call(ctx, getattr, (value, name), f"the attribute {name!r} of this object")
+        value = as_number(ctx, value, checks.as_array)
+    if name in ATTRIBUTES:
+        return ctx.call(ATTRIBUTES[name], value)
+    if name in METHODS:
+        return Partial(METHODS[name], (value,))
+    member = getattr(np.ndarray, name, None) or getattr(float, name, None) or getattr(int, name, None)
+    if member is None:
+        return MISSING
+    bound = read_only_call(ctx, getattr, (value, name), f"ndarray.{name}")
+    if not callable(member):
+        return bound
+
+    def call(*args: Value, **kwargs: Value) -> Value:
+        if name in CHANGING_ARRAY_METHODS or "out" in kwargs:
+            return unknown_call(ctx, bound, args, kwargs, no_rule(ctx, f"ndarray.{name}"))
+        return read_only_call(ctx, bound, args, f"ndarray.{name}", **kwargs)
+
+    return Intrinsic(call)
+
+
+def _of_instance(ctx: Context, value: Container | tuple[Value, ...], name: str) -> Value:
+    cls = class_of(value)
+    assert cls
+    fields = ctx.load(value.cell) if isinstance(value, Container) and cls not in (list, dict) else {}
+    if name == "__class__":
+        return cls
+    if name in fields and not isinstance(inspect.getattr_static(cls, name, None), property):
+        return fields[name]
+    found = class_member(ctx, cls, name, value)
+    if found is MISSING and hasattr(cls, "__getattr__"):
+        return ctx.call(class_member(ctx, cls, "__getattr__", value), name)
+    return found
+
+
+def _of_external(ctx: Context, external: External, name: str) -> Value:
+    value, text = external.value, f"{external.text}.{name}"
+    member = inspect.getattr_static(value, name, MISSING)
+    if isinstance(member, property):
+        return class_member(ctx, type(value), name, external)
+    if _runs_python(value, member):
+        return unknown_call(ctx, getattr, (external, name), {}, no_rule(ctx, f"the attribute {name!r}"))
+    if not hasattr(value, name):
+        check(ctx, f"not hasattr({external.text}, {name!r})")
+        return MISSING
+    found = getattr(value, name)
+    if str(getattr(value, "__name__", "")).startswith(TEMPLATE_PACKAGE):
+        return found
+    is_method = isinstance(found, types.MethodType) and isinstance(member, types.FunctionType)
+    if is_method and not templates_of(found):
+        return Partial(lift(ctx, member, f"{text}.__func__"), (external,))
+    return lift(ctx, found, text)
+
+
+def _runs_python(value: Any, member: Any) -> bool:
+    """Whether merely reading an attribute could have an effect, which compiling must not set off."""
+    if isinstance(value, types.ModuleType):
+        return False
+    cls = type(value)
+    hooks = [cls.__getattribute__, getattr(cls, "__getattr__", None) if member is MISSING else None]
+    descriptor = None if isinstance(member, functools.partial) else getattr(type(member), "__get__", None)
+    return any(isinstance(hook, types.FunctionType) for hook in [*hooks, descriptor])
+
+
+def set_attribute(ctx: Context, target: Value, name: str, value: Value) -> None:
+    if isinstance(target, Container) and target.cls not in (list, dict):
+        set_field(ctx, target, name, value)
+    elif isinstance(target, Var) and target.kind.numeric:
+        if name not in ("real", "imag", "flat"):
+            ctx.refuse(f"assigning to ndarray.{name} is not compiled")
+        ctx.inline(writes.set_part, target, name, value)
+    else:
+        if isinstance(target, External) and not (isinstance(value, Var) or type(value) in (int, float, complex)):
+            make_volatile(ctx, f"{target.text}.{name}")
+        unknown_call(ctx, setattr, (target, name, value), {}, no_rule(ctx, "storing a value outside the function"))
+
+
+def text_of(ctx: Context, function: Any, value: Value) -> Value:
+    if is_static(value):
+        return function(value)
+    return read_only_call(ctx, function, (value,), "text that is read back as a number", TEXT)

@@ -1,0 +1,164 @@
+"""Calls: each is run at compile time, matched to a template, inlined, or left opaque."""
+
+from __future__ import annotations
+
+import inspect
+import types
+from collections.abc import Callable, Hashable
+from typing import Any
+
+from s2sad.errors import DifferentiationError, Position
+from s2sad.frontend.context import Context, NeedsUnrolling, TooLarge
+from s2sad.frontend.externals import check, guard, library_of, lift, root
+from s2sad.frontend.instances import can_construct, construct, special_method
+from s2sad.frontend.intrinsics import INTRINSICS
+from s2sad.frontend.jumps import RESULT
+from s2sad.frontend.opaque import opaque_call
+from s2sad.frontend.operands import may_vary, new_dict, reachable
+from s2sad.frontend.primitives import HELPER, apply, apply_template
+from s2sad.frontend.scopes import definition
+from s2sad.frontend.source import Node, is_library, source_of
+from s2sad.frontend.values import UNBOUND, Closure, External, Frame, Home, Intrinsic, Partial, Value
+from s2sad.ir.nodes import Var
+from s2sad.registry import HELPERS, is_template_code, templates_of
+
+DEEPEST_CALLS = 40
+
+
+def call(ctx: Context, function: Value, args: tuple[Value, ...], kwargs: dict[str, Value]) -> Value:
+    if isinstance(function, Partial):
+        return call(ctx, function.function, (*function.args, *args), {**function.kwargs, **kwargs})
+    if isinstance(function, Intrinsic):
+        return _run_intrinsic(ctx, function.run, args, kwargs)
+    if isinstance(function, Closure):
+        defaults = function.defaults.__getitem__
+        return _inline(ctx, function.node, function.frame.home, function.frame, defaults, args, kwargs)
+    if isinstance(function, Hashable) and function in INTRINSICS:
+        result = _run_intrinsic(ctx, INTRINSICS[function], (ctx, *args), kwargs)
+        if result is not NotImplemented:
+            return result
+    if templates_of(function):
+        return apply(ctx, function, args, kwargs)
+    if is_template_code(function):
+        ranks_known = all(var.kind.ndim is not None or not var.kind.numeric for var in reachable((args, kwargs)))
+        if function in HELPERS and not (HELPERS[function] and ranks_known):
+            return apply_template(ctx, function, HELPER, args, kwargs)
+        return inline_function(ctx, function, None, args, kwargs)
+    if method := special_method(ctx, function, "__call__"):
+        return call(ctx, method, args, kwargs)
+    return _call_python(ctx, function, args, kwargs)
+
+
+def _run_intrinsic(ctx: Context, run: Callable[..., Value], args: tuple[Value, ...], kwargs: dict[str, Value]) -> Value:
+    try:
+        if kwargs or len(args) > 3:
+            inspect.signature(run).bind(*args, **kwargs)
+    except TypeError as error:
+        ctx.refuse(f"this built-in is not compiled with these arguments ({error})")
+    return run(*args, **kwargs)
+
+
+def _call_python(ctx: Context, function: Value, args: tuple[Value, ...], kwargs: dict[str, Value]) -> Value:
+    known = function.value if isinstance(function, External) else function
+    varied = may_vary(ctx, (args, kwargs))
+    lower: Callable[[], Value]
+    if isinstance(known, types.FunctionType):
+        text = function.text if isinstance(function, External) else None
+        wanted = (varied or (ctx.inline_inactive and not is_library(known))) and library_of(known) != "logging"
+
+        def lower() -> Value:
+            return inline_function(ctx, known, text or root(ctx, known, known.__name__), args, kwargs)
+
+    elif isinstance(known, type) and can_construct(known):
+        wanted = varied or issubclass(known, tuple) or not _from_library(known)
+
+        def lower() -> Value:
+            return construct(ctx, known, args, kwargs)
+
+    else:
+        wanted = False
+    if not wanted:
+        return opaque_call(ctx, function, args, kwargs)
+    try:
+        return ctx.attempt(lower)
+    except DifferentiationError as refusal:
+        # Even with a varied argument the call may turn out to carry no derivative, but the refusal is the better guess.
+        if isinstance(refusal, TooLarge) or (
+            varied and (isinstance(refusal, NeedsUnrolling) or not ctx.hints.all_varied)
+        ):
+            raise
+        _note(ctx, known, f"called as it is ({refusal.position}: {refusal.reason})")
+        return opaque_call(ctx, function, args, kwargs, refusal)
+
+
+def _from_library(cls: type) -> bool:
+    return any(isinstance(member, types.FunctionType) and is_library(member) for member in vars(cls).values())
+
+
+def _note(ctx: Context, function: Any, outcome: str) -> None:
+    if isinstance(function, types.FunctionType):
+        code = function.__code__
+        position = Position(code.co_filename, code.co_firstlineno, code.co_name)
+        ctx.assumptions.functions[f"{position} {function.__qualname__}"] = (position, outcome)
+
+
+def inline_function(
+    ctx: Context, function: types.FunctionType, text: str | None, args: tuple[Value, ...], kwargs: dict[str, Value]
+) -> Value:
+    if text:
+        name = ctx.assumptions.name
+        check(
+            ctx, f"{text}.__code__ is {name(function.__code__)} and {text}.__globals__ is {name(function.__globals__)}"
+        )
+        _note(ctx, function, "")
+    source = source_of(function, ctx.origin.position)
+
+    def default(place: Any) -> Value:
+        attribute = "__defaults__" if isinstance(place, int) else "__kwdefaults__"
+        defaults = getattr(function, attribute)
+        if text:
+            guard(ctx, f"{text}.{attribute}", defaults)
+        return lift(ctx, defaults[place], text and f"{text}.{attribute}[{place!r}]")
+
+    return _inline(ctx, source.node, Home(function, text, source), None, default, args, kwargs)
+
+
+def _inline(
+    ctx: Context,
+    node: Node,
+    home: Home,
+    enclosing: Frame | None,
+    default: Callable[[Any], Value],
+    args: tuple[Value, ...],
+    kwargs: dict[str, Value],
+) -> Value:
+    found, name = definition(node), getattr(node, "name", "<lambda>")
+    if found.generator:
+        position = Position(home.source.file, node.lineno, name, home.source.lines[node.lineno - 1].strip())
+        raise DifferentiationError(f"{name} is a generator", ctx.origin.position or position)
+    depths = [depth for _, function, depth in ctx.calls if function is node]
+    if (home.text and len(set(depths)) > 2) or len(ctx.calls) > DEEPEST_CALLS:
+        ctx.refuse(f"{name} is recursive, to a depth that is known only at run time", "Write it as a loop.")
+    try:
+        given = found.signature.bind(*args, **kwargs).arguments
+    except TypeError as error:
+        ctx.throw(TypeError, f"{name}(): {error}")
+    frame = Frame(
+        home, name, found.local_names, found.global_names, enclosing, first_argument=args[0] if args else None
+    )
+    for parameter in found.signature.parameters.values():
+        if parameter.kind is parameter.VAR_KEYWORD:
+            value = new_dict(given.get(parameter.name, {}))
+        elif parameter.kind is parameter.VAR_POSITIONAL:
+            value = given.get(parameter.name, ())
+        else:
+            value = given[parameter.name] if parameter.name in given else default(parameter.default)
+        if isinstance(value, Var) and not value.name and home.text:
+            value.name = parameter.name
+        frame.cell(parameter.name).value = value  # type: ignore[union-attr]
+    caller = ctx.origin.position if home.text else ctx.caller
+    calls = [*ctx.calls, (ctx.node, node, ctx.depth)]
+    with ctx.changed(frame=frame, caller=caller, calls=calls, in_template=not home.text, origin=ctx.origin):
+        ctx.execute(found.body)
+        result = ctx.load(frame.cell(RESULT))  # type: ignore[arg-type]
+    return None if result is UNBOUND else result

@@ -1,0 +1,252 @@
+"""The state of one lowering: the block being written, the frames, and what earlier attempts have taught."""
+
+from __future__ import annotations
+
+import abc
+import contextlib
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import Any, NoReturn
+
+from s2sad.errors import REWRITE, DifferentiationError, Position
+from s2sad.frontend.source import Node
+from s2sad.frontend.values import Cell, Conflict, Frame, Site, Value, serials
+from s2sad.ir.kinds import Items, Kind
+from s2sad.ir.nodes import Block, Effect, Guard, Input, Op, Operand, Origin, Symbol, Var
+from s2sad.ir.walk import leaves, vars_in
+from s2sad.registry import Aliasing, Function, Template
+from s2sad.templates.syntax import throw
+
+MOST_OPERATIONS = 200_000
+
+
+class Restart(Exception):
+    """The hints have changed, so the function must be lowered again."""
+
+
+class Diverged(Exception):
+    """The code being lowered always raises, so what follows it is not reached."""
+
+
+class NeedsUnrolling(DifferentiationError):
+    """A refusal that goes away if a loop around it is written out."""
+
+
+class TooLarge(DifferentiationError):
+    """A refusal that no other way of lowering the same call would avoid."""
+
+
+@dataclass
+class Hints:
+    """Facts found late in one attempt that matter early in the next. They only grow, so the attempts end."""
+
+    lists: dict[Site, Kind] = field(default_factory=dict)
+    """The lists that are built at run time, and the kind of their items."""
+    unrolled: set[Site] = field(default_factory=set)
+    world_changes: bool = False
+    """Unknown code runs, so globals are read where the user reads them and not at entry."""
+    escaped: set[str] = field(default_factory=set)
+    """Parameters that unknown code receives whole."""
+    volatile: set[str] = field(default_factory=set)
+    """Outside containers that the function changes."""
+    all_varied: bool = False
+    """The guess at activity missed something."""
+
+
+@dataclass
+class Assumptions:
+    """What the program reads from outside, and all that must hold for it to be right."""
+
+    roots: dict[str, Any] = field(default_factory=dict)
+    inputs: list[Input] = field(default_factory=list)
+    prologue: Block = field(default_factory=list)
+    guards: dict[Guard, None] = field(default_factory=dict)
+    checks: dict[str, None] = field(default_factory=dict)
+    """The guards and the identities of functions, as expressions over `objects` that are quick to test."""
+    objects: dict[str, Any] = field(default_factory=dict)
+    read_at_entry: dict[str, Var] = field(default_factory=dict)
+    functions: dict[str, tuple[Position, str]] = field(default_factory=dict)
+    """The Python functions that were met, and what became of each."""
+
+    def name(self, thing: object) -> str:
+        name = f"_{id(thing)}"
+        self.objects[name] = thing
+        return name
+
+
+@dataclass
+class Region:
+    """A stretch of lowering whose statements and changes to older cells are held back."""
+
+    block: Block = field(default_factory=list)
+    changes: dict[Cell, Value] = field(default_factory=dict)
+    serial: int = field(default_factory=lambda: next(serials))
+    value: Value = None
+    diverged: bool = False
+
+    def sees(self, cell: Cell) -> Value:
+        return self.changes.get(cell, cell.value)
+
+
+class Context(abc.ABC):
+    frame: Frame
+
+    def __init__(self, origin: Origin, hints: Hints, *, inline_inactive: bool = True) -> None:
+        self.origin, self.hints, self.inline_inactive = origin, hints, inline_inactive
+        self.region = Region()
+        self.assumptions = Assumptions()
+        self.parameters: list[str] = []
+        self.caller: Position | None = None
+        self.calls: list[tuple[Node, Node, int]] = []
+        """For each call being inlined: the calling node, the function, and the depth of branches and loops."""
+        self.node: Node = None
+        self.depth = 0
+        self.in_template = True
+        self.operations = 0
+        self.simplify: Callable[[Context, Function, tuple[Operand, ...]], Operand] | None = None
+
+    @abc.abstractmethod
+    def evaluate(self, node: Node) -> Value: ...
+
+    @abc.abstractmethod
+    def execute(self, body: list[Node]) -> None: ...
+
+    @abc.abstractmethod
+    def assign(self, target: Node, value: Value) -> None: ...
+
+    @abc.abstractmethod
+    def call(self, function: Value, /, *args: Value, **kwargs: Value) -> Value: ...
+
+    @abc.abstractmethod
+    def inline(self, function: Function, /, *args: Value, **kwargs: Value) -> Value:
+        """Lower the body of a template, whatever is registered for it."""
+
+    @property
+    def site(self) -> Site:
+        return (*(node for node, _, _ in self.calls), self.node)
+
+    def refuse(self, reason: str, advice: str = REWRITE) -> NoReturn:
+        raise DifferentiationError(reason, self.origin.position, advice)
+
+    def throw(self, exception: type[Exception], message: str) -> NoReturn:
+        """The plain call raises here, so the generated code does."""
+        self.emit(throw, (self.emit(exception, (message,), kind=Kind()),), effect=Effect.ORDERED)
+        raise Diverged
+
+    def emit(
+        self,
+        function: Any,
+        args: tuple[Operand, ...],
+        kwargs: dict[str, Operand] | None = None,
+        *,
+        kind: Kind | None = None,
+        template: Template | None = None,
+        effect: Effect = Effect.NONE,
+        aliasing: Aliasing = Aliasing.NEVER,
+        refusal: DifferentiationError | None = None,
+        unpack: bool = False,
+    ) -> Any:
+        """Append an operation. Gives its result: None without a kind, and a tuple of variables if unpacked."""
+        self.operations += 1
+        if self.operations > MOST_OPERATIONS:
+            reason = f"inlining its calls takes more than {MOST_OPERATIONS:,} operations"
+            raise TooLarge(reason, self.origin.position, "Call the helpers from a loop instead of one by one.")
+        items = kind.sequence if kind is not None and unpack else None
+        kinds = items.items if items else () if kind is None else (kind,)
+        varied = any(var.varied for var in vars_in((function, args, kwargs)))
+        targets = tuple(Var(each, varied=varied and each.inexact) for each in kinds)
+        op = Op(targets, function, args, kwargs or {}, self.origin, template, effect, aliasing, bool(items), refusal)
+        for target in targets:
+            target.op = op
+        self.region.block.append(op)
+        if effect is Effect.ANYTHING:
+            self._note_unknown_code(op)
+        return tuple.__new__(items.container, targets) if items else targets[0] if targets else None
+
+    def _note_unknown_code(self, op: Op) -> None:
+        symbols = [leaf for leaf in leaves((op.function, op.args, op.kwargs)) if isinstance(leaf, Symbol)]
+        reached = {name for symbol in symbols if (name := self.parameter_of(symbol.text))}
+        if not self.hints.world_changes or not reached <= self.hints.escaped:
+            self.hints.world_changes = True
+            self.hints.escaped |= reached
+            raise Restart
+
+    def parameter_of(self, text: str) -> str | None:
+        root = text.partition(".")[0].partition("[")[0]
+        of_a_function = any(part in text for part in (".__closure__", ".__defaults__", ".__kwdefaults__"))
+        return root if root in self.parameters and not of_a_function else None
+
+    def store(self, cell: Cell, value: Value) -> None:
+        if cell.serial < self.region.serial:
+            self.region.changes.setdefault(cell, cell.value)
+        cell.value = value
+
+    def load(self, cell: Cell) -> Value:
+        value = cell.value
+        if isinstance(value, Conflict):
+            self.build_at_run_time(value.sites)
+            raise NeedsUnrolling(value.reason, self.origin.position)
+        return value
+
+    def isolated(self, lower: Callable[[], Value], *, conditional: bool = True) -> Region:
+        """Lower something aside, and undo its changes to cells. The region holds them, with its statements."""
+        outer, region = self.region, Region()
+        self.region = region
+        self.depth += conditional
+        try:
+            region.value = lower()
+        except Diverged:
+            region.diverged = True
+        finally:
+            self.region = outer
+            self.depth -= conditional
+            for cell, before in region.changes.items():
+                region.changes[cell], cell.value = cell.value, before
+        return region
+
+    def commit(self, region: Region) -> Value:
+        self.region.block += region.block
+        for cell, value in region.changes.items():
+            self.store(cell, value)
+        if region.diverged:
+            raise Diverged
+        return region.value
+
+    def attempt(self, lower: Callable[[], Value]) -> Value:
+        """Lower something so that a refusal leaves no trace."""
+        return self.commit(self.isolated(lower, conditional=False))
+
+    @contextlib.contextmanager
+    def changed(self, **attributes: Any) -> Iterator[None]:
+        before = {name: getattr(self, name, None) for name in attributes}
+        vars(self).update(attributes)
+        try:
+            yield
+        finally:
+            vars(self).update(before)
+
+    def build_at_run_time(self, sites: frozenset[Site]) -> None:
+        """Restart with these lists as run-time lists, unless they already are."""
+        if not sites <= self.hints.lists.keys():
+            self.hints.lists |= {site: Kind() for site in sites if site not in self.hints.lists}
+            raise Restart
+
+    def unroll(self, site: Site) -> NoReturn:
+        """Restart with this loop written out. Lists that it sent to run time may no longer need to be there."""
+        self.hints.unrolled.add(site)
+        self.hints.lists.clear()
+        raise Restart
+
+    def agree(self, kind: Kind) -> None:
+        """Restart until the lists that can meet in one variable have the same kind of items."""
+        widened = False
+        for atom in kind.present:
+            if isinstance(atom, Items):
+                for site in atom.sites & self.hints.lists.keys():
+                    known = self.hints.lists[site]
+                    self.hints.lists[site] = known | atom.items[0]
+                    widened |= self.hints.lists[site] != known
+                for item in atom.items:
+                    self.agree(item)
+        if widened:
+            raise Restart

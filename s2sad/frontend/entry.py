@@ -1,0 +1,196 @@
+"""Lowering a whole call: the function, and example arguments that give the kinds."""
+
+from __future__ import annotations
+
+import dataclasses
+import types
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from s2sad.errors import DifferentiationError, Position
+from s2sad.frontend import calls, externals, lists
+from s2sad.frontend.context import Assumptions, Context, Diverged, Hints, Restart
+from s2sad.frontend.instances import attributes_of, is_plain_class
+from s2sad.frontend.lowering import Lowering
+from s2sad.frontend.operands import is_literal_key, materialise
+from s2sad.frontend.source import source_of
+from s2sad.frontend.values import Cell, Container, Declared, External, Value
+from s2sad.ir.kinds import is_number, kind_of
+from s2sad.ir.nodes import Operand, Origin, Program, Record, Var
+from s2sad.ir.walk import rebuild_tuple
+from s2sad.registry import load_templates
+from s2sad.templates import buffers
+
+EVERY_LEAF = object()
+"""A selection is this, None for no leaf, or a tangent that has None where a leaf is left out."""
+
+
+@dataclass(frozen=True)
+class Argument:
+    name: str
+    example: Any
+    selection: Any = None
+    keyword: bool = False
+
+
+@dataclass(frozen=True)
+class Call:
+    function: types.FunctionType
+    arguments: tuple[Argument, ...]
+    wrt: tuple[str, ...]
+    """The names of the arguments that have a selection, in the order of their derivatives."""
+    text: str | None = None
+    """How generated code reaches the function, for its cells and defaults. None makes it a parameter."""
+    inline_inactive: bool = True
+
+
+FUNCTION_PARAMETER = "_function"
+
+
+def lower(call: Call, hints: Hints) -> tuple[Program, Assumptions]:
+    load_templates()
+    while True:
+        try:
+            return _lower_once(call, hints)
+        except Restart:
+            continue
+
+
+def _lower_once(call: Call, hints: Hints) -> tuple[Program, Assumptions]:
+    source = source_of(call.function)
+    line, name = source.node.lineno, call.function.__code__.co_name
+    position = Position(source.file, line, name, source.lines[line - 1].strip())
+    ctx = Lowering(Origin(position), hints, inline_inactive=call.inline_inactive)
+    ctx.parameters = [*(argument.name for argument in call.arguments), FUNCTION_PARAMETER]
+    text = f"{externals.globals_root(ctx, call.function)}.{call.text}" if call.text else FUNCTION_PARAMETER
+    entry = _Entry(ctx)
+    values = {argument.name: entry.argument(argument) for argument in call.arguments}
+    args = tuple(values[a.name] for a in call.arguments if not a.keyword)
+    kwargs = {a.name: values[a.name] for a in call.arguments if a.keyword}
+    ctx.assumptions.prologue += ctx.region.block
+    ctx.region.block = []
+    try:
+        with ctx.changed(origin=Origin()):
+            value = calls.inline_function(ctx, call.function, text, args, kwargs)
+        result, always_raises = _result(ctx, value), False
+    except Diverged:
+        result, always_raises = 0.0, True
+    found = ctx.assumptions
+    body = found.prologue + ctx.region.block
+    program = Program(
+        name, ctx.parameters, found.inputs, body, result, position, {n: entry.wrt[n] for n in call.wrt}, entry.leaves
+    )
+    program.guards, program.roots = list(found.guards), found.roots
+    program.always_raises = always_raises
+    return program, found
+
+
+def _result(ctx: Context, value: Value) -> Operand:
+    """Outside containers are opened, so that a tangent or cotangent can mirror them."""
+    if isinstance(value, External) and type(value.value) in (list, dict):
+        value = ctx.call(type(value.value), value)
+    if isinstance(value, tuple):
+        return rebuild_tuple(value, [_result(ctx, item) for item in value])
+    return materialise(ctx, value)
+
+
+class _Entry:
+    """Opens the differentiated arguments down to their leaves."""
+
+    def __init__(self, ctx: Context) -> None:
+        self.ctx = ctx
+        self.wrt: dict[str, Operand] = {}
+        self.leaves: dict[Var, tuple[str, str]] = {}
+        self.name = ""
+
+    def argument(self, argument: Argument) -> Value:
+        ctx, example, self.name = self.ctx, argument.example, argument.name
+        if argument.selection is None:
+            return externals.lift(ctx, example, self.name)
+        if is_number(example) or isinstance(example, Declared):
+            value = self.wrt[self.name] = self._leaf(example, "")
+            return value
+        value, self.wrt[self.name] = self._open(example, argument.selection, "", ())
+        if self.wrt[self.name] is None:
+            kind = "a string" if isinstance(example, str) else f"of type {type(example).__name__}"
+            raise TypeError(
+                f"cannot differentiate with respect to {self.name!r}: it is {kind}, where a number, "
+                "a plain numeric array, or a tuple, list, dict or object of these is needed"
+            )
+        return value
+
+    def _leaf(self, example: Any, steps: str) -> Var:
+        ctx = self.ctx
+        var: Var = externals.lift(ctx, example, self.name + steps)
+        if not var.kind.letters <= {"f", "c"}:
+            var = ctx.call(buffers.promoted, var)
+            var.name = self.name
+        var.varied = True
+        self.leaves[var] = (self.name, steps)
+        return var
+
+    def _open(self, example: Any, selection: Any, steps: str, parents: tuple[int, ...]) -> tuple[Value, Operand]:
+        """The value that the function sees, and the structure of the gradient."""
+        ctx, text = self.ctx, self.name + steps
+        if id(example) in parents:
+            raise DifferentiationError(f"the argument {self.name!r} contains itself", ctx.origin.position)
+        if is_number(example) or isinstance(example, Declared):
+            kind = example.kind if isinstance(example, Declared) else kind_of(example)
+            if selection is None or not kind.inexact:
+                return externals.lift(ctx, example, text), None
+            return (self._leaf(example, steps),) * 2
+        if externals.is_long_list(example) and _all_selected(example, selection):
+            return (self._leaf(example, steps),) * 2
+        parts = _parts(example)
+        if parts is None or selection is None:
+            if isinstance(example, np.ndarray) and example.dtype.kind in "fcO" and selection is not None:
+                raise TypeError(f"cannot differentiate with respect to {text}: it is a {type(example).__name__}")
+            return externals.lift(ctx, example, text), None
+        externals.guard(ctx, text, example)
+        if not isinstance(example, tuple | list | dict):
+            externals.check(ctx, f"list({ctx.assumptions.name(attributes_of)}({text})) == {list(parts)!r}")
+        values, gradients = {}, {}
+        for key, part in parts.items():
+            step = f"[{key!r}]" if isinstance(example, tuple | list | dict) else f".{key}"
+            chosen = _select(selection, key, example, text)
+            values[key], gradients[key] = self._open(part, chosen, steps + step, (*parents, id(example)))
+        return self._rebuild(example, values, gradients, steps)
+
+    def _rebuild(self, example: Any, values: Any, gradients: Any, steps: str) -> tuple[Value, Operand]:
+        if isinstance(example, tuple):
+            return rebuild_tuple(example, list(values.values())), rebuild_tuple(example, list(gradients.values()))
+        if isinstance(example, list):
+            return lists.new_list(self.ctx, values.values(), (self.name, steps)), list(gradients.values())
+        cls = type(example)
+        return Container(cls, Cell(values)), gradients if cls is dict else Record(cls, gradients)
+
+
+def _all_selected(items: Any, selection: Any) -> bool:
+    chosen = selection is EVERY_LEAF or (isinstance(selection, list | tuple) and all(t is not None for t in selection))
+    return chosen and all(kind_of(item).letters <= {"f", "c"} for item in items)
+
+
+def _parts(example: Any) -> dict[Any, Any] | None:
+    if isinstance(example, tuple) or type(example) is list:
+        return dict(enumerate(example))
+    if type(example) is dict:
+        return example if all(map(is_literal_key, example)) else None
+    fields = attributes_of(example) if is_plain_class(type(example)) else {}
+    return fields if fields or (dataclasses.is_dataclass(example) and not isinstance(example, type)) else None
+
+
+def pattern_of(selection: Any) -> Any:
+    """A key that tells apart selections with None in different places."""
+    parts = _parts(selection)
+    return selection is not None if parts is None else tuple((key, pattern_of(part)) for key, part in parts.items())
+
+
+def _select(selection: Any, key: Any, example: Any, text: str) -> Any:
+    if selection is EVERY_LEAF:
+        return selection
+    parts = _parts(selection)
+    if parts is None or parts.keys() != (_parts(example) or {}).keys():
+        raise ValueError(f"the tangent of {text} does not have its structure")
+    return parts[key]

@@ -1,0 +1,241 @@
+"""Expressions. A node that is not listed here is refused."""
+
+from __future__ import annotations
+
+import math
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import gast
+import numpy as np
+
+from s2sad.frontend import control, iteration, lists
+from s2sad.frontend.attributes import get_attribute, mangled
+from s2sad.frontend.context import Context
+from s2sad.frontend.externals import lookup
+from s2sad.frontend.methods import make_dict
+from s2sad.frontend.operands import is_static, new_dict
+from s2sad.frontend.operators import negation, truth
+from s2sad.frontend.scopes import target_names
+from s2sad.frontend.source import Node
+from s2sad.frontend.values import UNBOUND, Closure, Frame, Value
+from s2sad.ir.nodes import Var
+
+OPERATORS: dict[type, Any] = {
+    **{gast.Add: operator.add, gast.Sub: operator.sub, gast.Mult: operator.mul, gast.Div: operator.truediv},
+    **{gast.FloorDiv: operator.floordiv, gast.Mod: operator.mod, gast.Pow: operator.pow, gast.MatMult: operator.matmul},
+    **{gast.BitAnd: operator.and_, gast.BitOr: operator.or_, gast.BitXor: operator.xor},
+    **{gast.LShift: operator.lshift, gast.RShift: operator.rshift},
+    **{gast.USub: operator.neg, gast.UAdd: operator.pos, gast.Invert: operator.invert, gast.Not: operator.not_},
+    **{gast.Lt: operator.lt, gast.LtE: operator.le, gast.Gt: operator.gt, gast.GtE: operator.ge},
+    **{gast.Eq: operator.eq, gast.NotEq: operator.ne, gast.Is: operator.is_, gast.IsNot: operator.is_not},
+}
+EXHAUSTING = (sum, list, tuple, dict, max, min, sorted, math.fsum, math.prod, any, all, np.fromiter)
+"""These use up a generator at once, so a list can stand in for it."""
+
+
+def _name(ctx: Context, node: Node) -> Value:
+    cell = ctx.frame.cell(node.id)
+    if cell is None:
+        return lookup(ctx, ctx.frame.home, node.id)
+    if cell.value is UNBOUND:
+        ctx.throw(
+            UnboundLocalError, f"cannot access local variable {node.id!r} where it is not associated with a value"
+        )
+    return ctx.load(cell)
+
+
+def _binary(ctx: Context, node: Node) -> Value:
+    # A sum of thousands of terms nests to the left, deeper than Python's recursion limit.
+    spine = [node]
+    while isinstance(spine[-1].left, gast.BinOp):
+        spine.append(spine[-1].left)
+    value = ctx.evaluate(spine[-1].left)
+    for step in reversed(spine):
+        right = ctx.evaluate(step.right)
+        with ctx.changed(node=step):
+            value = ctx.call(OPERATORS[type(step.op)], value, right)
+    return value
+
+
+def _short_circuit(ctx: Context, conjunction: bool, operands: list[Callable[[], Value]]) -> Value:
+    first = operands[0]()
+    if len(operands) == 1:
+        return first
+    sides = (lambda: _short_circuit(ctx, conjunction, operands[1:]), lambda: first)
+    return control.branch(ctx, truth(ctx, first), *(sides if conjunction else sides[::-1]))
+
+
+def _boolean(ctx: Context, node: Node, evaluate: Callable[[Node], Value] | None = None) -> Value:
+    each = evaluate or ctx.evaluate
+    return _short_circuit(ctx, isinstance(node.op, gast.And), [lambda v=v: each(v) for v in node.values])  # type: ignore[misc]
+
+
+def condition(ctx: Context, node: Node) -> bool | Var:
+    """An expression of which only the truth matters, so that `a and b` merges two bools whatever a and b are."""
+    if isinstance(node, gast.BoolOp):
+        return truth(ctx, _boolean(ctx, node, lambda operand: condition(ctx, operand)))
+    return truth(ctx, ctx.evaluate(node))
+
+
+def _compare(ctx: Context, node: Node) -> Value:
+    operands = [ctx.evaluate(node.left)]
+
+    def step(i: int) -> Value:
+        operands[i + 1 :] = [ctx.evaluate(node.comparators[i])]
+        left, right, op = operands[i], operands[i + 1], node.ops[i]
+        if isinstance(op, gast.In | gast.NotIn):
+            found = ctx.call(operator.contains, right, left)
+            return found if isinstance(op, gast.In) else negation(ctx, found)
+        return ctx.call(OPERATORS[type(op)], left, right)
+
+    return _short_circuit(ctx, True, [lambda i=i: step(i) for i in range(len(node.ops))])  # type: ignore[misc]
+
+
+def _conditional(ctx: Context, node: Node) -> Value:
+    test = condition(ctx, node.test)
+    return control.branch(ctx, test, lambda: ctx.evaluate(node.body), lambda: ctx.evaluate(node.orelse))
+
+
+def _elements(ctx: Context, nodes: list[Node]) -> list[Value]:
+    values: list[Value] = []
+    for node in nodes:
+        starred = isinstance(node, gast.Starred)
+        values += iteration.all_items(ctx, ctx.evaluate(node.value)) if starred else [ctx.evaluate(node)]
+    return values
+
+
+def _list(ctx: Context, node: Node) -> Value:
+    if not any(isinstance(element, gast.Starred) for element in node.elts):
+        return lists.new_list(ctx, _elements(ctx, node.elts))
+    result = lists.new_list(ctx, [])
+    for element in node.elts:
+        starred = isinstance(element, gast.Starred)
+        value = ctx.evaluate(element.value if starred else element)
+        ctx.call(get_attribute(ctx, result, "extend" if starred else "append"), value)
+    return result
+
+
+def _dict(ctx: Context, node: Node) -> Value:
+    pairs: list[tuple[Value, Value]] = []
+    for key, value in zip(node.keys, node.values, strict=True):
+        if key is None:
+            pairs += ctx.load(make_dict(ctx, ctx.evaluate(value)).cell).items()
+        else:
+            pairs.append((ctx.evaluate(key), ctx.evaluate(value)))
+    return make_dict(ctx, tuple(pairs))
+
+
+def _set(ctx: Context, node: Node) -> Value:
+    members = tuple(_elements(ctx, node.elts))
+    return frozenset(members) if is_static(members) else ctx.refuse("this set has members that vary")
+
+
+def _call(ctx: Context, node: Node) -> Value:
+    function = ctx.evaluate(node.func)
+    generator = node.args[0] if node.args and isinstance(node.args[0], gast.GeneratorExp) else None
+    if generator and (any(function is f for f in EXHAUSTING) or getattr(node.func, "attr", "") in ("join", "extend")):
+        args = [_comprehension(ctx, generator), *_elements(ctx, node.args[1:])]
+    elif function is bool and len(node.args) == 1 and not isinstance(node.args[0], gast.Starred):
+        return condition(ctx, node.args[0])
+    else:
+        args = _elements(ctx, node.args)
+    kwargs: dict[str, Value] = {}
+    for keyword in node.keywords:
+        value = ctx.evaluate(keyword.value)
+        kwargs |= {keyword.arg: value} if keyword.arg else ctx.load(make_dict(ctx, value).cell)
+    return ctx.call(function, *args, **kwargs)
+
+
+def _comprehension(ctx: Context, node: Node) -> Value:
+    is_dict = isinstance(node, gast.DictComp)
+    result = new_dict({}) if is_dict else lists.new_list(ctx, [])
+    outermost = ctx.evaluate(node.generators[0].iter)
+
+    def add() -> None:
+        if is_dict:
+            ctx.call(operator.setitem, result, ctx.evaluate(node.key), ctx.evaluate(node.value))
+        else:
+            ctx.call(get_attribute(ctx, result, "append"), ctx.evaluate(node.elt))
+
+    def filtered(tests: list[Node], then: Callable[[], None]) -> None:
+        if not tests:
+            return then()
+        control.branch(ctx, condition(ctx, tests[0]), lambda: filtered(tests[1:], then), lambda: None)
+
+    def clause(i: int) -> None:
+        if i == len(node.generators):
+            return add()
+        generator = node.generators[i]
+
+        def body(item: Value) -> bool:
+            ctx.assign(generator.target, item)
+            filtered(generator.ifs, lambda: clause(i + 1))
+            return False
+
+        iterable = ctx.evaluate(generator.iter) if i else outermost
+        with ctx.changed(node=generator):
+            iteration.for_each(ctx, iterable, body)
+
+    outer = ctx.frame
+    names = target_names(node.generators)
+    with ctx.changed(frame=Frame(outer.home, outer.name, names, frozenset(), outer, outer.first_argument)):
+        clause(0)
+    return result
+
+
+def closure(ctx: Context, node: Node) -> Closure:
+    arguments = node.args
+    named = zip(arguments.kwonlyargs, arguments.kw_defaults, strict=True)
+    places: list[tuple[Any, Node]] = [*enumerate(arguments.defaults), *((n.id, d) for n, d in named if d)]
+    return Closure(node, ctx.frame, {place: ctx.evaluate(default) for place, default in places})
+
+
+def _text(ctx: Context, node: Node) -> Value:
+    arguments: list[Value] = []
+
+    def pattern(part: Node) -> str:
+        if isinstance(part, gast.Constant):
+            return str(part.value).replace("{", "{{").replace("}", "}}")
+        if isinstance(part, gast.JoinedStr):
+            return "".join(map(pattern, part.values))
+        arguments.append(ctx.evaluate(part.value))
+        conversion = f"!{chr(part.conversion)}" if part.conversion > 0 else ""
+        return "{" + conversion + (f":{pattern(part.format_spec)}" if part.format_spec else "") + "}"
+
+    return ctx.call(get_attribute(ctx, pattern(node), "format"), *arguments)
+
+
+def _walrus(ctx: Context, node: Node) -> Value:
+    value = ctx.evaluate(node.value)
+    ctx.assign(node.target, value)
+    return value
+
+
+def _slice(ctx: Context, node: Node) -> slice:
+    return slice(*(part and ctx.evaluate(part) for part in (node.lower, node.upper, node.step)))
+
+
+EXPRESSIONS: dict[type, Callable[[Context, Node], Value]] = {
+    gast.Constant: lambda ctx, node: node.value,
+    gast.Name: _name,
+    gast.Attribute: lambda ctx, node: get_attribute(ctx, ctx.evaluate(node.value), mangled(ctx, node.attr)),
+    gast.Subscript: lambda ctx, node: ctx.call(operator.getitem, ctx.evaluate(node.value), ctx.evaluate(node.slice)),
+    gast.Slice: _slice,
+    gast.BinOp: _binary,
+    gast.UnaryOp: lambda ctx, node: ctx.call(OPERATORS[type(node.op)], ctx.evaluate(node.operand)),
+    gast.BoolOp: _boolean,
+    gast.Compare: _compare,
+    gast.IfExp: _conditional,
+    gast.Call: _call,
+    gast.Tuple: lambda ctx, node: tuple(_elements(ctx, node.elts)),
+    gast.List: _list,
+    gast.Dict: _dict,
+    gast.Set: _set,
+    gast.ListComp: _comprehension,
+    gast.DictComp: _comprehension,
+    gast.Lambda: closure,
+    gast.JoinedStr: _text,
+    gast.NamedExpr: _walrus,
+}

@@ -1,0 +1,231 @@
+"""Reading the world outside the function: arguments, globals, closure cells and defaults.
+
+Numbers and arrays are read at call time. All else that shapes the program is assumed, and each assumption is
+recorded, so that a call for which it no longer holds gets another program.
+"""
+
+from __future__ import annotations
+
+import builtins
+import enum
+import functools
+import keyword
+import re
+import sys
+import types
+from typing import Any
+
+import numpy as np
+
+from s2sad.frontend.context import Context
+from s2sad.frontend.values import Declared, External, Home, Partial, Value
+from s2sad.ir.kinds import UNKNOWN, Items, Kind, is_array, is_number, kind_of, union
+from s2sad.ir.nodes import Effect, Guard, Input, Phase, Symbol, Var
+from s2sad.ir.walk import rebuild_tuple
+from s2sad.registry import load_templates, templates_of
+from s2sad.templates import checks
+from s2sad.templates.syntax import identity
+
+FIXED_LIBRARIES = {"builtins", "cmath", "math", "numpy", "operator", "_operator", "scipy"}
+"""Nobody rebinds the names in these, so what is found there is not guarded."""
+LONGEST_UNROLLED = 16
+"""A longer list of like numbers or arrays stays a list, and its length is a size."""
+RESERVED = {"np", "xp", "math", "cmath", "operator", "scipy", "numba", "sys"}
+
+
+class Namespace:
+    """Presents globals that belong to no importable module as attributes."""
+
+    def __init__(self, names: dict[str, Any]) -> None:
+        self.__dict__ = names
+
+
+def library_of(thing: object) -> str:
+    """The top-level package that defines a module, function or class."""
+    if isinstance(thing, types.ModuleType):
+        return thing.__name__.partition(".")[0]
+    owner = getattr(thing, "__self__", None) if isinstance(thing, types.BuiltinMethodType) else None
+    if isinstance(owner, np.ufunc):
+        return library_of(owner)
+    if isinstance(thing, np.ufunc):
+        special = sys.modules.get("scipy.special")
+        return "numpy" if vars(np).get(thing.__name__) is thing else "scipy" if hasattr(special, thing.__name__) else ""
+    return str(getattr(thing, "__module__", "")).partition(".")[0]
+
+
+def root(ctx: Context, thing: object, hint: str) -> str:
+    """The name under which generated code reaches a module or object."""
+    roots = ctx.assumptions.roots
+    for name, known in roots.items():
+        if known is thing or (type(known) is type(thing) is Namespace and vars(known) is vars(thing)):
+            return name
+    name = "np" if thing is np else re.sub(r"\W|^(?=\d)", "_", hint.rpartition(".")[2])
+    taken = {*roots, *ctx.parameters, *vars(builtins), *keyword.kwlist, *(() if thing is np else RESERVED)}
+    while name in taken:
+        name += "_"
+    roots[name] = thing
+    return name
+
+
+def globals_root(ctx: Context, function: types.FunctionType) -> str:
+    name = str(function.__globals__.get("__name__"))
+    module = sys.modules.get(name)
+    importable = module is not None and vars(module) is function.__globals__
+    return root(ctx, module if importable else Namespace(function.__globals__), name)
+
+
+def check(ctx: Context, expression: str) -> None:
+    ctx.assumptions.checks[expression] = None
+
+
+def check_identity(ctx: Context, text: str, thing: object) -> None:
+    bound = isinstance(thing, types.MethodType | types.BuiltinMethodType)
+    check(ctx, f"{text} {'==' if bound else 'is'} {ctx.assumptions.name(thing)}")
+
+
+def changes_during_call(ctx: Context, text: str) -> bool:
+    parameter = ctx.parameter_of(text)
+    return ctx.hints.world_changes and (parameter is None or (parameter in ctx.hints.escaped and parameter != text))
+
+
+def guard(ctx: Context, text: str, value: object) -> None:
+    """Assume that `text` gives something that `checks.kind_of` describes as it does `value`."""
+    if isinstance(value, Declared):
+        ctx.assumptions.guards[Guard(text, value.descriptions)] = None
+        return
+    name = ctx.assumptions.name
+    test = f"type({text}) is {name(type(value))}"
+    if is_array(value):
+        test += f" and {text}.ndim == {value.ndim} and {text}.dtype == {name(value.dtype)}"  # type: ignore[attr-defined]
+    elif isinstance(value, list | tuple):
+        test += f" and len({text}) == {len(value)}"
+    elif isinstance(value, dict):
+        test += f" and list({text}) == {name(list(value))}"
+    elif isinstance(value, str | bool):
+        test += f" and {text} == {value!r}"
+    check(ctx, test)
+    description = checks.kind_of(value)
+    if changes_during_call(ctx, text):
+        with ctx.changed(origin=ctx.origin.within(Phase.SUPPORT)):
+            ctx.emit(checks.expect_unchanged, (text, Symbol(text), description), effect=Effect.ORDERED)
+    else:
+        ctx.assumptions.guards[Guard(text, (description,))] = None
+
+
+def read(ctx: Context, text: str, kind: Kind) -> Var:
+    assumptions = ctx.assumptions
+    if text in assumptions.read_at_entry:
+        return assumptions.read_at_entry[text]
+    shared = changes_during_call(ctx, text)
+    var: Var = ctx.emit(identity, (Symbol(text),), kind=kind, effect=Effect.RAISES if shared else Effect.NONE)
+    if not shared:
+        assumptions.prologue.append(ctx.region.block.pop())
+        assumptions.read_at_entry[text] = var
+    if text in ctx.parameters:
+        var.name = text
+    assumptions.inputs.append(Input(var, text, ctx.parameter_of(text) is not None, shared))
+    return var
+
+
+def is_long_list(value: object) -> bool:
+    if type(value) not in (list, tuple) or len(value) <= LONGEST_UNROLLED:  # type: ignore[arg-type]
+        return False
+    items: Any = value
+    return all(map(is_number, items)) and len({(is_array(item), np.ndim(item)) for item in items}) == 1
+
+
+def read_long_list(ctx: Context, value: Any, text: str) -> Var:
+    descriptions = tuple(sorted(set(map(checks.kind_of, value))))
+    name = ctx.assumptions.name
+    same_items = f"set(map({name(checks.kind_of)}, {text})) == {name(set(descriptions))}"
+    check(ctx, f"type({text}) is {name(type(value))} and {same_items}")
+    ctx.assumptions.guards[Guard(text, descriptions, each=True)] = None
+    return read(ctx, text, Kind.of(Items(type(value), (union(map(kind_of, value)),), False)))
+
+
+def lift(ctx: Context, value: Any, text: str | None) -> Value:
+    """The compile-time value for an object that `text` reaches. With no text, it belongs to a template."""
+    if library_of(value) == "scipy" or library_of(type(value)) == "scipy":
+        load_templates("scipy")
+    if text is None:
+        return _lift_fixed(ctx, value)
+    if text in ctx.hints.volatile:
+        return read(ctx, text, UNKNOWN)
+    if value is None or type(value) in (str, bool):
+        guard(ctx, text, value)
+        return value
+    if isinstance(value, Declared) or is_number(value):
+        guard(ctx, text, value)
+        return read(ctx, text, value.kind if isinstance(value, Declared) else kind_of(value))
+    if is_long_list(value) and not changes_during_call(ctx, text):
+        return read_long_list(ctx, value, text)
+    if isinstance(value, tuple):
+        guard(ctx, text, value)
+        return rebuild_tuple(value, [lift(ctx, item, f"{text}[{i}]") for i, item in enumerate(value)])
+    if _is_fixed(value):
+        check_identity(ctx, text, value)
+        return value
+    check(ctx, f"type({text}) is {ctx.assumptions.name(type(value))}")
+    if isinstance(value, slice):
+        return slice(*(lift(ctx, getattr(value, part), f"{text}.{part}") for part in ("start", "stop", "step")))
+    if isinstance(value, types.MethodType) and isinstance(value.__func__, types.FunctionType):
+        return Partial(lift(ctx, value.__func__, f"{text}.__func__"), (lift(ctx, value.__self__, f"{text}.__self__"),))
+    if isinstance(value, functools.partial):
+        guard(ctx, f"{text}.keywords", value.keywords)
+        keywords = {key: lift(ctx, item, f"{text}.keywords[{key!r}]") for key, item in value.keywords.items()}
+        return Partial(lift(ctx, value.func, f"{text}.func"), lift(ctx, value.args, f"{text}.args"), keywords)
+    return External(value, text)
+
+
+def _is_fixed(value: object) -> bool:
+    if isinstance(value, type | np.dtype | enum.Enum | types.EllipsisType | types.UnionType) or templates_of(value):
+        return True
+    owner = getattr(value, "__self__", None)
+    bound = owner is not None and not isinstance(owner, types.ModuleType | np.ufunc)
+    if bound or not (callable(value) or isinstance(value, types.ModuleType)):
+        return False
+    named = hasattr(value, "__name__") and not isinstance(value, np.vectorize)
+    return named and library_of(value) in FIXED_LIBRARIES and "<locals>" not in getattr(value, "__qualname__", "")
+
+
+def _lift_fixed(ctx: Context, value: Any) -> Value:
+    if isinstance(value, types.ModuleType) and library_of(value) not in {*FIXED_LIBRARIES, "s2sad"}:
+        return External(value, root(ctx, value, value.__name__))
+    return value
+
+
+def lift_from_library(ctx: Context, module: types.ModuleType, name: str) -> Value:
+    value = getattr(module, name)
+    if value is None or isinstance(value, str | float | int) or _is_fixed(value) or library_of(module) == "s2sad":
+        return lift(ctx, value, None)
+    package, dot, rest = module.__name__.partition(".")
+    text = root(ctx, np, "np") + dot + rest if package == "numpy" else root(ctx, module, module.__name__)
+    return lift(ctx, value, f"{text}.{name}")
+
+
+def lookup(ctx: Context, home: Home, name: str) -> Value:
+    """A name that is not local: a closure cell, a global or a builtin."""
+    function = home.function
+    if name in function.__code__.co_freevars:
+        assert function.__closure__
+        position = function.__code__.co_freevars.index(name)
+        try:
+            value = function.__closure__[position].cell_contents
+        except ValueError:
+            ctx.refuse(f"the variable {name!r} of the enclosing function has no value yet")
+        return _named(lift(ctx, value, home.text and f"{home.text}.__closure__[{position}].cell_contents"), name)
+    module = home.text and globals_root(ctx, function)
+    if name in function.__globals__:
+        return lift(ctx, function.__globals__[name], module and f"{module}.{name}")
+    if module:
+        check(ctx, f"{name!r} not in {ctx.assumptions.name(function.__globals__)}")
+    if not hasattr(builtins, name):
+        ctx.throw(NameError, f"name {name!r} is not defined")
+    value = getattr(builtins, name)
+    return value if _is_fixed(value) or not module else lift_from_library(ctx, builtins, name)
+
+
+def _named(value: Value, name: str) -> Value:
+    if isinstance(value, Var) and not value.name:
+        value.name = name
+    return value

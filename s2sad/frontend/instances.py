@@ -1,0 +1,126 @@
+"""Objects of the user's classes: making them, and finding their fields, methods and properties."""
+
+from __future__ import annotations
+
+import dataclasses
+import inspect
+import types
+from typing import Any
+
+from s2sad.frontend.context import Context
+from s2sad.frontend.externals import check, lift, root
+from s2sad.frontend.operands import change, class_of
+from s2sad.frontend.values import Cell, Container, External, Partial, Value
+from s2sad.registry import templates_of
+
+MISSING = object()
+
+
+def is_plain_class(cls: type) -> bool:
+    """Whether an instance is nothing but its attributes."""
+    frozen = dataclasses.is_dataclass(cls) and cls.__dataclass_params__.frozen  # type: ignore[attr-defined]
+    hooks = ("__new__", "__getattribute__", *(() if frozen else ("__setattr__",)))
+    unhooked = all(getattr(cls, name) is getattr(object, name) for name in hooks)
+    return unhooked and type(cls).__call__ is type.__call__ and cls is not object
+
+
+def attributes_of(instance: object) -> dict[str, Any]:
+    slots = [n for base in type(instance).__mro__ for n, v in vars(base).items() if inspect.ismemberdescriptor(v)]
+    return {name: getattr(instance, name) for name in slots if hasattr(instance, name)} | getattr(
+        instance, "__dict__", {}
+    )
+
+
+def class_member(ctx: Context, cls: type, name: str, receiver: Value, after: type | None = None) -> Value:
+    """What `receiver.name` finds on its class, bound as Python binds it. A class is its own receiver."""
+    bases = cls.__mro__[cls.__mro__.index(after) + 1 :] if after else cls.__mro__
+    owner = next((base for base in bases if name in vars(base)), None)
+    if owner is None:
+        return MISSING
+    member = vars(owner)[name]
+    start = owner if after else cls
+    text = f"{root(ctx, start, start.__name__)}.{name}"
+    if isinstance(member, classmethod):
+        return Partial(lift(ctx, member.__func__, f"{text}.__func__"), (cls,))
+    if isinstance(member, staticmethod) or not hasattr(type(member), "__get__"):
+        return lift(ctx, getattr(start, name), text)
+    if receiver is cls:
+        return lift(ctx, getattr(start, name), text)
+    if isinstance(member, types.FunctionType):
+        return Partial(lift(ctx, member, text), (receiver,))
+    if isinstance(member, property):
+        return ctx.call(lift(ctx, member.fget, f"{text}.fget"), receiver)
+    if member is object.__init__:
+        return Partial(id, (receiver,))
+    return ctx.refuse(f"{cls.__name__}.{name} is a {type(member).__name__}, which the compiler does not follow")
+
+
+def special_method(ctx: Context, value: Value, name: str) -> Value | None:
+    """The bound method for an operator, if the value's class defines it in Python."""
+    if isinstance(value, External) and templates_of(bound := getattr(value.value, name, None)):
+        return lift(ctx, bound, f"{value.text}.{name}")
+    cls = class_of(value) if isinstance(value, Container | External | tuple) else None
+    if cls is None or not isinstance(inspect.getattr_static(cls, name, None), types.FunctionType):
+        return None
+    return class_member(ctx, cls, name, value)
+
+
+def set_field(ctx: Context, instance: Container, name: str, value: Value) -> None:
+    member = inspect.getattr_static(instance.cls, name, None)
+    if isinstance(member, property) and member.fset:
+        text = f"{root(ctx, instance.cls, instance.cls.__name__)}.{name}.fset"
+        ctx.call(lift(ctx, member.fset, text), instance, value)
+    elif hasattr(type(member), "__set__") and not inspect.ismemberdescriptor(member):
+        ctx.refuse(f"{instance.cls.__name__}.{name} is a descriptor, which the compiler does not follow")
+    else:
+        change(ctx, instance, {**ctx.load(instance.cell), name: value})
+
+
+def can_construct(cls: type) -> bool:
+    return _is_named_tuple(cls) or is_plain_class(cls)
+
+
+def _is_named_tuple(cls: type) -> bool:
+    maker = next(base for base in cls.__mro__ if "__new__" in vars(base))
+    return issubclass(cls, tuple) and "_fields" in vars(maker)
+
+
+def construct(ctx: Context, cls: Any, args: tuple[Value, ...], kwargs: dict[str, Value]) -> Value:
+    if _is_named_tuple(cls):
+        given = _bind(ctx, cls, args, kwargs)
+        defaults = f"{root(ctx, cls, cls.__name__)}._field_defaults"
+        fields = [
+            given[n] if n in given else lift(ctx, cls._field_defaults[n], f"{defaults}[{n!r}]") for n in cls._fields
+        ]
+        return tuple.__new__(cls, fields)
+    instance = Container(cls, Cell({}))
+    generated = dataclasses.is_dataclass(cls) and cls.__init__.__code__.co_filename == "<string>"
+    if generated:
+        check(ctx, f"{ctx.assumptions.name(cls)}.__init__ is {ctx.assumptions.name(cls.__init__)}")
+        _initialise_dataclass(ctx, instance, _bind(ctx, cls, args, kwargs))
+    elif cls.__init__ is not object.__init__:
+        ctx.call(class_member(ctx, cls, "__init__", instance), *args, **kwargs)
+    return instance
+
+
+def _bind(ctx: Context, cls: type, args: tuple[Value, ...], kwargs: dict[str, Value]) -> dict[str, Value]:
+    try:
+        return dict(inspect.signature(cls).bind(*args, **kwargs).arguments)
+    except TypeError as error:
+        ctx.throw(TypeError, f"{cls.__name__}(): {error}")
+
+
+def _initialise_dataclass(ctx: Context, instance: Container, given: dict[str, Value]) -> None:
+    cls: Any = instance.cls
+    values = {}
+    for field in dataclasses.fields(cls):
+        text = f"{root(ctx, cls, cls.__name__)}.__dataclass_fields__[{field.name!r}]"
+        if field.name in given:
+            values[field.name] = given.pop(field.name)
+        elif field.default is not dataclasses.MISSING:
+            values[field.name] = lift(ctx, field.default, f"{text}.default")
+        elif field.default_factory is not dataclasses.MISSING:
+            values[field.name] = ctx.call(lift(ctx, field.default_factory, f"{text}.default_factory"))
+    ctx.store(instance.cell, values)
+    if finish := special_method(ctx, instance, "__post_init__"):
+        ctx.call(finish, *given.values())

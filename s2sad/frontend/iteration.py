@@ -1,0 +1,197 @@
+"""Loops over ranges, arrays, containers and the iterators made from them."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable
+
+from s2sad.frontend import control, lists
+from s2sad.frontend.context import Context, NeedsUnrolling
+from s2sad.frontend.opaque import read_only_call
+from s2sad.frontend.operands import entries_of, is_static, items_of, materialise
+from s2sad.frontend.values import Cell, Container, External, Range, Value, Walk
+from s2sad.ir.kinds import INT, UNKNOWN
+from s2sad.ir.nodes import Effect, Var
+from s2sad.ir.walk import ops
+from s2sad.registry import templates_of
+from s2sad.templates import checks
+from s2sad.templates.syntax import append
+
+MOST_UNROLLED = 256
+
+
+def _fixed(items: tuple[Value, ...]) -> Walk:
+    return Walk(len(items), items.__getitem__, unrolled=True)
+
+
+def walk(ctx: Context, value: Value) -> Walk:
+    if isinstance(value, Walk):
+        if value.consumed:
+            if value.consumed.value is not False:
+                ctx.refuse("this iterator may be partly used up already", "Make a list of it first.")
+            ctx.store(value.consumed, True)
+        return value
+    if isinstance(value, Range):
+        return _range_walk(ctx, value)
+    if isinstance(value, Container) and value.cls is list:
+        return _list_walk(ctx, value)
+    value = lists.unpacked(ctx, value)
+    if (items := items_of(ctx, value)) is not None:
+        return _fixed(items)
+    if (entries := entries_of(ctx, value)) is not None:
+        return _fixed(tuple(entries))
+    if isinstance(value, str):
+        return _fixed(tuple(value))
+    if not isinstance(value, Var | External):
+        ctx.refuse("this cannot be iterated at compile time")
+    if isinstance(value, External) and not hasattr(value.value, "__len__"):
+        ctx.refuse("this loops over an iterator of unknown length", "Make a list of it outside the function.")
+    if isinstance(value, External) or not (value.kind.numeric or value.kind.sequence):
+        value = read_only_call(ctx, checks.as_sequence, (value,), "iterating over this object", UNKNOWN)
+    count = lists.length(ctx, value)
+    mark = len(ctx.region.block)
+    return Walk(count, lambda i: ctx.call(operator.getitem, value, i), False, None, _growth_check(ctx, value, mark))
+
+
+def _growth_check(ctx: Context, sequence: Var, mark: int) -> Callable[[], None]:
+    outer = ctx.region
+
+    def check() -> None:
+        block = ctx.region.block[mark:] if ctx.region is outer else ctx.region.block
+        if any(op.function is append and op.args[0] is sequence for op in ops(block)):
+            ctx.refuse("a list grows while a loop runs over it")
+
+    return check
+
+
+def _list_walk(ctx: Context, container: Container) -> Walk:
+    count = len(ctx.load(container.cell))
+
+    def check() -> None:
+        if len(ctx.load(container.cell)) != count:
+            ctx.refuse("a list changes length while a loop runs over it")
+
+    return Walk(count, lambda i: ctx.load(container.cell)[i], True, None, check)
+
+
+def _range_walk(ctx: Context, span: Range) -> Walk:
+    bounds = (span.start, span.stop, span.step)
+    if is_static(bounds):
+        count = len(range(*bounds))
+    else:
+        count = ctx.emit(len, (materialise(ctx, span),), kind=INT, template=templates_of(len)[0], effect=Effect.RAISES)
+
+    def item(i: Value) -> Value:
+        return offset(ctx, span.start, i if is_one(span.step) else ctx.call(operator.mul, i, span.step))
+
+    return Walk(count, item, unrolled=False)
+
+
+def is_one(value: Value) -> bool:
+    return isinstance(value, int) and value == 1
+
+
+def offset(ctx: Context, start: Value, i: Value) -> Value:
+    return i if isinstance(start, int) and start == 0 else ctx.call(operator.add, start, i)
+
+
+def _iterator(length: Value, item: Callable[[Value], Value], *sources: Walk) -> Walk:
+    def check() -> None:
+        for source in sources:
+            source.check()
+
+    return Walk(length, item, any(source.unrolled for source in sources), Cell(False), check)
+
+
+def enumerated(ctx: Context, iterable: Value, start: Value = 0) -> Walk:
+    source = walk(ctx, iterable)
+    return _iterator(source.length, lambda i: (offset(ctx, start, i), source.item(i)), source)
+
+
+def reversed_walk(ctx: Context, sequence: Value) -> Value:
+    if isinstance(sequence, Range) and is_one(sequence.step):
+        return Range(ctx.call(operator.sub, sequence.stop, 1), ctx.call(operator.sub, sequence.start, 1), -1)
+    source = walk(ctx, sequence)
+    last = ctx.call(operator.sub, source.length, 1)
+    return _iterator(source.length, lambda i: source.item(ctx.call(operator.sub, last, i)), source)
+
+
+def zipped(ctx: Context, *iterables: Value, strict: bool = False) -> Walk:
+    sources = [walk(ctx, iterable) for iterable in iterables]
+    lengths = list({id(s.length) if isinstance(s.length, Var) else s.length: s.length for s in sources}.values())
+    if len(lengths) > 1 and strict:
+        ctx.call(checks.check_same_lengths, *lengths)
+    known = [length for length in lengths if isinstance(length, int)]
+    if len(known) == len(lengths) or (strict and known):
+        count: Value = min(known, default=0)
+    else:
+        count = ctx.emit(min, tuple(lengths), kind=INT, template=templates_of(len)[0]) if lengths[1:] else lengths[0]
+    if isinstance(count, Var) and any(source.unrolled for source in sources):
+        sources = [_indexed_at_run_time(ctx, source) for source in sources]
+    return _iterator(count, lambda i: tuple(source.item(i) for source in sources), *sources)
+
+
+def _indexed_at_run_time(ctx: Context, source: Walk) -> Walk:
+    if not source.unrolled:
+        return source
+    return walk(ctx, lists.at_run_time(ctx, tuple(source.item(i) for i in range(source.length))))
+
+
+def mapped(ctx: Context, function: Value, *iterables: Value) -> Walk:
+    source = zipped(ctx, *iterables)
+    return _iterator(source.length, lambda i: ctx.call(function, *source.item(i)), source)
+
+
+def all_items(ctx: Context, value: Value, count: int | None = None) -> tuple[Value, ...]:
+    """The items, for unpacking. `count` says how many are wanted, if the iterable's length is not known."""
+    source = walk(ctx, value)
+    if isinstance(source.length, Var):
+        if count is None:
+            ctx.refuse("this unpacks a sequence whose length is known only at run time", "Index it instead.")
+        ctx.call(checks.check_count, source.length, count)
+        return tuple(source.item(i) for i in range(count))
+    return tuple(source.item(i) for i in range(source.length))
+
+
+def for_each(ctx: Context, iterable: Value, body: Callable[[Value], bool | Var]) -> None:
+    """Lower `body` for each item. It gives whether to break."""
+    site = ctx.site
+    if isinstance(iterable, Range) and site not in ctx.hints.unrolled:
+        bounds, item, check = (iterable.start, iterable.stop, iterable.step), _itself, _nothing
+    else:
+        source = walk(ctx, iterable)
+        if source.unrolled or (site in ctx.hints.unrolled and isinstance(source.length, int)):
+            return _unroll(ctx, source, body, 0)
+        bounds, item, check = (0, source.length, 1), source.item, source.check
+
+    def iteration(index: Var) -> bool | Var:
+        stop = body(item(index))
+        check()
+        return stop
+
+    if is_static(bounds) and not range(*bounds):
+        return None
+    try:
+        return ctx.attempt(lambda: control.loop(ctx, bounds, iteration))  # type: ignore[no-any-return]
+    except NeedsUnrolling:
+        if not is_static(bounds) or len(range(*bounds)) > MOST_UNROLLED:
+            raise
+    ctx.unroll(site)
+
+
+def _itself(index: Value) -> Value:
+    return index
+
+
+def _nothing() -> None:
+    return None
+
+
+def _unroll(ctx: Context, source: Walk, body: Callable[[Value], bool | Var], first: int) -> None:
+    for i in range(first, source.length):
+        stop = body(source.item(i))
+        source.check()
+        if isinstance(stop, Var) and i + 1 < source.length:
+            control.branch(ctx, stop, _nothing, lambda: _unroll(ctx, source, body, i + 1))  # noqa: B023
+        if stop is not False:
+            return

@@ -1,0 +1,122 @@
+"""Calls that the compiler runs without understanding. They are right as long as no derivative passes through."""
+
+from __future__ import annotations
+
+import logging
+import sys
+import warnings
+from typing import Any
+
+import numpy as np
+
+from s2sad.errors import DifferentiationError
+from s2sad.frontend.context import Context
+from s2sad.frontend.externals import FIXED_LIBRARIES, check_identity, library_of
+from s2sad.frontend.operands import materialise
+from s2sad.frontend.values import Conflict, Container, External, Partial, Value
+from s2sad.ir.kinds import UNKNOWN, Kind
+from s2sad.ir.nodes import Effect, Symbol, Var
+from s2sad.ir.walk import leaves
+from s2sad.registry import Aliasing, is_template_code
+
+LOG_LEVELS = ("debug", "info", "warning", "error", "critical", "log")
+REPORTERS = (print, warnings.warn, *(getattr(owner, n) for owner in (logging, logging.Logger) for n in LOG_LEVELS))
+"""These show a value to a person and hand nothing back."""
+WRITING_NAMES = {"at", "copyto", "fill_diagonal", "place", "put", "put_along_axis", "putmask", "shuffle", "nditer"}
+WRITING_NAMES |= {"delattr", "delitem", "eval", "exec", "next", "setattr", "setitem"}
+WRITING_KEYWORDS = ("out", "copy", "overwrite")
+NEEDS_FRAME = (eval, exec, globals, locals, vars, sys._getframe)
+
+
+def name_of(function: Value) -> str:
+    known = function.value if isinstance(function, External) else function
+    name = getattr(known, "__qualname__", None) or getattr(known, "__name__", None)
+    if name is None:
+        return function.text if isinstance(function, External) else "a callable that is chosen at run time"
+    library = library_of(known)
+    return f"{library.strip('_')}.{name}" if library in FIXED_LIBRARIES - {"builtins"} else str(name)
+
+
+def no_rule(ctx: Context, what: str) -> DifferentiationError:
+    advice = "Express it with functions that have templates, or register one for it (see docs/templates.md)."
+    return DifferentiationError(f"there is no derivative rule for {what}", ctx.origin.position, advice)
+
+
+def read_only_call(
+    ctx: Context, function: Any, args: tuple[Value, ...], what: str, kind: Kind = UNKNOWN, **kwargs: Value
+) -> Var:
+    """An operation that changes nothing, but whose result may be part of an argument."""
+    operands = materialise(ctx, args), {key: materialise(ctx, value) for key, value in kwargs.items()}
+    options = {"effect": Effect.ORDERED, "aliasing": Aliasing.SOMETIMES, "refusal": no_rule(ctx, what)}
+    result: Var = ctx.emit(function, *operands, kind=kind, **options)  # type: ignore[arg-type]
+    return result
+
+
+def unknown_call(
+    ctx: Context, function: Value, args: tuple[Value, ...], kwargs: dict[str, Value], refusal: DifferentiationError
+) -> Var:
+    def lose(container: Container) -> None:
+        reason = f"a {container.cls.__name__} is used after code that could not be compiled may have changed it"
+        ctx.store(container.cell, Conflict(reason, ctx.origin.position, container.sites))
+
+    containers: list[Container] = []
+    callee, given, values = materialise(ctx, (function, args, tuple(kwargs.values())), keep=containers.append)
+    for container in containers:
+        lose(container)
+    options = dict(zip(kwargs, values, strict=True))
+    result: Var = ctx.emit(callee, given, options, kind=UNKNOWN, effect=Effect.ANYTHING, refusal=refusal)
+    return result
+
+
+def opaque_call(
+    ctx: Context,
+    function: Value,
+    args: tuple[Value, ...],
+    kwargs: dict[str, Value],
+    refusal: DifferentiationError | None = None,
+) -> Value:
+    known = function.value if isinstance(function, External) else function
+    if any(known is special for special in NEEDS_FRAME):
+        ctx.refuse(f"{name_of(known)} depends on the frame that it is called from")
+    refusal = refusal or no_rule(ctx, name_of(function))
+    reports = _reports(known, kwargs)
+    harmless = reports or _only_reads(known, args, kwargs)
+    if isinstance(function, External):
+        if harmless:
+            check_identity(ctx, function.text, known)
+        if function.text.endswith(".__func__") and args and isinstance(args[0], External):
+            function, args = External(known, function.text.removesuffix(".__func__")), args[1:]
+    if not harmless:
+        return unknown_call(ctx, function, args, kwargs, refusal)
+    callee = materialise(ctx, function)
+    if reports:
+        options = {key: materialise(ctx, value) for key, value in kwargs.items()}
+        return ctx.emit(callee, materialise(ctx, args), options, effect=Effect.ORDERED)
+    result = read_only_call(ctx, callee, args, "", **kwargs)
+    assert result.op
+    result.op.refusal = refusal
+    return result
+
+
+def _reports(function: object, kwargs: dict[str, Value]) -> bool:
+    file = kwargs.get("file")
+    to_terminal = file is None or (isinstance(file, External) and file.text.endswith((".stdout", ".stderr")))
+    return to_terminal and any(function is reporter for reporter in REPORTERS)
+
+
+def _only_reads(function: Any, args: tuple[Value, ...], kwargs: dict[str, Value]) -> bool:
+    if isinstance(function, type) and issubclass(function, BaseException):
+        return True
+    if isinstance(function, Var | Symbol):
+        return False
+    owner = getattr(function, "__self__", None)
+    draws = isinstance(owner, np.random.Generator | np.random.RandomState)
+    if not (draws or is_template_code(function) or library_of(function) in {*FIXED_LIBRARIES, "time"}):
+        return False
+    given = list(leaves((args, kwargs)))
+    return not (
+        getattr(function, "__name__", "") in WRITING_NAMES
+        or any(key.startswith(WRITING_KEYWORDS) for key in kwargs)
+        or (isinstance(function, np.ufunc) and len(args) > function.nin)
+        or any(isinstance(leaf, Partial) or (isinstance(leaf, External) and callable(leaf.value)) for leaf in given)
+    )

@@ -1,0 +1,152 @@
+"""Between compile-time values and the operands of the IR."""
+
+from __future__ import annotations
+
+import types
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from s2sad.frontend.context import Context, Restart
+from s2sad.frontend.externals import guard, lift
+from s2sad.frontend.values import (
+    COMPILE_TIME,
+    Cell,
+    Closure,
+    Conflict,
+    Container,
+    External,
+    Frame,
+    Partial,
+    Range,
+    Value,
+    Walk,
+)
+from s2sad.ir.kinds import UNKNOWN
+from s2sad.ir.nodes import Operand, Record, Symbol, Var
+from s2sad.ir.walk import is_constant, leaves, rebuild_tuple
+
+
+def is_static(value: Value) -> bool:
+    """Whether a value is a plain constant, which Python itself can compute with."""
+    return is_constant(value) and not any(isinstance(leaf, COMPILE_TIME) for leaf in leaves(value))
+
+
+def class_of(value: Value) -> type | None:
+    """The Python class of a value, if it has just one."""
+    if isinstance(value, Container):
+        return value.cls
+    if isinstance(value, External):
+        return type(value.value)
+    if isinstance(value, Var):
+        return value.kind.sequence.container if value.kind.sequence and not value.kind.optional else None
+    known = {Closure: types.FunctionType, Partial: types.MethodType, Range: range}
+    return known.get(type(value), None if isinstance(value, COMPILE_TIME) else type(value))
+
+
+def items_of(ctx: Context, value: Value) -> tuple[Value, ...] | None:
+    """The items of a tuple or list, if they are known at compile time."""
+    if isinstance(value, tuple):
+        return tuple(value)
+    if isinstance(value, Container) and value.cls is list:
+        return tuple(ctx.load(value.cell))
+    if isinstance(value, External) and type(value.value) is list:
+        guard(ctx, value.text, value.value)
+        return tuple(lift(ctx, item, f"{value.text}[{i}]") for i, item in enumerate(value.value))
+    return None
+
+
+def entries_of(ctx: Context, value: Value) -> dict[Any, Value] | None:
+    """The entries of a dict, if they are known at compile time."""
+    if isinstance(value, Container) and value.cls is dict:
+        return dict(ctx.load(value.cell))
+    if isinstance(value, External) and type(value.value) is dict and all(map(is_literal_key, value.value)):
+        guard(ctx, value.text, value.value)
+        return {key: lift(ctx, item, f"{value.text}[{key!r}]") for key, item in value.value.items()}
+    return None
+
+
+def is_literal_key(key: object) -> bool:
+    return all(leaf is None or type(leaf) in (str, int, bool) for leaf in leaves(key))
+
+
+def new_dict(entries: dict[Any, Value]) -> Container:
+    return Container(dict, Cell(entries))
+
+
+def change(ctx: Context, container: Container, contents: Any) -> None:
+    if container.copied:
+        ctx.build_at_run_time(container.sites)
+        ctx.refuse(f"this changes a {container.cls.__name__} that was chosen or rebound by a branch or loop")
+    ctx.store(container.cell, contents)
+
+
+def make_volatile(ctx: Context, text: str) -> None:
+    """Restart with nothing assumed about something outside, because the function changes it."""
+    if text not in ctx.hints.volatile:
+        ctx.hints.volatile.add(text)
+        ctx.hints.world_changes = True
+        ctx.hints.escaped |= {name for name in [ctx.parameter_of(text)] if name}
+        raise Restart
+
+
+def materialise(ctx: Context, value: Value, *, keep: Callable[[Container], None] = lambda _: None) -> Operand:
+    """An operand that builds this value at run time. `keep` is told of each container, which it copies."""
+    if isinstance(value, tuple):
+        return rebuild_tuple(value, [materialise(ctx, item, keep=keep) for item in value])
+    if isinstance(value, slice):
+        return slice(*materialise(ctx, (value.start, value.stop, value.step)))
+    if isinstance(value, Container):
+        contents = ctx.load(value.cell)
+        keep(value)
+        if value.cls is list:
+            return list(materialise(ctx, contents, keep=keep))
+        fields = {key: materialise(ctx, item, keep=keep) for key, item in contents.items()}
+        return fields if value.cls is dict else Record(value.cls, fields)
+    if isinstance(value, External):
+        return Symbol(value.text)
+    if isinstance(value, Range):
+        return ctx.emit(range, (value.start, value.stop, value.step), kind=UNKNOWN)
+    if isinstance(value, Walk):
+        return materialise(ctx, ctx.call(list, value))
+    if isinstance(value, Conflict):
+        ctx.load(Cell(value))
+    if isinstance(value, COMPILE_TIME):
+        ctx.refuse("a local function or a bound method is passed to code that cannot be compiled")
+    return value
+
+
+def as_value(operand: Operand) -> Value:
+    """The inverse of `materialise`, for the operands of a primitive."""
+    if isinstance(operand, list):
+        return Container(list, Cell(tuple(map(as_value, operand))))
+    if isinstance(operand, tuple):
+        return rebuild_tuple(operand, [as_value(item) for item in operand])
+    if isinstance(operand, dict):
+        return new_dict({key: as_value(item) for key, item in operand.items()})
+    return operand
+
+
+def reachable(value: Value, seen: set[int] | None = None) -> Iterator[Var]:
+    seen = set() if seen is None else seen
+    for leaf in leaves(value):
+        if isinstance(leaf, Var):
+            yield leaf
+        elif id(leaf) not in seen:
+            seen.add(id(leaf))
+            yield from reachable(_parts(leaf), seen) if isinstance(leaf, (*COMPILE_TIME, Frame)) else ()
+
+
+def _parts(value: Value) -> Any:
+    if isinstance(value, Container):
+        return value.cell.value
+    if isinstance(value, Partial):
+        return (value.function, value.args, value.kwargs)
+    if isinstance(value, Closure):
+        return (value.frame, value.defaults)
+    if isinstance(value, Frame):
+        return ([cell.value for cell in value.cells.values()], value.enclosing)
+    return Var(UNKNOWN, varied=True) if isinstance(value, Walk) else ()
+
+
+def may_vary(ctx: Context, value: Value) -> bool:
+    return any(var.varied or (ctx.hints.all_varied and var.kind.inexact) for var in reachable(value))

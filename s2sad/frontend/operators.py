@@ -1,0 +1,243 @@
+"""Python's operators, on numbers, containers and objects."""
+
+from __future__ import annotations
+
+import operator
+from typing import Any
+
+import numpy as np
+
+from s2sad.frontend import lists
+from s2sad.frontend.context import Context
+from s2sad.frontend.externals import check, guard
+from s2sad.frontend.instances import special_method
+from s2sad.frontend.opaque import no_rule, read_only_call, unknown_call
+from s2sad.frontend.operands import class_of, entries_of, is_static, items_of, materialise, may_vary, new_dict
+from s2sad.frontend.primitives import apply, as_number
+from s2sad.frontend.subscripts import array_index, getitem, may_repeat, setitem, write_array
+from s2sad.frontend.values import Container, External, Range, Value
+from s2sad.ir.kinds import BOOL, NONE, TEXT, UNKNOWN, Kind, open_tuple
+from s2sad.ir.nodes import Effect, Op, Var
+from s2sad.ir.walk import leaves, operand_kind, ops
+from s2sad.registry import Function, templates_of
+from s2sad.templates import checks, powers, sequences, syntax
+
+COMPARISONS = {operator.lt, operator.le, operator.gt, operator.ge, operator.eq, operator.ne}
+ARITHMETIC = {operator.add, operator.sub, operator.mul, operator.truediv, operator.floordiv, operator.mod}
+ARITHMETIC |= {operator.pow, operator.matmul, operator.and_, operator.or_, operator.xor}
+ARITHMETIC |= {operator.lshift, operator.rshift}
+UNARY = {operator.neg, operator.pos, operator.invert, abs}
+ACCUMULATE = {operator.add: syntax.increment, operator.sub: syntax.decrement}
+
+
+def _dunder(function: Function, prefix: str = "") -> str:
+    return f"__{prefix}{function.__name__.strip('_')}__"
+
+
+def _is_number(value: Value) -> bool:
+    return not isinstance(value, Container | External | tuple) and operand_kind(value).numeric
+
+
+def _is_text(value: Value) -> bool:
+    return isinstance(value, str) or (isinstance(value, Var) and value.kind.present == TEXT.present)
+
+
+def _test(ctx: Context, function: Function, *args: Value) -> Var:
+    """An operation that gives a bool, whatever it is given."""
+    effect = Effect.NONE if all(map(_is_number, args)) or function is operator.is_ else Effect.ORDERED
+    result: Var = ctx.emit(function, materialise(ctx, args), kind=BOOL, template=templates_of(len)[0], effect=effect)
+    return result
+
+
+def truth(ctx: Context, value: Value = False) -> bool | Var:
+    if isinstance(value, Var):
+        items = value.kind.sequence
+        if items and not value.kind.optional:
+            return truth(ctx, ctx.call(operator.gt, lists.length(ctx, value), 0))
+        return value if value.kind == BOOL else False if value.kind == NONE else _test(ctx, bool, value)
+    if method := special_method(ctx, value, "__bool__") or special_method(ctx, value, "__len__"):
+        return truth(ctx, ctx.call(method))
+    if isinstance(value, Range) or class_of(value) in (list, dict, tuple):
+        return truth(ctx, ctx.call(len, value))
+    if isinstance(value, External) and (hasattr(value.value, "__len__") or hasattr(value.value, "__bool__")):
+        return _test(ctx, bool, value)
+    return bool(value)
+
+
+def negation(ctx: Context, value: Value) -> bool | Var:
+    test = truth(ctx, value)
+    return _test(ctx, operator.not_, test) if isinstance(test, Var) else not test
+
+
+def identical(ctx: Context, a: Value, b: Value) -> bool | Var:
+    if a is b:
+        return True
+    if isinstance(a, External) and isinstance(b, External):
+        same = a.value is b.value
+        check(ctx, f"({a.text} is {b.text}) is {same}")
+        return same
+    for var, other in ((a, b), (b, a)):
+        if isinstance(var, Var):
+            shared = var.kind.unknown or operand_kind(other).unknown or var.kind.atoms & operand_kind(other).atoms
+            if not shared or isinstance(other, Container) or (not var.kind.unknown and operand_kind(other).unknown):
+                return isinstance(other, Var) and other.kind.unknown and _test(ctx, operator.is_, a, b)
+            return _test(ctx, operator.is_, a, b)
+    return False
+
+
+def contains(ctx: Context, container: Value, member: Value) -> bool | Var:
+    if isinstance(container, External) and type(container.value) is dict and is_static(member):
+        guard(ctx, container.text, container.value)
+        return member in container.value
+    entries = entries_of(ctx, container)
+    items = items_of(ctx, container) if entries is None else tuple(entries)
+    known = container if items is None else items
+    return member in known if is_static((known, member)) else _test(ctx, operator.contains, known, member)
+
+
+def unary(function: Function, ctx: Context, value: Value) -> Value:
+    if method := special_method(ctx, value, _dunder(function)):
+        return ctx.call(method)
+    return apply(ctx, function, (value,), {})
+
+
+def binary(function: Function, ctx: Context, a: Value, b: Value) -> Value:
+    if not (_is_number(a) and _is_number(b)):
+        result = _on_objects(ctx, function, a, b)
+        if result is not NotImplemented:
+            return result
+    if function is operator.pow and _may_turn_complex(a, b):
+        function = powers.real_power
+    if function is operator.pow and _is_square(b) and isinstance(a, Var) and a.op and not ctx.in_template:
+        square = powers.SQUARES.get(a.op.function)
+        if square and len(a.op.args) == 1 and not a.op.kwargs and _unwritten_since(ctx, a.op):
+            a.op.effect = Effect.NONE
+            return ctx.call(square, *a.op.args)
+    return apply(ctx, function, (a, b), {})
+
+
+def _unwritten_since(ctx: Context, op: Op) -> bool:
+    block = ctx.region.block
+    return op in block and all(later.effect < Effect.WRITES for later in ops(block[block.index(op) :]))
+
+
+def _is_square(exponent: Value) -> bool:
+    return type(exponent) in (int, float) and exponent == 2
+
+
+def _may_turn_complex(base: Value, exponent: Value) -> bool:
+    """Python, unlike NumPy, gives a complex number for a fractional power of a negative one."""
+    kinds = operand_kind(base), operand_kind(exponent)
+    if not all(kind.numeric and kind.may_be_python for kind in kinds) or any(k.may_be_complex for k in kinds):
+        return False
+    whole = kinds[1].letters.isdisjoint("f") or (is_static(exponent) and float(exponent).is_integer())
+    return not whole and not (is_static(base) and (base >= 0 or is_static(exponent)))
+
+
+def _on_objects(ctx: Context, function: Function, a: Value, b: Value) -> Value:
+    if is_static((a, b)):
+        try:
+            return function(a, b)
+        except (ArithmeticError, TypeError) as error:
+            ctx.throw(type(error), str(error))
+    for receiver, other, prefix in ((a, b, ""), (b, a, "r")):
+        method = special_method(ctx, receiver, _dunder(function, prefix))
+        if method and (result := ctx.call(method, other)) is not NotImplemented:
+            return result
+    if _is_text(a) or _is_text(b):
+        if function in COMPARISONS:
+            return _compare_text(ctx, function, a, b)
+        return read_only_call(ctx, function, (a, b), "text that is read back as a number", TEXT)
+    if function in (operator.eq, operator.ne) and (a is None or b is None):
+        same = identical(ctx, a, b)
+        if not any(operand_kind(side).may_be_array for side in (a, b)):
+            return same if function is operator.eq else negation(ctx, same)
+    if function is operator.or_ and class_of(a) is class_of(b) is dict:
+        return new_dict((entries_of(ctx, a) or {}) | (entries_of(ctx, b) or {}))
+    return _on_sequences(ctx, function, lists.unpacked(ctx, a), lists.unpacked(ctx, b))
+
+
+def _compare_text(ctx: Context, function: Function, a: Value, b: Value) -> Value:
+    for side in (a, b):
+        if isinstance(side, Var) and side.kind.numeric and side.kind.ndim is None:
+            ctx.refuse("this compares text with an argument that was taken for a number")
+    return _test(ctx, function, a, b)
+
+
+def _is_sequence(value: Value) -> bool:
+    cls = class_of(value)
+    return cls is not None and issubclass(cls, list | tuple)
+
+
+def _on_sequences(ctx: Context, function: Function, a: Value, b: Value) -> Value:
+    if function is operator.mul and _is_sequence(b) and not _is_sequence(a):
+        a, b = (b, a) if _is_number(a) and operand_kind(a).integer else (a, b)
+    joins = function is operator.add and _is_sequence(a) and _is_sequence(b)
+    repeats = function is operator.mul and _is_sequence(a) and _is_number(b) and operand_kind(b).integer
+    if function in COMPARISONS and _is_sequence(a) and _is_sequence(b):
+        return _test(ctx, function, a, b)
+    if not (joins or repeats):
+        return NotImplemented
+    first, second = items_of(ctx, a), items_of(ctx, b) if joins else b
+    if first is not None and second is not None and not isinstance(second, Var):
+        items = function(first, second)
+        return lists.new_list(ctx, items) if class_of(a) is list else items
+    if class_of(a) is not list:
+        kind = operand_kind(materialise(ctx, a)) | operand_kind(materialise(ctx, b if joins else a))
+        return read_only_call(ctx, function, (a, b), "a tuple of unknown length", open_tuple(kind))
+    return ctx.inline(sequences.joined if joins else sequences.repeated, a, b)
+
+
+def augmented(ctx: Context, function: Function, target: Value, value: Value) -> Value:
+    """`target op= value`: what the name is bound to afterwards."""
+    if method := special_method(ctx, target, _dunder(function, "i")):
+        return ctx.call(method, value)
+    if class_of(target) is list and function is operator.add:
+        ctx.inline(sequences.extend, target, value)
+        return target
+    if class_of(target) in (list, dict):
+        ctx.refuse(f"this operator changes a {class_of(target).__name__} in place")  # type: ignore[union-attr]
+    if isinstance(target, External) or (isinstance(target, Var) and target.kind.unknown):
+        if isinstance(target, External) or not may_vary(ctx, (target, value)):
+            in_place: Any = getattr(operator, _dunder(function, "i"))
+            return unknown_call(ctx, in_place, (target, value), {}, no_rule(ctx, "changing this object in place"))
+        target = as_number(ctx, target, checks.as_array)
+    if not (isinstance(target, Var) and target.kind.may_be_array):
+        return binary(function, ctx, target, value)
+    if target.kind.array and function in ACCUMULATE:
+        write_array(ctx, ACCUMULATE[function], target, ..., value)
+        return target
+    result = _checked(ctx, target, binary(function, ctx, target, value))
+    if target.kind.array:
+        write_array(ctx, syntax.store, target, ..., result)
+        return target
+    return apply(ctx, syntax.updated, (result, target), {})
+
+
+def _checked(ctx: Context, target: Value, result: Value) -> Value:
+    """NumPy refuses to round or to drop an imaginary part in an operation in place; plain assignment does not."""
+    kinds: tuple[Kind, Kind] = operand_kind(target), operand_kind(result)
+    if kinds[1] == UNKNOWN:
+        result = as_number(ctx, result)
+    arrays = [number.dtype for number in kinds[0].numbers if number.rank >= 0]
+    casts = (np.can_cast(n.dtype, dtype, "same_kind") for n in operand_kind(result).numbers for dtype in arrays)
+    if kinds[0].array and not all(casts):
+        ctx.call(checks.check_casting, result, target)
+    return result
+
+
+def augmented_item(ctx: Context, function: Function, container: Value, index: Value, value: Any) -> None:
+    """`container[index] op= value()`."""
+    is_array = isinstance(container, Var) and container.kind.numeric
+    current = getitem(ctx, container, index)
+    mark = len(ctx.region.block)
+    right = value()
+    if not is_array:
+        return setitem(ctx, container, index, augmented(ctx, function, current, right))
+    operand = array_index(ctx, index)
+    undisturbed = all(op.effect < Effect.WRITES for op in ops(ctx.region.block[mark:]))
+    if function in ACCUMULATE and undisturbed and not may_repeat(operand):
+        for leaf in leaves(current):
+            leaf.op.effect = Effect.NONE
+        return write_array(ctx, ACCUMULATE[function], container, operand, right)
+    return setitem(ctx, container, index, _checked(ctx, current, binary(function, ctx, current, right)))

@@ -1,0 +1,221 @@
+"""Calls of functions that have a template."""
+
+from __future__ import annotations
+
+import operator
+import warnings
+from typing import Any
+
+import numpy as np
+
+from s2sad.errors import DifferentiationError
+from s2sad.frontend.context import Context, NeedsUnrolling, TooLarge
+from s2sad.frontend.opaque import name_of, no_rule, opaque_call
+from s2sad.frontend.operands import is_static, items_of, materialise, may_vary
+from s2sad.frontend.values import External, Range, Value
+from s2sad.ir.infer import any_number_from, infer
+from s2sad.ir.kinds import ANY_NUMBER, UNKNOWN, Items, Kind
+from s2sad.ir.nodes import Effect, Op, Operand, Origin, Phase, Symbol, Var
+from s2sad.ir.walk import extent_of, leaves, operand_kind, vars_in
+from s2sad.registry import Aliasing, Function, Style, Template, templates_of
+from s2sad.templates import broadcast, buffers, checks, writes
+
+_NOT_FOLDED = object()
+NEVER_RAISES = {np.shape, np.size, len, bool, operator.not_, operator.neg, operator.is_, operator.is_not}
+SAFE_ON_SCALARS = {operator.add, operator.sub, operator.mul, operator.eq, operator.ne, operator.lt, operator.gt}
+SHAPE_ARGUMENT = {np.zeros: 0, np.ones: 0, np.empty: 0, np.broadcast_to: 1, broadcast.unbroadcast: 1, np.reshape: 1}
+KEEPS_SHAPE = {np.copy, buffers.zeros_for, buffers.direction_like, np.zeros_like, np.ones_like, np.empty_like}
+HELPER = Template(Style.NO_DERIVATIVE, aliasing=Aliasing.SOMETIMES, read_only=True)
+"""For a helper with no template of its own, whose result may be a view of any argument."""
+
+
+def apply(ctx: Context, function: Function, args: tuple[Value, ...], kwargs: dict[str, Value]) -> Value:
+    kwargs = {key: value for key, value in kwargs.items() if not (key == "out" and value is None)}
+    if isinstance(function, np.ufunc) and function.nout == 1 and len(args) == function.nin + 1:
+        args, kwargs = args[:-1], {"out": args[-1], **kwargs}
+    problem = "these arguments"
+    for template in templates_of(function):
+        if "out" in kwargs and not (template.signature and "out" in template.signature.parameters):
+            return _into(ctx, function, args, kwargs)
+        if template.real and any(kind.may_be_complex for kind in _kinds(ctx, args)):
+            problem = "arguments that may be complex"
+            continue
+        try:
+            given = template.bind(args, kwargs)
+        except TypeError as error:
+            problem = f"these arguments ({error})"
+            continue
+        if template.when is None or template.when(**given):
+            return apply_template(ctx, function, template, args, kwargs)
+    if isinstance(function, np.ufunc) and list(kwargs) == ["dtype"]:
+        return ctx.call(function, *(ctx.call(np.asarray, arg, dtype=kwargs["dtype"]) for arg in args))
+    return opaque_call(ctx, function, args, kwargs, no_rule(ctx, f"{name_of(function)} with {problem}"))
+
+
+def _kinds(ctx: Context, args: tuple[Value, ...]) -> list[Kind]:
+    return [operand_kind(leaf) for leaf in leaves(materialise(ctx, args)) if not isinstance(leaf, Symbol)]
+
+
+def _into(ctx: Context, function: Function, args: tuple[Value, ...], kwargs: dict[str, Value]) -> Value:
+    """`f(..., out=a)` is `f(...)` followed by a write."""
+    out = kwargs.pop("out")
+    if isinstance(out, tuple):
+        if len(out) != 1:
+            return opaque_call(ctx, function, args, {**kwargs, "out": out})
+        (out,) = out
+    where = kwargs.pop("where", True) if isinstance(function, np.ufunc) else True
+    # The masked-out elements are computed here but not in a plain call, where they raise no warning.
+    quiet = Origin(ctx.origin.position, ctx.origin.phase, (("all", "ignore"),))
+    with ctx.changed(origin=ctx.origin if where is True else quiet):
+        result = ctx.call(function, *args, **kwargs)
+    ctx.inline(writes.copyto, out, result, where=where)
+    return out
+
+
+def apply_template(
+    ctx: Context, function: Function, template: Template, args: tuple[Value, ...], kwargs: dict[str, Value]
+) -> Value:
+    folded = _fold(function, args, kwargs) if template.style is not Style.WRITE else _NOT_FOLDED
+    if folded is not _NOT_FOLDED:
+        # In derivative code a constant stays a Python number, which takes the dtype of the array that it meets.
+        weak = (
+            ctx.simplify and isinstance(folded, np.float64 | np.complex128 | np.int64) and function is not type(folded)
+        )
+        return folded.item() if weak else folded
+    if template.style is Style.COMPOSITE:
+        formula = template.formula
+        assert formula
+        try:
+            return ctx.attempt(lambda: ctx.inline(formula, *args, **kwargs))
+        except DifferentiationError as refusal:
+            if isinstance(refusal, NeedsUnrolling | TooLarge) or may_vary(ctx, (args, kwargs)):
+                raise
+            return opaque_call(ctx, function, args, kwargs, refusal)
+    varied = may_vary(ctx, (args, kwargs))
+    names = _parameter_names(template, args, kwargs)
+    values = [*args, *kwargs.values()]
+    operands = [_operand(ctx, template, name, value, varied) for name, value in zip(names, values, strict=True)]
+    given, options = tuple(operands[: len(args)]), dict(zip(kwargs, operands[len(args) :], strict=True))
+    if any(operand_kind(o).unknown for name, o in zip(names, operands, strict=True) if name in template.wrt):
+        return opaque_call(ctx, function, args, kwargs)
+    if ctx.simplify and not options and (simpler := ctx.simplify(ctx, function, given)) is not None:
+        return simpler
+    return emit_primitive(ctx, function, template, given, options)
+
+
+def _parameter_names(template: Template, args: tuple[Value, ...], kwargs: dict[str, Value]) -> list[str]:
+    positional = [p for p in template.signature.parameters.values()] if template.signature else []
+    star = next((i for i, p in enumerate(positional) if p.kind is p.VAR_POSITIONAL), len(positional))
+    return [positional[min(i, star)].name if positional else "" for i in range(len(args))] + list(kwargs)
+
+
+def _operand(ctx: Context, template: Template, name: str, value: Value, varied: bool) -> Operand:
+    """Lists and unknown objects become arrays where a template wants one, so that formulas meet nothing else."""
+    if (items := items_of(ctx, value)) is not None and isinstance(value, External):
+        value = type(value.value)(materialise(ctx, items))
+    if name not in template.wrt:
+        return materialise(ctx, value)
+    if template.sequence and name == template.wrt[0]:
+        return _numbers_inside(ctx, value, varied)
+    if isinstance(value, Range):
+        return ctx.call(np.arange, value.start, value.stop, value.step)
+    if isinstance(value, list) or items is not None or operand_kind(value).sequence:
+        return ctx.call(np.array, value)
+    return _numbers_inside(ctx, value, varied)
+
+
+def _numbers_inside(ctx: Context, value: Value, varied: bool) -> Operand:
+    items = tuple(value) if isinstance(value, list) else items_of(ctx, value)
+    if items is not None:
+        inside = [_numbers_inside(ctx, item, varied) for item in items]
+        return tuple(inside) if isinstance(value, tuple) else inside
+    operand = materialise(ctx, value)
+    return as_number(ctx, operand) if varied and operand_kind(operand).unknown else operand
+
+
+def as_number(ctx: Context, operand: Operand, check: Function = checks.as_number) -> Var:
+    """Check at run time that an unknown object is a plain number or array."""
+    if isinstance(operand, Symbol):
+        return ctx.emit(check, (operand,), kind=ANY_NUMBER, effect=Effect.ANYTHING)  # type: ignore[no-any-return]
+    (template,) = templates_of(check)
+    options = {"template": template, "effect": Effect.RAISES, "aliasing": template.aliasing}
+    return ctx.emit(check, (operand,), kind=ANY_NUMBER, **options)  # type: ignore[no-any-return, arg-type]
+
+
+def _fold(function: Function, args: tuple[Value, ...], kwargs: dict[str, Value]) -> Any:
+    if not is_static((args, kwargs)) or function in (np.zeros, np.ones, np.empty):
+        return _NOT_FOLDED
+    with warnings.catch_warnings(), np.errstate(all="raise"):
+        warnings.simplefilter("error")
+        try:
+            result = function(*args, **kwargs)
+        except Exception:
+            return _NOT_FOLDED
+    simple = (bool, int, float, complex, str, bytes, type, type(None), np.generic, np.dtype, np.finfo, np.iinfo)
+    immutable = not isinstance(result, list | dict) and all(isinstance(leaf, simple) for leaf in leaves(result))
+    return result if immutable else _NOT_FOLDED
+
+
+def emit_primitive(
+    ctx: Context,
+    function: Function,
+    template: Template,
+    args: tuple[Operand, ...],
+    kwargs: dict[str, Operand],
+    aliasing: Aliasing | None = None,
+) -> Value:
+    if template.style is Style.WRITE:
+        for var in vars_in(args[0]):
+            var.varied |= var.kind.inexact and any(other.varied for other in vars_in((args[1:], kwargs)))
+        return ctx.emit(function, args, kwargs, template=template, effect=Effect.WRITES)
+    inferred = infer(template.example or function, args, kwargs)
+    kind = inferred if inferred is not None else _fallback_kind(template, args)
+    by_user = not ctx.in_template and ctx.origin.phase is Phase.PRIMAL
+    safe = function in NEVER_RAISES or (function in SAFE_ON_SCALARS and all(operand_kind(a).scalar for a in args))
+    raises = ctx.origin.phase is Phase.PRIMAL and (inferred is None or (by_user and not safe))
+    result = ctx.emit(
+        function,
+        args,
+        kwargs,
+        kind=kind,
+        template=template,
+        effect=Effect.ORDERED if function in checks.CHECKS else Effect.RAISES if raises else Effect.NONE,
+        aliasing=template.aliasing if template is HELPER else _aliasing(aliasing or template.aliasing, args, kind),
+        refusal=no_rule(ctx, name_of(function)) if template.style is Style.NO_DERIVATIVE else None,
+        unpack=function is not np.shape and bool(kind.sequence and kind.sequence.fixed and kind.sequence.items),
+    )
+    for var in vars_in(result):
+        var.varied &= template.style is not Style.CONSTANT
+    if isinstance(result, Var) and result.op:
+        _set_extent(result.op)
+    return result
+
+
+def _fallback_kind(template: Template, args: tuple[Operand, ...]) -> Kind:
+    if template.style in (Style.CONSTANT, Style.NO_DERIVATIVE):
+        return UNKNOWN
+    return any_number_from(args[0]) if template.aliasing is Aliasing.ALWAYS else ANY_NUMBER
+
+
+def _aliasing(declared: Aliasing, args: tuple[Operand, ...], result: Kind) -> Aliasing:
+    source = args[0].kind if args and isinstance(args[0], Var) else Kind()
+    if declared is Aliasing.NEVER or not source.may_be_array or not result.may_be_array:
+        return Aliasing.NEVER
+    return declared if source.array and result.array else Aliasing.SOMETIMES
+
+
+def _set_extent(op: Op) -> None:
+    target, position = op.target, SHAPE_ARGUMENT.get(op.function)
+    if target.kind.ndim == 0 or not op.template:
+        return
+    if op.template.broadcasts:
+        operands = (*op.args, *op.kwargs.values())
+        if not any(isinstance(atom, Items) for o in operands for atom in operand_kind(o).present):
+            target.extent = frozenset().union(*(extent_of(o) for o in operands if operand_kind(o).may_be_array))
+    elif op.function in KEEPS_SHAPE and "shape" not in op.kwargs and 0 < len(op.args) < 4:
+        if isinstance(op.args[0], Var) and op.args[0].kind.numeric:
+            target.extent = op.args[0].extent
+    elif position is not None and position < len(op.args):
+        shape = op.args[position]
+        if isinstance(shape, Var) and shape.op and shape.op.function is np.shape:
+            target.extent = shape.extent

@@ -1,0 +1,139 @@
+"""Finding the syntax tree of the code that is really running."""
+
+from __future__ import annotations
+
+import ast
+import dis
+import functools
+import linecache
+import sysconfig
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass
+from types import CodeType, FunctionType
+from typing import Any
+
+import gast
+
+from s2sad.errors import DifferentiationError, Position
+
+Node = Any
+_JUMPS = frozenset(dis.hasjrel) | frozenset(dis.hasjabs)
+# How these are compiled depends on what else was compiled with the function, as in a notebook's cell.
+_INCIDENTAL = {"PUSH_NULL", "NOP", "EXTENDED_ARG", "RETURN_VALUE", "RESUME", "NOT_TAKEN", "POP_TOP"}
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    node: Node
+    file: str
+    lines: list[str]
+
+
+@dataclass(frozen=True, eq=False)
+class _File:
+    definitions: dict[tuple[str, int], list[ast.FunctionDef | ast.Lambda]]
+    codes: dict[tuple[str, int], list[CodeType]]
+
+
+_found: dict[tuple[CodeType, str], Source] = {}
+
+
+def source_of(function: FunctionType, caller: Position | None = None) -> Source:
+    code = function.__code__
+    key = (code, code.co_filename)
+    if key not in _found:
+        found = _search(function)
+        if found is None:
+            linecache.checkcache(code.co_filename)
+            found = _search(function)
+        if found is None:
+            raise _missing(function, caller)
+        _found[key] = found
+    return _found[key]
+
+
+def is_library(function: FunctionType) -> bool:
+    return function.__code__.co_filename.startswith(_library_folders())
+
+
+@functools.cache
+def _library_folders() -> tuple[str, ...]:
+    return ("<frozen", *(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")))
+
+
+def _missing(function: FunctionType, caller: Position | None) -> DifferentiationError:
+    code = function.__code__
+    position = Position(code.co_filename, code.co_firstlineno, code.co_name, "", caller)
+    if linecache.getlines(code.co_filename, function.__globals__):
+        reason = f"the source of {function.__qualname__} has changed since it was imported"
+        return DifferentiationError(reason, position, "Reload its module, or restart Python.")
+    reason = f"no source is available for {function.__qualname__}"
+    advice = "Define it in a file or a notebook cell: Python keeps no source for exec or for the plain prompt."
+    return DifferentiationError(reason, position, advice)
+
+
+def _search(function: FunctionType) -> Source | None:
+    code = function.__code__
+    lines = linecache.getlines(code.co_filename, function.__globals__)
+    try:
+        file = _parse("".join(lines))
+    except SyntaxError:
+        return None
+    key = (code.co_name, code.co_firstlineno)
+    nodes = [node for node in file.definitions.get(key, []) if _spans(node, code)]
+    if not nodes:
+        return None
+    node = max(nodes, key=lambda node: node.col_offset)
+    # Test runners rewrite assert statements at import, so those are not compared.
+    asserts = [n for n in ast.walk(node) if isinstance(n, ast.Assert)]
+    skipped = {line for n in asserts for line in range(n.lineno, (n.end_lineno or n.lineno) + 1)}
+    candidates = file.codes.get(key, [])
+    if code not in candidates and _meaning(code, skipped) not in [_meaning(c, skipped) for c in candidates]:
+        return None
+    return Source(gast.ast_to_gast(node), code.co_filename, lines)
+
+
+@functools.lru_cache(maxsize=64)
+def _parse(text: str) -> _File:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        tree = ast.parse(text)
+        module = compile(tree, "<source>", "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True)
+    file = _File({}, {})
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Lambda):
+            file.definitions.setdefault(("<lambda>", node.lineno), []).append(node)
+        elif isinstance(node, ast.FunctionDef):
+            first = min(part.lineno for part in [node, *node.decorator_list])
+            file.definitions.setdefault((node.name, first), []).append(node)
+    for code in _codes(module):
+        file.codes.setdefault((code.co_name, code.co_firstlineno), []).append(code)
+    return file
+
+
+def _codes(code: CodeType) -> Iterator[CodeType]:
+    yield code
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _codes(constant)
+
+
+def _spans(node: ast.FunctionDef | ast.Lambda, code: CodeType) -> bool:
+    """Tells apart lambdas that share a line, by where their instructions come from."""
+    if not isinstance(node, ast.Lambda):
+        return True
+    start, end = (node.body.lineno, node.body.col_offset), (node.body.end_lineno, node.body.end_col_offset)
+    places = [i.positions for i in dis.get_instructions(code) if i.opname not in _INCIDENTAL and i.positions]
+    spans: list[Any] = [((p.lineno, p.col_offset), (p.end_lineno, p.end_col_offset)) for p in places if p.col_offset]
+    return all(start <= first and last <= end for first, last in spans)
+
+
+def _meaning(code: CodeType, skipped: set[int]) -> set[Any]:
+    found: set[Any] = {code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]}
+    for part in _codes(code):
+        for i in dis.get_instructions(part):
+            incidental = i.opname in _INCIDENTAL or i.opcode in _JUMPS or isinstance(i.argval, CodeType)
+            if i.positions and i.positions.lineno not in skipped and not incidental and i.argrepr != "None":
+                found.add((i.positions.lineno, i.positions.end_col_offset, repr(i.argval)))
+    return found

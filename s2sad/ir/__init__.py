@@ -1,0 +1,1 @@
+"""The intermediate representation: kinds, statements, and how to build and walk them."""

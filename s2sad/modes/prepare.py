@@ -1,0 +1,142 @@
+"""Rewrites of the user's program that leave both modes with only clear-cut cases of aliasing."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Callable
+
+import numpy as np
+
+from s2sad.analyses.activity import Activity
+from s2sad.analyses.aliases import Aliases
+from s2sad.analyses.liveness import Liveness
+from s2sad.frontend.operators import truth
+from s2sad.ir.kinds import Kind, Number
+from s2sad.ir.nodes import Block, Effect, If, Merge, Op, Operand, Origin, Phase, Program, Var
+from s2sad.ir.walk import ops, rewrite
+from s2sad.modes.splicer import Splicer
+from s2sad.registry import Aliasing, Style
+from s2sad.templates import buffers, checks, syntax
+from s2sad.tidy.dead_code import remove_dead_code, replace_everywhere
+
+
+def prepare(program: Program, outputs: Callable[[], Operand]) -> None:
+    """Also refuses a program that would lose a derivative."""
+    remove_dead_code(program)
+    _decide_updates(program)
+    _protect_arguments(program)
+    aliases = Aliases(program)
+    activity = Activity(program, aliases, outputs())
+    activity.refuse_losses(program)
+    rewrite(program.body, lambda op: _checked_for_rounding(op, activity))
+    rewrite(program.body, lambda op: _view_or_copy(op) if _is_ambiguous(op, activity) else [op])
+
+
+def _splicer(block: Block, origin: Origin) -> Splicer:
+    splicer = Splicer()
+    splicer.simplify, splicer.origin, splicer.region.block = None, origin, block
+    return splicer
+
+
+def _decide_updates(program: Program) -> None:
+    """`s += e` on what may be an array is a rebinding, unless something else could see the write."""
+    updates = [op for op in ops(program.body) if op.function is syntax.updated]
+    if not updates:
+        return
+    aliases = Aliases(program, [(op.target, op.args[1]) for op in updates])
+    liveness = Liveness(program.body, program.result)
+    observed = {aliases[each.var] for each in program.inputs}
+    for op in updates:
+        found = aliases[op.target]
+        alive = (
+            var for var in found.members if var is not op.target and liveness.lifetimes[var] & liveness.finished[op]
+        )
+        if found.world or any(alive):
+            observed.add(found)
+    replacements: dict[Var, Operand] = {}
+
+    def decide(op: Op) -> Block:
+        if op.function is not syntax.updated or aliases[op.target] not in observed:
+            return [op]
+        splicer = _splicer([], op.origin)
+        replacements[op.target] = result = splicer.splice(syntax.updated_in_place, op.args, {})
+        result.name = op.target.name
+        return splicer.region.block
+
+    rewrite(program.body, decide)
+    replace_everywhere(program, replacements)
+
+
+def _protect_arguments(program: Program) -> None:
+    """An argument that is written is copied first, and must not overlap another input."""
+    aliases = Aliases(program)
+    present = {target for op in program.body if isinstance(op, Op) for target in op.targets}
+    inputs = [each for each in program.inputs if each.var in present and each.var.kind.reference and not each.shared]
+    changed = [e for e in inputs if aliases[e.var].written or aliases[e.var].grown or aliases[e.var].replaced]
+    if not changed:
+        return
+    end = 1 + max(
+        i for i, s in enumerate(program.body) if isinstance(s, Op) and any(e.var in s.targets for e in inputs)
+    )
+    prologue, program.body = program.body[:end], program.body[end:]
+    added: Block = []
+    copies: dict[Var, Operand] = {}
+    for each in changed:
+        writer = next(op for op in ops(program.body) if _writes(op, aliases, each.var))
+        splicer = _splicer(added, Origin(writer.origin.position, Phase.SUPPORT))
+        others = {other.text: other.var for other in inputs if other is not each}
+        if others and aliases[each.var].written:
+            splicer.emit(checks.check_separate, (each.text, each.var, others), effect=Effect.ORDERED)
+        if each.argument:
+            source = next((op.target for op in ops(prologue) if op.args[:1] == (each.var,)), each.var)
+            splicer.origin = Origin(program.position, Phase.PRIMAL)
+            copies[source] = copy = splicer.copy(buffers.private_copy, source)
+            copy.name = source.name
+    replace_everywhere(program, copies)
+    program.body = prologue + added + program.body
+
+
+def _writes(op: Op, aliases: Aliases, var: Var) -> bool:
+    if op.effect is Effect.WRITES:
+        return aliases[op.args[0]] is aliases[var]
+    return op.effect is Effect.ANYTHING and aliases[var].world
+
+
+def _checked_for_rounding(op: Op, activity: Activity) -> Block:
+    """Where a dtype is known only at run time, a conversion to integers would drop the derivative unseen."""
+    if not op.template or not activity.passes_through(op):
+        return [op]
+    writes = op.effect is Effect.WRITES
+    converts = isinstance(op.template.bind(op.args, op.kwargs).get("dtype"), Var)
+    if not (converts or (writes and activity.varied(op.args[-1]))):
+        return [op]
+    target = op.args[0] if writes else op.targets[0]
+    if not any(number.rank >= 0 and not number.inexact for number in target.kind.numbers):
+        return [op]
+    splicer = _splicer([op], op.origin.within(Phase.SUPPORT))
+    splicer.call(checks.check_inexact, target)
+    return splicer.region.block
+
+
+def _is_ambiguous(op: Op, activity: Activity) -> bool:
+    has_rule = op.template is not None and op.template.style is Style.LINEAR
+    return has_rule and op.aliasing is Aliasing.SOMETIMES and activity.shadowed(op.target)
+
+
+def _view_or_copy(op: Op) -> Block:
+    """Run the operation, look whether it made a view, and go on with one of two unambiguous versions."""
+
+    def version(aliasing: Aliasing, kind: Kind) -> Op:
+        var = Var(kind)
+        var.op = dataclasses.replace(op, targets=(var,), aliasing=aliasing, effect=Effect.NONE)
+        return var.op
+
+    kind = op.target.kind
+    arrays = Kind.of(*(number for number in kind.numbers if number.rank >= 0)) if kind.numeric else kind
+    probe, view, copy = version(Aliasing.NEVER, kind), version(Aliasing.ALWAYS, arrays), version(Aliasing.NEVER, kind)
+    splicer = _splicer([probe], op.origin)
+    shares = splicer.raw(np.may_share_memory, (probe.target, op.args[0]), Kind.of(Number(bool)))
+    shares.name = "is_view"
+    merge = Merge(op.target, view.target, copy.target)
+    op.target.op = None
+    return [*splicer.region.block, If(truth(splicer, shares), [view], [copy], [merge], op.origin)]

@@ -1,0 +1,71 @@
+"""Reverse mode for a template that gives only a tangent.
+
+A tangent formula is linear in the tangents, so its reverse-mode derivative is its transpose, wherever it is
+evaluated. It is therefore spliced into the primal with the operand standing in for its own tangent:
+
+    y = f(x)    ->    x0 = frozen(x); y0 = f(x0); t = tangent(x0, y=y0, dx=x); y = joined(y0, t)
+
+`joined` has the value of y0 and the derivative of t. Nothing reads the value of t, so tidying removes it.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+
+from s2sad.analyses.activity import operands_by_role
+from s2sad.ir.nodes import Block, Op, Phase, Var
+from s2sad.ir.walk import map_vars, rewrite
+from s2sad.modes.rules import tangent_formula
+from s2sad.modes.sweep import Seen, Sweep
+from s2sad.registry import Style, Template, templates_of
+from s2sad.templates import buffers
+
+FROZEN = Template(Style.CONSTANT, broadcasts=True)
+JOINED = Template(Style.ELEMENTWISE, buffers.joined_partial, wrt=("tangent",), inert=("value",))
+
+
+def splice_tangent_formulas(sweep: Sweep) -> bool:
+    """Gives whether there were any. Their own operations may need the same treatment."""
+    code, found = sweep.code, []
+
+    def frozen(var: Var) -> Var:
+        if not sweep.activity.varied(var):
+            return var
+        copy: Var = code.emit(buffers.snapshot, (var,), kind=var.kind, template=FROZEN)
+        copy.extent = var.extent
+        return copy
+
+    def spliced(op: Op) -> Block:
+        template = op.template
+        if not template or template.style is not Style.GENERAL or template.adjoint:
+            return [op]
+        if not sweep.activity.passes_through(op):
+            return [op]
+        found.append(op)
+        values = tuple(Var(target.kind, target.name) for target in op.targets)
+        with code.writing([], op.origin.within(Phase.SUPPORT)) as block:
+            args, kwargs = map_vars(frozen, (op.args, op.kwargs))
+            block.append(dataclasses.replace(op, targets=values, args=args, kwargs=kwargs))
+            for value, target in zip(values, op.targets, strict=True):
+                value.op, value.extent = block[-1], target.extent  # type: ignore[assignment]
+            tangents = {name: x for name, x in operands_by_role(op)[0].items() if sweep.activity.active(x)}
+            with code.changed(origin=op.origin.within(Phase.ADJOINT), simplify=None):
+                result = tangent_formula(code, op, Seen(args, kwargs, values if op.unpacks else values[0]), tangents)
+            for target, value, tangent in zip(op.targets, values, result if op.unpacks else (result,), strict=True):
+                target.op = Op((target,), buffers.joined, (value, tangent), {}, code.origin, JOINED)
+                block.append(target.op)
+        return block
+
+    rewrite(sweep.program.body, spliced)
+    return bool(found)
+
+
+def drop_markers(block: Block) -> None:
+    """After differentiation `frozen` and `joined` are plain copies."""
+
+    def plain(op: Op) -> Block:
+        if op.template in (FROZEN, JOINED):
+            op.function, op.args, op.template = buffers.snapshot, op.args[:1], templates_of(buffers.snapshot)[0]
+        return [op]
+
+    rewrite(block, plain)

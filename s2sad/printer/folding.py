@@ -1,0 +1,101 @@
+"""Which temporaries are printed inside the expression that uses them.
+
+t1 = -y; t2 = t1 * z; e = exp(t2)    ->    e = exp(-y * z)
+"""
+
+from __future__ import annotations
+
+from s2sad.ir.nodes import Block, Effect, If, Loop, Op, Operand, Phase, Program, Statement, Var
+from s2sad.ir.walk import blocks, leaves, ops, reads, reads_after, reads_before, use_counts, vars_in
+from s2sad.templates import syntax
+from s2sad.tidy.metadata import is_metadata
+
+LONGEST = 76
+"""Roughly, in characters."""
+
+
+class Folding:
+    def __init__(self, program: Program) -> None:
+        self.folded: dict[Var, Op | If] = {}
+        self._uses = use_counts(program.body, program.result)
+        self._widths: dict[Var, int] = {}
+        self._block(program.body, vars_in(program.result))
+
+    def expand(self, var: Var) -> list[Var]:
+        """The variables that are read where this one is printed."""
+        made_by = self.folded.get(var)
+        return [var] if made_by is None else [each for read in reads(made_by) for each in self.expand(read)]
+
+    def is_folded(self, statement: Statement) -> bool:
+        if isinstance(statement, If):
+            return any(self.folded.get(merge.var) is statement for merge in statement.merges)
+        return isinstance(statement, Op) and any(target in self.folded for target in statement.targets)
+
+    def _block(self, block: Block, final: list[Var]) -> None:
+        waiting: dict[Var, Op | If] = {}
+        for statement in block:
+            self._take(reads_before(statement), waiting, statement)
+            for inner, last in zip(blocks(statement), reads_after(statement), strict=True):
+                # A loop tests these after it has assigned its next values, so they cannot be computed there.
+                late = vars_in((statement.stop, statement.test)) if isinstance(statement, Loop) else []
+                self._block(inner, [var for var in last if var not in late])
+            ordered = any(op.effect >= Effect.ORDERED for op in ops([statement]))
+            waiting = {} if ordered else {var: s for var, s in waiting.items() if not _is_ordered(s)}
+            if isinstance(statement, Op) and self._is_repeatable(statement):
+                self._fold(statement.target, statement)
+            elif (var := self._candidate(statement)) is not None:
+                waiting[var] = statement  # type: ignore[assignment]
+        self._take(final, waiting, None)
+
+    def _is_repeatable(self, op: Op) -> bool:
+        """`x.shape` reads better than a name for it, however often it appears."""
+        unnamed = is_metadata(op) and not op.target.name and op.origin.phase is not Phase.SUPPORT
+        return unnamed and op.args[0] not in self.folded and op.effect is Effect.NONE
+
+    def _candidate(self, statement: Statement) -> Var | None:
+        if isinstance(statement, Op) and len(statement.targets) == 1 and statement.function is not syntax.fetch:
+            var = statement.target
+        elif isinstance(statement, If) and len(statement.merges) == 1:
+            inside = statement.then + statement.orelse
+            if not all(map(self.is_folded, inside)) or any(op.effect >= Effect.ORDERED for op in ops(inside)):
+                return None
+            var = statement.merges[0].var
+        else:
+            return None
+        return var if not var.name and self._uses[var] == 1 else None
+
+    def _take(self, variables: list[Var], waiting: dict[Var, Op | If], user: Statement | None) -> None:
+        room = LONGEST - (self._width(user) if isinstance(user, Op) else 0)
+        for var in sorted((v for v in variables if v in waiting), key=lambda v: self._width(waiting[v])):
+            made_by = waiting.pop(var)
+            extra = self._width(made_by) - _NAME_WIDTH
+            same_state = user is None or user.origin.errstate == made_by.origin.errstate
+            writes = isinstance(user, Op) and user.effect is Effect.WRITES and _is_ordered(made_by)
+            if extra <= room and same_state and not writes and (user or not made_by.origin.errstate):
+                self._fold(var, made_by)
+                room -= extra if user else 0
+
+    def _fold(self, var: Var, made_by: Op | If) -> None:
+        self._widths[var] = self._width(made_by)
+        self.folded[var] = made_by
+
+    def _width(self, statement: Op | If) -> int:
+        if isinstance(statement, If):
+            (merge,) = statement.merges
+            return 10 + sum(map(self._operand_width, (statement.test, merge.then, merge.orelse)))
+        name = getattr(statement.function, "__name__", "")
+        spelled_out = getattr(statement.function, "__module__", "") not in ("_operator", syntax.__name__)
+        operands = (statement.args, tuple(statement.kwargs.values()))
+        return (len(name) + 3) * spelled_out + sum(self._operand_width(leaf) + 2 for leaf in leaves(operands))
+
+    def _operand_width(self, operand: Operand) -> int:
+        if isinstance(operand, Var):
+            return self._widths.get(operand) or len(operand.name) or _NAME_WIDTH
+        return 0 if operand is None else min(len(repr(operand)), 12)
+
+
+_NAME_WIDTH = 7
+
+
+def _is_ordered(statement: Op | If) -> bool:
+    return isinstance(statement, Op) and statement.effect >= Effect.ORDERED

@@ -1,0 +1,255 @@
+"""Statements as lines of text, with a comment that ties each derivative to the user's line."""
+
+from __future__ import annotations
+
+import itertools
+import operator
+from dataclasses import dataclass
+
+import gast
+import numpy as np
+
+from s2sad.errors import Position
+from s2sad.frontend.source import Node
+from s2sad.ir.nodes import Block, If, Loop, Op, Operand, Phase, Pullback, Statement, Var
+from s2sad.ir.walk import free_vars, frozen, ops, vars_in
+from s2sad.printer.expressions import Expressions, as_tuple, attribute, call, subscript
+from s2sad.printer.text import as_comment, expression_text
+from s2sad.templates import syntax
+from s2sad.templates.broadcast import chain
+
+INDENT = "    "
+WIDTH = 120
+CAPTIONS = {Phase.ADJOINT: "Reverse of", Phase.TANGENT: "Tangent of"}
+SIGNS = {operator.add: "+", operator.sub: "-", operator.mul: "*", operator.truediv: "/"}
+ASSIGNMENTS = {
+    syntax.store: "=",
+    syntax.scatter: "=",
+    syntax.replace: "=",
+    syntax.increment: "+=",
+    syntax.decrement: "-=",
+}
+QUIET = (("all", "ignore"),)
+
+
+@dataclass(frozen=True)
+class Line:
+    text: str
+    position: Position | None = None
+
+
+class Layout:
+    def __init__(self, expressions: Expressions, *, dry: bool = False) -> None:
+        """A dry run spells nothing out. It only shows the scope which global names are needed."""
+        self.expressions, self.dry = expressions, dry
+        self.lines: list[Line] = []
+        self.depth = 1
+        self.errstate: tuple[tuple[str, str], ...] = ()
+        self._caption: tuple[Phase, Position] | None = None
+        self._position: Position | None = None
+        self._enclosing: frozenset[Var] = frozenset()
+
+    def text(self, node: Node, *, bare_tuple: bool = False) -> str:
+        return "" if self.dry else expression_text(node, bare_tuple=bare_tuple)
+
+    def line(self, text: str) -> None:
+        self.lines.append(Line(INDENT * self.depth + text if text else "", self._position))
+
+    def function_body(self, block: Block, result: Operand) -> list[Line]:
+        self.block(block, final=result)
+        return self.lines
+
+    def block(self, block: Block, final: Operand = NotImplemented) -> None:
+        printed = [statement for statement in block if not self.expressions.folding.is_folded(statement)]
+        groups = [(state, list(group)) for state, group in itertools.groupby(printed, self._errstate_of)]
+        if final is not NotImplemented:
+            folded = [self.expressions.folding.folded.get(var) for var in vars_in(final)]
+            state = QUIET if any(each and each.origin.phase in CAPTIONS for each in folded) else self.errstate
+            groups += [] if groups and groups[-1][0] == QUIET else [(state, [])]
+        for i, (state, group) in enumerate(groups):
+            last = final if i == len(groups) - 1 else NotImplemented
+            if state == self.errstate or (state == QUIET and not self.may_warn(block)):
+                self._statements(group, last)
+            else:
+                self._in_errstate(state, group, last)
+
+    def may_warn(self, block: Block) -> bool:
+        """Whether derivative code can meet inf or NaN on purpose."""
+        return any(op.function is chain for op in ops(block))
+
+    def _errstate_of(self, statement: Statement) -> tuple[tuple[str, str], ...]:
+        if statement.origin.phase in CAPTIONS:
+            return QUIET
+        return self.errstate if statement.origin.phase is Phase.SUPPORT else statement.origin.errstate or self.errstate
+
+    def _in_errstate(self, state: tuple[tuple[str, str], ...], group: Block, final: Operand) -> None:
+        settings = {key: self.expressions.operand(value) for key, value in state}
+        if state == QUIET:
+            self._blank()
+        self.line(f"with {self.text(call(self.expressions.function(np.errstate), **settings))}:")
+        outer, self.errstate = self.errstate, state
+        self.depth += 1
+        self._statements(group, final)
+        self.depth -= 1
+        self.errstate = outer
+
+    def _statements(self, group: Block, final: Operand) -> None:
+        for statement in group:
+            self._position = statement.origin.position or self._position
+            self._comment(statement)
+            if isinstance(statement, Op):
+                self.operation(statement)
+            elif isinstance(statement, If):
+                self._branches(statement)
+            elif isinstance(statement, Loop):
+                self._loop(statement)
+            else:
+                self._pullback(statement)
+        if final is not NotImplemented:
+            self.line(f"return {self.text(self.expressions.operand(final), bare_tuple=True)}")
+
+    def _blank(self) -> None:
+        if self.lines and self.lines[-1].text and not self.lines[-1].text.endswith(":"):
+            self.line("")
+
+    def _comment(self, statement: Statement) -> None:
+        origin = statement.origin
+        if origin.phase in CAPTIONS and origin.position and (origin.phase, origin.position) != self._caption:
+            self._caption = (origin.phase, origin.position)
+            if isinstance(statement, Op) and origin.position.text:
+                self._blank()
+                caption = f"# {CAPTIONS[origin.phase]}: "
+                self.line(caption + as_comment(origin.position.text, WIDTH - len(caption + INDENT * self.depth)))
+
+    def _name(self, var: Var) -> str:
+        return self.expressions.names.get(var, "_")
+
+    def operation(self, op: Op) -> None:
+        operand = self.expressions.operand
+        if op.function is syntax.throw:
+            self.line(f"raise {self.text(operand(op.args[0]))}")
+        elif op.function in (syntax.append, syntax.push):
+            values = [operand(value) for value in op.args[1:]]
+            self.line(
+                self.text(
+                    call(attribute(operand(op.args[0]), "append"), values[0] if len(values) == 1 else as_tuple(values))
+                )
+            )
+        elif not isinstance(op.function, Var) and op.function in ASSIGNMENTS:
+            self._write(op)
+        elif not op.targets:
+            self.line(self.text(self.expressions.operation(op)))
+        else:
+            self._assignment(op)
+
+    def _assignment(self, op: Op) -> None:
+        targets = ", ".join(map(self._name, op.targets)) + ("," if op.unpacks and len(op.targets) == 1 else "")
+        node = self.expressions.operation(op)
+        updates = op.function in SIGNS and op.target.kind.scalar and isinstance(node, gast.BinOp)
+        if updates and isinstance(node.left, gast.Name) and node.left.id == targets:
+            self.line(f"{targets} {SIGNS[op.function]}= {self.text(node.right)}")
+        elif not (isinstance(node, gast.Name) and node.id == targets):
+            self.line(f"{targets} = {self.text(node, bare_tuple=True)}")
+
+    def _write(self, op: Op) -> None:
+        (array, index, value), sign = op.args, ASSIGNMENTS[op.function]
+        made_by = self.expressions.folding.folded.get(value) if isinstance(value, Var) else None
+        if (
+            sign == "="
+            and isinstance(made_by, Op)
+            and made_by.function in SIGNS
+            and self._is_place(made_by.args[0], op)
+        ):
+            sign, value = f"{SIGNS[made_by.function]}=", made_by.args[1]
+        elif sign == "+=" and isinstance(made_by, Op) and made_by.function is operator.neg:
+            sign, value = "-=", made_by.args[0]
+        place = self.expressions.operand(array)
+        if index is not ... or sign == "=" or not isinstance(place, gast.Name) or not self.may_rebind(array):
+            place = subscript(place, self.expressions.index(index))
+        self.line(f"{self.text(place)} {sign} {self.text(self.expressions.operand(value))}")
+
+    def may_rebind(self, array: Var) -> bool:
+        """In a nested function `a += b` would make `a` a local variable."""
+        return array.kind.array and array not in self._enclosing
+
+    def _is_place(self, operand: Operand, write: Op) -> bool:
+        """Whether an operand is the very part of the array that is being written."""
+        if write.args[1] is ...:
+            return operand is write.args[0]
+        read = self.expressions.folding.folded.get(operand) if isinstance(operand, Var) else None
+        reads = isinstance(read, Op) and read.function in (syntax.item, syntax.gather, syntax.element)
+        return reads and read.args[0].kind.numeric and frozen(read.args) == frozen(write.args[:2])  # type: ignore[union-attr]
+
+    def _copies(self, pairs: list[tuple[Var, Operand]]) -> None:
+        """Assign several variables at once."""
+        moves = [(self._name(var), self.expressions.assigned(var, source), source) for var, source in pairs]
+        moves = [move for move in moves if not (isinstance(move[1], gast.Name) and move[1].id == move[0])]
+        expand = self.expressions.folding.expand
+        read = [{self._name(each) for var in vars_in(source) for each in expand(var)} for _, _, source in moves]
+        if any(target in names for i, (target, _, _) in enumerate(moves) for names in read[i + 1 :]):
+            values = self.text(as_tuple([node for _, node, _ in moves]), bare_tuple=True)
+            self.line(f"{', '.join(target for target, _, _ in moves)} = {values}")
+        else:
+            for target, node, _ in moves:
+                self.line(f"{target} = {self.text(node)}")
+
+    def _suite(self, block: Block, pairs: list[tuple[Var, Operand]]) -> list[Line]:
+        outer, self.lines = self.lines, []
+        self.depth += 1
+        self.block(block)
+        self._copies(pairs)
+        self.depth -= 1
+        suite, self.lines = self.lines, outer
+        return suite
+
+    def _branches(self, statement: If) -> None:
+        position = self._position
+        then = self._suite(statement.then, [(merge.var, merge.then) for merge in statement.merges])
+        orelse = self._suite(statement.orelse, [(merge.var, merge.orelse) for merge in statement.merges])
+        test, self._position = self.expressions.test(statement.test), position
+        if not then and not orelse:
+            return
+        if not then:
+            negated = isinstance(test, gast.UnaryOp) and isinstance(test.op, gast.Not)
+            test, then, orelse = test.operand if negated else gast.UnaryOp(gast.Not(), test), orelse, []
+        self.line(f"if {self.text(test)}:")
+        self.lines += then
+        starts = [line.text.split()[0] for line in orelse if line.text[len(INDENT) * (self.depth + 1) :][:1].strip()]
+        if starts[:1] == ["if"] and set(starts[1:]) <= {"elif", "else:"}:
+            self.lines.append(Line(INDENT * self.depth + "el" + orelse[0].text.lstrip(), orelse[0].position))
+            self.lines += [Line(line.text.removeprefix(INDENT), line.position) for line in orelse[1:]]
+        elif orelse:
+            self.line("else:")
+            self.lines += orelse
+
+    def iterable(self, loop: Loop) -> Node:
+        assert loop.bounds
+        start, stop, step = map(self.expressions.operand, loop.bounds)
+        given = [start, stop, step] if loop.bounds[2] != 1 else [stop] if loop.bounds[0] == 0 else [start, stop]
+        steps = call(self.expressions.function(range), *given)
+        return call(self.expressions.function(reversed), steps) if loop.backwards else steps
+
+    def _loop(self, loop: Loop) -> None:
+        self._copies([(carry.var, carry.initial) for carry in loop.carried])
+        if loop.index:
+            self.line(f"for {self._name(loop.index)} in {self.text(self.iterable(loop))}:")
+        else:
+            self.line(f"while {self.text(self.expressions.operand(loop.test))}:")
+        body = self._suite(loop.body, [(carry.var, carry.next) for carry in loop.carried])
+        self.lines += body
+        self.depth += 1
+        if isinstance(loop.stop, Var):
+            self.line(f"if {self._name(loop.stop)}:")
+            self.line(f"{INDENT}break")
+        elif loop.stop or not body:
+            self.line("break" if loop.stop else "pass")
+        self.depth -= 1
+
+    def _pullback(self, pullback: Pullback) -> None:
+        self._blank()
+        self.line(f"def {self._name(pullback.var)}({pullback.parameter}):")
+        self._enclosing = frozenset(free_vars(pullback.body))
+        self.depth += 1
+        self.block(pullback.body, final=pullback.result)
+        self.depth -= 1
+        self.line("")

@@ -1,0 +1,95 @@
+"""Names for the variables: the user's own wherever two values with one name are never needed at once."""
+
+from __future__ import annotations
+
+import itertools
+import keyword
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from s2sad.analyses.liveness import Liveness
+from s2sad.ir.hints import hint_of
+from s2sad.ir.nodes import Loop, Op, Program, Pullback, Symbol, Var
+from s2sad.ir.walk import flows, leaves, loop_variables, results, statements
+from s2sad.printer.folding import Folding
+from s2sad.templates import syntax
+
+
+@dataclass(eq=False)
+class _Group:
+    """Variables that are printed as one."""
+
+    members: list[Var]
+    lifetime: int
+
+    @property
+    def name(self) -> str:
+        return next((var.name for var in self.members if var.name), "")
+
+
+def parameter_variables(program: Program) -> dict[Var, str]:
+    """The variables that are simply a parameter, and so need no statement to read them."""
+    reads = [s for s in program.body if isinstance(s, Op) and s.function is syntax.identity]
+    return {op.target: op.args[0].text for op in reads if op.args[0] in map(Symbol, program.parameters)}
+
+
+def assign_names(
+    program: Program, folding: Folding, reserved: set[str], compatible: Callable[[Var, Var], bool] = lambda a, b: True
+) -> dict[Var, str]:
+    everything = list(statements(program.body))
+    lifetimes = Liveness(program.body, program.result, folding.expand).lifetimes
+    variables = [v for s in everything for v in (*loop_variables(s), *results(s)) if v not in folding.folded]
+    groups = {var: _Group([var], lifetimes[var]) for var in variables}
+    parameters = parameter_variables(program)
+
+    def unite(a: Var, b: Var) -> None:
+        first, second = groups[a], groups[b]
+        first.members += second.members
+        first.lifetime |= second.lifetime
+        groups.update(dict.fromkeys(second.members, first))
+
+    for loop in (s for s in everything if isinstance(s, Loop)):
+        for carry in loop.carried:
+            unite(carry.var, carry.result)
+    for target, source in (flow for s in reversed(everything) for flow in flows(s)):
+        if isinstance(source, Var) and source in groups and target in groups and compatible(target, source):
+            first, second = groups[target], groups[source]
+            renames = (
+                first.name and second.name and first.name != second.name and "result" not in (first.name, second.name)
+            )
+            if not first.lifetime & second.lifetime and not renames:
+                unite(target, source)
+
+    taken: dict[str, int] = defaultdict(int)
+    holders: dict[str, Var] = {}
+    bound = {*program.parameters, *program.directions, *(s.parameter for s in everything if isinstance(s, Pullback))}
+    blocked = reserved | (bound - set(parameters.values())) | _reached_by_symbols(program, parameters)
+    suffixes: dict[str, itertools.count[int]] = defaultdict(lambda: itertools.count(1))
+    names: dict[Var, str] = {}
+
+    def free(name: str, group: _Group) -> bool:
+        usable = name not in blocked and not keyword.iskeyword(name) and not taken[name] & group.lifetime
+        return usable and (name not in holders or compatible(holders[name], group.members[0]))
+
+    for group in dict.fromkeys(groups[var] for var in [*parameters, *variables]):
+        given = next((parameters[var] for var in group.members if var in parameters), None)
+        base = group.name or hint_of(group.members[-1])
+        if given:
+            name = given
+            # A parameter holds its value from the very start, before the statement that reads it.
+            group.lifetime |= -1 << group.lifetime.bit_length() - 1
+        elif group.name or base.startswith("d"):
+            name = next(n for i in itertools.count() if free(n := f"{base}_{i}" if i else base, group))
+        else:
+            name = next(n for i in suffixes[base] if free(n := f"{base}_{i}", group))
+        taken[name] |= group.lifetime
+        holders[name] = group.members[0]
+        names |= dict.fromkeys(group.members, name)
+    return names
+
+
+def _reached_by_symbols(program: Program, parameters: dict[Var, str]) -> set[str]:
+    others = [s for s in statements(program.body) if isinstance(s, Op) and not set(s.targets) & parameters.keys()]
+    operands = ([(op.function, op.args, op.kwargs) for op in others], program.result)
+    return {leaf.text.partition(".")[0].partition("[")[0] for leaf in leaves(operands) if isinstance(leaf, Symbol)}

@@ -1,0 +1,173 @@
+"""The global names of a generated module: its imports, and the helpers that it carries."""
+
+from __future__ import annotations
+
+import ast
+import builtins
+import enum
+import functools
+import inspect
+import sys
+import textwrap
+import types
+from typing import Any
+
+import numpy as np
+
+from s2sad.registry import TEMPLATE_PACKAGE
+
+
+class Scope:
+    def __init__(self, roots: dict[str, Any], parameters: list[str]) -> None:
+        self.roots, self.parameters = dict(roots), set(parameters)
+        self.used_roots: dict[str, None] = {}
+        self.imports: set[str] = set()
+        self.helpers: dict[Any, None] = {}
+        self.aliases: dict[str, str] = {}
+        self.names: set[str] = set()
+
+    def global_name(self, name: str) -> str:
+        """How a function reaches a global, even if it has a parameter of the same name."""
+        alias = name
+        while alias in self.parameters:
+            alias += "_"
+        if alias != name:
+            self.aliases[alias] = name
+        self.names.add(alias)
+        return alias
+
+    def symbol(self, text: str) -> str:
+        root = text.partition(".")[0].partition("[")[0]
+        if root in self.roots:
+            self.used_roots[root] = None
+            self.names.add(root)
+        return text
+
+    def module(self, name: str) -> str:
+        top, dot, rest = name.partition(".")
+        self.imports.add("import numpy as np" if top == "numpy" else f"import {name}")
+        return self.global_name("np" if top == "numpy" else top) + dot + rest
+
+    def reference(self, thing: Any) -> str:
+        """An expression for a function, class or other object."""
+        if _is_helper(thing):
+            self._carry(thing)
+            return self.global_name(thing.__name__)
+        if getattr(builtins, getattr(thing, "__name__", ""), None) is thing:
+            return self.global_name(thing.__name__)
+        if isinstance(thing, types.ModuleType):
+            return self.module(thing.__name__)
+        if isinstance(thing, enum.Enum):
+            return f"{self.reference(type(thing))}.{thing.name}"
+        owner = getattr(thing, "__objclass__", None) or getattr(thing, "__self__", None)
+        if isinstance(owner, np.ufunc | type):
+            return f"{self.reference(owner)}.{thing.__name__}"
+        for name, known in self.roots.items():
+            if known is thing:
+                return self.symbol(name)
+        place = public_place(thing)
+        if place and place[0].partition(".")[0] in ("numpy", "scipy", *sys.stdlib_module_names):
+            return f"{self.module(place[0])}.{place[1]}"
+        name = getattr(thing, "__name__", type(thing).__name__.lower())
+        while name in self.roots or name in self.parameters or not name.isidentifier():
+            name = f"{name}_" if name.isidentifier() else "constant"
+        self.roots[name] = thing
+        return self.symbol(name)
+
+    def _carry(self, helper: Any) -> None:
+        if helper in self.helpers:
+            return
+        self.helpers[helper] = None
+        namespace = vars(sys.modules[helper.__module__])
+        for name in _helper_source(helper)[1]:
+            found = namespace.get(name)
+            if _is_helper(found):
+                self._carry(found)
+            elif isinstance(found, types.ModuleType):
+                self.imports.add(_import_of(found, name))
+            elif name in namespace and (place := public_place(found)):
+                self.imports.add(f"from {place[0]} import {place[1]}" + (f" as {name}" if name != place[1] else ""))
+            elif name in namespace:
+                self.aliases[name] = repr(found)
+            self.names.add(name) if name in namespace else None
+
+    def unreachable(self) -> dict[str, Any]:
+        """The objects that no import statement can reach, and that whoever loads the module must supply."""
+        return {name: self.roots[name] for name in self.used_roots if _import_of(self.roots[name], name) == ""}
+
+    def header(self) -> list[str]:
+        """The imports, in the usual three groups."""
+        own = {_import_of(self.roots[name], name) for name in self.used_roots} - {""}
+        groups: list[list[str]] = [[], [], []]
+        for line in sorted(self.imports | own, key=lambda line: (line.startswith("from"), line)):
+            top = line.split()[1].partition(".")[0]
+            groups[
+                0 if top in sys.stdlib_module_names else 2 if line not in self.imports and top != "numpy" else 1
+            ].append(line)
+        return ["\n".join(group) for group in groups if group]
+
+    def footer(self) -> list[str]:
+        aliases = "\n".join(f"{alias} = {name}" for alias, name in sorted(self.aliases.items()))
+        return [*(_helper_source(helper)[0] for helper in self.helpers), *([aliases] if aliases else [])]
+
+
+def _is_helper(thing: Any) -> bool:
+    defined = isinstance(thing, types.FunctionType | type)
+    return defined and thing.__module__.startswith((TEMPLATE_PACKAGE, "s2sad.native."))
+
+
+def public_place(thing: Any) -> tuple[str, str] | None:
+    """The shortest module path that offers an object, and its name there."""
+    name = getattr(thing, "__qualname__", None) or getattr(thing, "__name__", None)
+    parts = (
+        str(getattr(thing, "__module__", None) or "")
+        .lstrip("_" * (name is not None and _is_accelerated(thing)))
+        .split(".")
+    )
+    modules = [".".join(parts[: i + 1]) for i in range(len(parts))] + ["numpy", "scipy.special"]
+    for module in modules if name else []:
+        for each in dict.fromkeys((name, thing.__name__)):
+            if module in sys.modules and _lookup(sys.modules[module], str(each)) is thing:
+                return module, str(each)
+    return None
+
+
+def _is_accelerated(thing: Any) -> bool:
+    """Functions such as operator.add name the private C module that they are written in."""
+    return getattr(thing, "__module__", None) in ("_operator", "_functools", "_warnings", "_heapq")
+
+
+def _lookup(module: types.ModuleType, path: str) -> Any:
+    first, *rest = path.split(".")
+    return functools.reduce(lambda owner, name: getattr(owner, name, None), rest, vars(module).get(first))
+
+
+def _import_of(thing: Any, name: str) -> str:
+    if isinstance(thing, types.ModuleType):
+        known = sys.modules.get(thing.__name__) is thing and all(map(str.isidentifier, thing.__name__.split(".")))
+        return "" if not known else f"import {name}" if name == thing.__name__ else f"import {thing.__name__} as {name}"
+    place = public_place(thing)
+    if place is None or "." in place[1] or not _import_of(sys.modules[place[0]], ""):
+        return ""
+    return f"from {place[0]} import {place[1]}" + ("" if place[1] == name else f" as {name}")
+
+
+@functools.cache
+def _helper_source(helper: Any) -> tuple[str, list[str]]:
+    """A helper's text without its decorators and annotations, and the names that it uses."""
+    lines = textwrap.dedent(inspect.getsource(helper)).splitlines()
+    (node,) = ast.parse("\n".join(lines)).body
+    assert isinstance(node, ast.FunctionDef | ast.ClassDef)
+    body = [line.partition("  # type: ignore")[0].partition("  # noqa")[0] for line in lines[node.body[0].lineno - 1 :]]
+    header = lines[node.lineno - 1]
+    if isinstance(node, ast.FunctionDef):
+        for argument in ast.walk(node.args):
+            if isinstance(argument, ast.arg):
+                argument.annotation = None
+        header = f"def {node.name}({ast.unparse(node.args)}):"
+    parts = [*node.body, *([node.args] if isinstance(node, ast.FunctionDef) else node.bases)]
+    names = [name.id for part in parts for name in ast.walk(part) if isinstance(name, ast.Name)]
+    local = (
+        set(helper.__code__.co_varnames + helper.__code__.co_cellvars) if isinstance(node, ast.FunctionDef) else set()
+    )
+    return "\n".join([header, *body]), [name for name in dict.fromkeys(names) if name not in local]

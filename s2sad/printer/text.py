@@ -1,0 +1,52 @@
+"""From syntax trees to text. This is the only module that knows astor."""
+
+from __future__ import annotations
+
+import ast
+import warnings
+from typing import Any
+
+import gast
+
+with warnings.catch_warnings():
+    warnings.simplefilter("ignore", DeprecationWarning)
+    from astor.code_gen import SourceGenerator, set_precedence
+    from astor.op_util import Precedence
+
+
+class _Generator(SourceGenerator):  # type: ignore[misc]
+    """astor predates Python 3.9's subscripts, and its literals go through classes that Python has dropped."""
+
+    def visit_Constant(self, node: ast.Constant) -> None:
+        text = "..." if node.value is ... else repr(node.value)
+        if isinstance(node.value, str) and text[0] == "'" and '"' not in node.value and "'" not in node.value:
+            text = f'"{text[1:-1]}"'
+        self.write(text)
+
+    def visit_Subscript(self, node: ast.Subscript) -> None:
+        parts = node.slice.elts if isinstance(node.slice, ast.Tuple) and node.slice.elts else [node.slice]
+        set_precedence(Precedence.Comma, *parts)
+        self.write(node.value, "[")
+        self.comma_list(parts, isinstance(node.slice, ast.Tuple) and len(node.slice.elts) == 1)
+        self.write("]")
+
+    def visit_Slice(self, node: ast.Slice) -> None:
+        set_precedence(Precedence.Comma, node.lower, node.upper, node.step)
+        self.conditional_write(node.lower)
+        self.write(":")
+        self.conditional_write(node.upper)
+        self.conditional_write(":", node.step)
+
+
+def expression_text(node: Any, *, bare_tuple: bool = False) -> str:
+    tree = gast.gast_to_ast(node)
+    set_precedence(Precedence.Assign if bare_tuple else Precedence.Comma, tree)
+    generator = _Generator("    ")
+    generator.visit(tree)
+    return "".join(generator.result)
+
+
+def as_comment(text: str, width: int) -> str:
+    """The user's text on one line, with nothing in it that could end a comment."""
+    flat = " ".join("".join(c if c.isprintable() else " " for c in text).split())
+    return flat if len(flat) <= width else flat[: width - 3] + "..."

@@ -1,0 +1,1 @@
+"""Passes that make derivative code short and fast without changing what it computes."""

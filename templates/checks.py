@@ -1,0 +1,138 @@
+"""What generated code checks at run time."""
+
+import sys
+from collections.abc import Sized
+from typing import Any
+
+import numpy as np
+
+from s2sad.registry import Aliasing, constant, helper, view
+from s2sad.templates import Array
+
+
+class NotDifferentiable(TypeError):
+    """These values take the function where its derivative code cannot follow."""
+
+
+@helper
+def kind_of(value: Any) -> str:
+    if type(value).__name__ in ("ndarray", "memmap"):
+        return f"{value.dtype}[{','.join(':' * value.ndim)}]"
+    if isinstance(value, list | tuple | dict):
+        return f"{type(value).__name__} of {list(value) if isinstance(value, dict) else len(value)}"
+    return repr(value) if value is None or isinstance(value, str | bool) else type(value).__name__
+
+
+@helper
+def expect(name: str, value: Any, *kinds: str) -> None:
+    if kind_of(value) not in kinds:
+        raise TypeError(f"{name} is {kind_of(value)}, but this code was generated for {' or '.join(kinds)}")
+
+
+@helper
+def expect_each(name: str, items: Any, *kinds: str) -> None:
+    if not isinstance(items, list | tuple):
+        raise TypeError(f"{name} is {kind_of(items)}, but this code was generated for a list")
+    for i, value in enumerate(items):
+        expect(f"{name}[{i}]", value, *kinds)
+
+
+@helper
+def is_number(value: Any) -> bool:
+    if type(value).__name__ in ("ndarray", "memmap") or isinstance(value, np.generic):
+        return value.dtype.kind in "biufc"
+    return isinstance(value, int | float | complex)
+
+
+@helper
+def expect_number(name: str, value: Any) -> None:
+    if not is_number(value):
+        raise TypeError(f"{name} is a {type(value).__name__}, but this code was generated for a number or an array")
+
+
+@helper
+def expect_unchanged(name: str, value: Any, kind: str) -> None:
+    if kind_of(value) != kind:
+        raise NotDifferentiable(f"{name} changed from {kind} to {kind_of(value)} while the function ran")
+
+
+@helper
+def namespace(*values: Any) -> Any:
+    """CuPy if one of the values is on a GPU, and otherwise NumPy."""
+    return sys.modules["cupy"] if any(type(value).__module__ == "cupy" for value in values) else np
+
+
+@helper
+def as_array(value: Any) -> Array:
+    if not is_number(value):
+        raise NotDifferentiable(f"a derivative meets a {type(value).__name__}, which is not a plain number or array")
+    return value
+
+
+@helper
+def as_number(value: Any) -> Array:
+    return as_array(np.array(value) if isinstance(value, list | tuple | range) else value)
+
+
+@view(as_array)
+@view(as_number, aliasing=Aliasing.SOMETIMES)
+def checked(value: Any, *, dy: Array) -> Array:
+    return dy
+
+
+@helper
+def as_sequence(value: Any) -> Any:
+    if not isinstance(value, Sized):
+        raise NotDifferentiable(f"this loops over a {type(value).__name__}, whose length is not known")
+    return value if isinstance(value, list | tuple | range | np.ndarray) else list(value)  # type: ignore[call-overload]
+
+
+@helper
+def check_count(count: int, wanted: int) -> None:
+    if count != wanted:
+        problem = "too many" if count > wanted else "not enough"
+        raise ValueError(f"{problem} values to unpack (expected {wanted}, got {count})")
+
+
+@helper
+def check_same_lengths(*lengths: int) -> None:
+    if len(set(lengths)) > 1:
+        raise ValueError(f"zip() arguments have different lengths: {lengths}")
+
+
+@helper
+def check_casting(result: Array, target: Array) -> None:
+    dtype = np.result_type(result, target)
+    if not np.can_cast(dtype, target.dtype, "same_kind"):
+        raise TypeError(f"Cannot cast from {dtype!r} to {target.dtype!r} with casting rule 'same_kind'")
+
+
+@helper
+def check_inexact(value: Array) -> None:
+    if np.result_type(value).kind not in "fc":
+        raise NotDifferentiable("a derivative is stored as integers, in code that was generated for any dtype")
+
+
+@helper
+def check_separate(name: str, written: Any, others: dict[str, Any]) -> None:
+    for other_name, other in others.items():
+        for mine in written if isinstance(written, list | tuple) else [written]:
+            for theirs in other if isinstance(other, list | tuple) else [other]:
+                if np.shares_memory(mine, theirs):
+                    raise NotDifferentiable(f"the function writes {name}, which shares memory with {other_name}")
+
+
+@helper
+def check_real_scalar(value: Any) -> None:
+    if not is_number(value) or np.ndim(value) or np.iscomplexobj(value):
+        raise TypeError(f"a gradient needs a real scalar output, not {kind_of(value)}: use vjp or jvp for others")
+
+
+@helper
+def check_structure(name: str, direction: Any, count: int) -> None:
+    if not isinstance(direction, Sized) or len(direction) != count:
+        raise ValueError(f"{name} must have {count} items, like its primal")
+
+
+CHECKS = {check_count, check_same_lengths, check_casting, check_inexact, check_real_scalar}
+constant(*CHECKS, example=lambda *args: None)

@@ -1,0 +1,56 @@
+"""Powers and roots."""
+
+import cmath
+import math
+import operator
+from typing import Any
+
+import numpy as np
+
+from s2sad.registry import elementwise, helper
+from s2sad.templates import Array
+from s2sad.templates.broadcast import chain
+from s2sad.templates.checks import NotDifferentiable
+from s2sad.templates.complex import abs2
+
+SQUARES: dict[Any, Any] = {np.absolute: abs2, abs: abs2}
+"""`f(x) ** 2` is compiled as the function given here, which is smooth at 0 where f is not."""
+
+
+@helper
+def real_power(base: Array, exponent: Array) -> Array:
+    """base ** exponent, which Python would make complex for a negative float."""
+    power = base**exponent
+    if type(power) is complex:
+        raise NotDifferentiable("a negative Python float to a fractional power is complex: use complex(base)")
+    return power
+
+
+@elementwise(np.power, operator.pow, math.pow, np.float_power, real_power)
+def power(base: Array, exponent: Array, /, *, y: Array) -> Array:
+    # A partial that is not asked for is never computed, so there is no log(base) unless the exponent varies.
+    return _by_base(base, exponent), _by_exponent(base, y)
+
+
+def _by_base(base: Array, exponent: Array) -> Array:
+    # Subtracting a float keeps an unsigned exponent from wrapping at 0.
+    return chain(exponent, base ** (exponent - 1 if isinstance(exponent, int) else exponent - 1.0))
+
+
+def _by_exponent(base: Array, y: Array) -> Array:
+    return chain(y, np.log(base + 0j if np.iscomplexobj(y) else base))
+
+
+@elementwise(np.square)
+def square(x: Array, /) -> Array:
+    return 2 * x
+
+
+@elementwise(np.sqrt, math.sqrt, cmath.sqrt)
+def sqrt(x: Array, /, *, y: Array) -> Array:
+    return 0.5 / y
+
+
+@elementwise(np.cbrt, math.cbrt)
+def cbrt(x: Array, /, *, y: Array) -> Array:
+    return 1 / (3 * y * y)

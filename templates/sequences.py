@@ -1,0 +1,98 @@
+"""Built-in functions of sequences, as the loops that they are."""
+
+import math
+from collections.abc import Iterable
+from typing import Any
+
+from s2sad.registry import composite, constant, helper
+
+constant(len)
+
+
+def list_of(iterable: Iterable[Any]) -> list[Any]:
+    return [item for item in iterable]
+
+
+def extend(items: list[Any], more: Iterable[Any]) -> None:
+    for item in list(more):
+        items.append(item)
+
+
+def joined(first: list[Any], second: list[Any]) -> list[Any]:
+    items = list(first)
+    extend(items, second)
+    return items
+
+
+def repeated(items: list[Any], count: int) -> list[Any]:
+    return [item for _ in range(count) for item in items]
+
+
+@helper
+def slice_bounds(index: slice, length: int) -> tuple[int, int, int]:
+    return index.indices(length)
+
+
+constant(slice_bounds)
+
+
+def list_slice(items: list[Any], index: slice) -> list[Any]:
+    start, stop, step = slice_bounds(index, len(items))
+    return [items[i] for i in range(start, stop, step)]
+
+
+@composite(sum)
+def builtin_sum(iterable: Iterable[Any], /, start: Any = 0) -> Any:
+    total = start
+    for item in iterable:
+        total = total + item
+    return total
+
+
+@composite(math.prod)
+def product(iterable: Iterable[Any], /, *, start: Any = 1) -> Any:
+    result = start
+    for item in iterable:
+        result = result * item
+    return result
+
+
+def candidates(args: tuple[Any, ...]) -> Any:
+    items = list(args[0]) if len(args) == 1 else args
+    if len(items) == 0:
+        raise ValueError("max() or min() of an empty sequence")
+    return items
+
+
+@composite(max)
+def builtin_max(*args: Any, key: Any = None) -> Any:
+    items = candidates(args)
+    best = items[0]
+    for item in items[1:]:
+        best = item if (item > best if key is None else key(item) > key(best)) else best
+    return best
+
+
+@composite(min)
+def builtin_min(*args: Any, key: Any = None) -> Any:
+    items = candidates(args)
+    best = items[0]
+    for item in items[1:]:
+        best = item if (item < best if key is None else key(item) < key(best)) else best
+    return best
+
+
+@composite(any)
+def builtin_any(iterable: Iterable[Any], /) -> bool:
+    for item in iterable:  # noqa: SIM110
+        if item:
+            return True
+    return False
+
+
+@composite(all)
+def builtin_all(iterable: Iterable[Any], /) -> bool:
+    for item in iterable:  # noqa: SIM110
+        if not item:
+            return False
+    return True

@@ -1,0 +1,95 @@
+"""Every template, in both modes, real and complex, against finite differences."""
+
+import functools
+import importlib
+import pkgutil
+
+import numpy as np
+import pytest
+import samples
+from case import leaves, tree_map
+from checking import assert_right
+
+from s2sad import registry
+from s2sad.api.dispatch import specialisations
+from s2sad.frontend import calls, primitives
+from s2sad.modes import sweep
+
+registry.load_templates()
+registry.load_templates("scipy")
+for module in pkgutil.iter_modules(samples.__path__):
+    importlib.import_module(f"samples.{module.name}")
+
+WITH_FORMULA = [(f, t) for f, templates in registry.TEMPLATES.items() for t in templates if t.formula]
+METHODS = [(name, None) for name, function in registry.METHODS.items() if not registry.templates_of(function)]
+
+
+def title(function, template):
+    name = function if isinstance(function, str) else getattr(function, "__name__", type(function).__name__)
+    return f"{template.formula.__module__.rpartition('.')[2]}.{template.formula.__name__}-{name}" if template else name
+
+
+@pytest.fixture
+def used(monkeypatch):
+    """The templates that the compiler expands or differentiates."""
+    found = set()
+    apply_template, kept = primitives.apply_template, sweep.Sweep._kept
+
+    def applying(ctx, function, template, *rest):
+        found.add(template)
+        return apply_template(ctx, function, template, *rest)
+
+    def keeping(self, op):
+        found.add(op.template)
+        return kept(self, op)
+
+    monkeypatch.setattr(primitives, "apply_template", applying)
+    monkeypatch.setattr(calls, "apply_template", applying)
+    monkeypatch.setattr(sweep.Sweep, "_kept", keeping)
+    return found
+
+
+def tilted(x):
+    """Moved off the real axis, by amounts that differ from element to element."""
+    return x + 0.3j * np.sin(7.0 * x + 1.0) if np.isrealobj(x) else x
+
+
+def variants(sample):
+    yield sample.args
+    if sample.complex_too:
+        yield tree_map(tilted, sample.args)
+        inexact = [i for i, arg in enumerate(sample.args) if leaves(arg)]
+        for i in inexact if len(inexact) > 1 else []:
+            yield tuple(tree_map(tilted, arg) if j == i else arg for j, arg in enumerate(sample.args))
+
+
+@pytest.mark.parametrize(("function", "template"), [pytest.param(*p, id=title(*p)) for p in WITH_FORMULA + METHODS])
+def test_template(function, template, used):
+    found = [sample for sample in samples.SAMPLES if sample.function == function]
+    assert found, "this template has no sample in tests/samples"
+    for sample in found:
+        for args in variants(sample):
+            call = functools.partial(sample.call, function)
+            specialisations.cache_clear()
+            assert_right(call, *args, wrt=tuple(i for i, arg in enumerate(args) if leaves(arg)), strict=True)
+    assert template is None or template in used, "no sample of this function reaches this template"
+
+
+@pytest.mark.parametrize(("function", "template"), [pytest.param(*p, id=title(*p)) for p in WITH_FORMULA])
+def test_results_share_memory_as_declared(function, template):
+    """A view that is declared to be a copy would lose every write that goes through it."""
+    primitive = [t for t in registry.templates_of(function) if t.style is not registry.Style.COMPOSITE]
+    declared = {t.aliasing for t in primitive}
+    shared = set()
+
+    def spy(*args, **kwargs):
+        result = function(*args, **kwargs)
+        if args and isinstance(args[0], np.ndarray) and isinstance(result, np.ndarray):
+            shared.add(np.shares_memory(args[0], result))
+        return result
+
+    for sample in samples.SAMPLES:
+        if sample.function == function and template in primitive:
+            sample.call(spy, *tree_map(np.copy, sample.args))
+    assert not (declared == {registry.Aliasing.NEVER} and True in shared)
+    assert not (declared == {registry.Aliasing.ALWAYS} and False in shared)
