@@ -1,56 +1,167 @@
-"""Joining and repeating arrays."""
+"""Joining and splitting arrays."""
 
 from typing import Any
 
 import numpy as np
 
-from s2sad.registry import composite, helper, linear
+from s2sad.registry import composite, constant, helper, linear
 from s2sad.templates import Array
+from s2sad.templates.positions import as_ndarray, section, tiny
+from s2sad.templates.shapes import at_least_matrix, at_least_vector, at_least_volume, with_leading_axes
 
 
-def along(axis: int, index: Any) -> Any:
-    """An index that applies to one axis."""
-    return (slice(None),) * axis + (index,) if axis >= 0 else (..., index) + (slice(None),) * (-1 - axis)
+def like_sequence(parts: Any, arrays: Any) -> Any:
+    """The adjoint of a sequence of arrays, which may have been given as the rows of one array."""
+    return np.stack(parts) if isinstance(arrays, np.ndarray) else parts
 
 
-def along_fixed_axis(axis: Any = 0, **others: Any) -> bool:
-    return isinstance(axis, int)
+def example_of_concatenate(arrays: Any, /, axis: int = 0, **options: Any) -> Array:
+    return np.concatenate([tiny(a) for a in arrays], axis, **options)
 
 
-def fits(arrays: Any) -> Any:
-    return [np.ones((1,) * np.ndim(a), np.result_type(a)) for a in arrays]
-
-
-@linear(np.concatenate, sequence=True, when=along_fixed_axis, example=lambda a, axis=0: np.concatenate(fits(a), axis))
-def concatenate(arrays: Any, /, axis: int = 0, *, dy: Array) -> Any:
+@linear(np.concatenate, sequence=True, when=lambda axis=0, **others: axis is not None, example=example_of_concatenate)
+def concatenate(arrays: Any, /, axis: int = 0, *, dtype: Any = None, casting: str = "same_kind", dy: Array) -> Any:
     parts, start = [], 0
     for a in arrays:
         stop = start + np.shape(a)[axis]
-        parts.append(dy[along(axis, slice(start, stop))])
+        parts.append(section(dy, axis, start, stop))
         start = stop
-    return parts
+    return like_sequence(parts, arrays)
 
 
-@linear(np.stack, sequence=True, example=lambda arrays, axis=0: np.stack(fits(arrays), axis))
-def stack(arrays: Any, axis: int = 0, *, dy: Array) -> Array:
+@linear(np.concatenate, sequence=True)
+def concatenate_flat(arrays: Any, /, axis: None, *, dtype: Any = None, casting: str = "same_kind", dy: Array) -> Any:
+    parts, start = [], 0
+    for a in arrays:
+        stop = start + np.size(a)
+        parts.append(np.reshape(dy[start:stop], np.shape(a))[()])
+        start = stop
+    return like_sequence(parts, arrays)
+
+
+def example_of_stack(arrays: Any, axis: int = 0, **options: Any) -> Array:
+    return np.stack([tiny(a) for a in arrays], axis, **options)
+
+
+@linear(np.stack, sequence=True, example=example_of_stack)
+def stack(arrays: Any, axis: int = 0, *, dtype: Any = None, casting: str = "same_kind", dy: Array) -> Array:
     return dy if axis == 0 else np.moveaxis(dy, axis, 0)
 
 
 @composite(np.hstack)
-def hstack(tup: Any) -> Array:
-    arrays = [np.reshape(a, -1) if np.ndim(a) == 0 else a for a in tup]
-    return np.concatenate(arrays) if np.ndim(arrays[0]) == 1 else np.concatenate(arrays, 1)
+def hstack(tup: Any, **options: Any) -> Array:
+    arrays = [at_least_vector(a) for a in tup]
+    return np.concatenate(arrays, **options) if np.ndim(arrays[0]) == 1 else np.concatenate(arrays, 1, **options)
+
+
+@composite(np.vstack)
+def vstack(tup: Any, **options: Any) -> Array:
+    return np.concatenate([at_least_matrix(a) for a in tup], **options)
+
+
+@composite(np.dstack)
+def dstack(tup: Any) -> Array:
+    return np.concatenate([at_least_volume(a) for a in tup], 2)
+
+
+def as_columns(a: Array) -> Array:
+    a = at_least_vector(a)
+    return a[:, None] if np.ndim(a) == 1 else a
+
+
+@composite(np.column_stack)
+def column_stack(tup: Any) -> Array:
+    return np.concatenate([as_columns(a) for a in tup], 1)
+
+
+@composite(np.append)
+def append(arr: Array, values: Array, axis: int | None = None) -> Array:
+    return np.concatenate((as_ndarray(arr), as_ndarray(values)), axis)
+
+
+def nesting(blocks: Any) -> int:
+    if isinstance(blocks, tuple):
+        raise TypeError("np.block takes nested lists, not tuples")
+    return 1 + nesting(blocks[0]) if isinstance(blocks, list) else 0
+
+
+def assembled(blocks: Any, depth: int, ndim: int) -> Array:
+    if depth == 0:
+        return with_leading_axes(as_ndarray(blocks), ndim)
+    return np.concatenate([assembled(inner, depth - 1, ndim) for inner in blocks], -depth)
+
+
+def highest_rank(blocks: Any) -> int:
+    if not isinstance(blocks, list):
+        return np.ndim(blocks)
+    ndim = highest_rank(blocks[0])
+    for inner in blocks:
+        ndim = max(ndim, highest_rank(inner))
+    return ndim
+
+
+@composite(np.block)
+def block(arrays: Any) -> Array:
+    depth = nesting(arrays)
+    return assembled(arrays, depth, max(depth, highest_rank(arrays))) if depth else np.array(arrays)
 
 
 @helper
-def tile_sum(dy: Array, shape: tuple[int, ...], reps: Any) -> Array:
-    """Sum over the copies that np.tile made."""
-    sizes = (1,) * (dy.ndim - len(shape)) + shape
-    counts = (1,) * (dy.ndim - np.size(reps)) + tuple(np.ravel(reps))
-    copies = dy.reshape([length for pair in zip(counts, sizes, strict=True) for length in pair])
-    return copies.sum(tuple(range(0, copies.ndim, 2))).reshape(shape)
+def section_bounds(length: int, count: int, equal: bool) -> Array:
+    """Where the parts of a split begin and end. The first ones take what is left over."""
+    if count <= 0:
+        raise ValueError("number sections must be larger than 0.")
+    if equal and length % count:
+        raise ValueError("array split does not result in an equal division")
+    steps = np.arange(count + 1)
+    return steps * (length // count) + np.minimum(steps, length % count)
 
 
-@linear(np.tile)
-def tile(A: Array, reps: Any, *, dy: Array) -> Array:
-    return tile_sum(dy, np.shape(A), reps)
+constant(section_bounds, example=lambda length, count, equal: np.arange(2))
+
+
+def sections(a: Array, indices_or_sections: Any, axis: int, equal: bool) -> list[Array]:
+    # Each loop is over a list, not a range, so that it unrolls if the number of parts is known.
+    a = as_ndarray(a)
+    if not isinstance(indices_or_sections, list | tuple | range) and np.ndim(indices_or_sections) == 0:
+        count = int(indices_or_sections)
+        bounds = section_bounds(a.shape[axis], count, equal)
+        return [section(a, axis, bounds[i], bounds[i + 1]) for i in list(range(count))]
+    cuts = [0, *indices_or_sections, a.shape[axis]]
+    return [section(a, axis, cuts[i], cuts[i + 1]) for i in list(range(len(cuts) - 1))]
+
+
+@composite(np.split)
+def split(ary: Array, indices_or_sections: Any, axis: int = 0) -> list[Array]:
+    return sections(ary, indices_or_sections, axis, True)
+
+
+@composite(np.array_split)
+def array_split(ary: Array, indices_or_sections: Any, axis: int = 0) -> list[Array]:
+    return sections(ary, indices_or_sections, axis, False)
+
+
+@composite(np.hsplit)
+def hsplit(ary: Array, indices_or_sections: Any) -> list[Array]:
+    return sections(ary, indices_or_sections, 1 if np.ndim(ary) > 1 else 0, True)
+
+
+@composite(np.vsplit)
+def vsplit(ary: Array, indices_or_sections: Any) -> list[Array]:
+    if np.ndim(ary) < 2:
+        raise ValueError("vsplit only works on arrays of 2 or more dimensions")
+    return sections(ary, indices_or_sections, 0, True)
+
+
+@composite(np.dsplit)
+def dsplit(ary: Array, indices_or_sections: Any) -> list[Array]:
+    if np.ndim(ary) < 3:
+        raise ValueError("dsplit only works on arrays of 3 or more dimensions")
+    return sections(ary, indices_or_sections, 2, True)
+
+
+if hasattr(np, "unstack"):
+
+    @composite(np.unstack)
+    def unstack(x: Array, /, *, axis: int = 0) -> Any:
+        return tuple(np.moveaxis(x, axis, 0))

@@ -1,0 +1,54 @@
+"""Diagonals and triangles."""
+
+from typing import Any
+
+import numpy as np
+
+from s2sad.registry import METHODS, composite, constant, linear, view
+from s2sad.templates import Array
+from s2sad.templates.broadcast import unbroadcast
+from s2sad.templates.positions import positions_in, sent_back, tiny
+
+METHODS.update(diagonal=np.diagonal, trace=np.trace)
+
+constant(np.tri, np.tril_indices, np.triu_indices, np.tril_indices_from, np.triu_indices_from, np.diag_indices_from)
+
+
+@view(np.diagonal, read_only=True, example=lambda a, *others, **options: np.diagonal(tiny(a)))
+def diagonal(a: Array, offset: int = 0, axis1: int = 0, axis2: int = 1, *, dy: Array) -> Array:
+    return sent_back(dy, np.diagonal(positions_in(a.shape), offset, axis1, axis2), a.shape)
+
+
+@linear(np.diagflat)
+def diagflat(v: Array, k: int = 0, *, dy: Array) -> Array:
+    return np.diagonal(dy, k) if np.ndim(v) == 1 else np.reshape(np.diagonal(dy, k), np.shape(v))
+
+
+@composite(np.diag)
+def diag(v: Array, k: int = 0) -> Array:
+    if np.ndim(v) == 1:
+        return np.diagflat(v, k)
+    if np.ndim(v) != 2:
+        raise ValueError("Input must be 1- or 2-d.")
+    return np.diagonal(v, k)
+
+
+@composite(np.trace)
+def trace(a: Array, offset: int = 0, axis1: int = 0, axis2: int = 1, dtype: Any = None) -> Array:
+    entries = np.diagonal(a, offset, axis1, axis2)
+    return np.sum(entries, -1) if dtype is None else np.sum(entries, -1, dtype)
+
+
+@composite(np.diag_indices)
+def diag_indices(n: int, ndim: int = 2) -> Any:
+    return (np.arange(n),) * ndim
+
+
+@linear(np.tril)
+def tril(m: Array, k: int = 0, *, dy: Array) -> Array:
+    return np.tril(dy, k) if m.ndim > 1 else unbroadcast(np.tril(dy, k), m.shape)
+
+
+@linear(np.triu)
+def triu(m: Array, k: int = 0, *, dy: Array) -> Array:
+    return np.triu(dy, k) if m.ndim > 1 else unbroadcast(np.triu(dy, k), m.shape)
