@@ -1,12 +1,14 @@
-"""Sums, products, quotients and selections, element by element."""
+"""Sums, products, quotients and remainders, element by element."""
 
 import math
 import operator
+from typing import Any
 
 import numpy as np
 
-from s2sad.registry import composite, elementwise
+from s2sad.registry import Aliasing, composite, elementwise, general, helper, linear, view
 from s2sad.templates import Array
+from s2sad.templates.broadcast import chain, unbroadcast
 
 
 @elementwise(np.add, operator.add)
@@ -34,9 +36,15 @@ def negative(x: Array, /) -> Array:
     return -1
 
 
-@elementwise(np.positive, operator.pos, float, np.float32, np.float64, np.complex64, np.complex128)
+@elementwise(np.positive, operator.pos, float)
 def same(x: Array, /) -> Array:
     return 1
+
+
+@view(np.float32, np.float64, np.complex64, np.complex128, aliasing=Aliasing.SOMETIMES, broadcasts=True)
+def scalar_type(x: Array, /, *, dy: Array) -> Array:
+    """Called on an array that has its dtype already, a scalar type returns that array."""
+    return dy
 
 
 @elementwise(np.reciprocal)
@@ -54,28 +62,62 @@ def quotient_and_remainder(a: Array, b: Array, /) -> Array:
     return a // b, a % b
 
 
+@elementwise(np.fmod, math.fmod, math.remainder)
+def signed_remainder(a: Array, b: Array, /, *, y: Array) -> Array:
+    # The quotient is recovered from the result, because a / b can round across a whole number.
+    return 1, np.rint((y - a) / b)
+
+
+@general(np.modf, math.modf)
+def modf(x: Array, /, *, dx: Array) -> Array:
+    return dx, chain(0.0, dx)
+
+
+@general(np.frexp, math.frexp)
+def frexp(x: Array, /, *, y: Array, dx: Array) -> Array:
+    return np.ldexp(dx, -y[1]), 0
+
+
+@linear(np.ldexp, math.ldexp, broadcasts=True)
+def ldexp(x: Array, exponent: Array, /, *, dy: Array) -> Array:
+    return unbroadcast(np.ldexp(np.real(dy), exponent), np.shape(x))
+
+
+@elementwise(np.deg2rad, np.radians, math.radians)
+def radians(x: Array, /) -> Array:
+    return math.pi / 180
+
+
+@elementwise(np.rad2deg, np.degrees, math.degrees)
+def degrees(x: Array, /) -> Array:
+    return 180 / math.pi
+
+
 @elementwise(math.fabs)
 def fabs(x: Array, /) -> Array:
     return np.sign(x)
 
 
-def shares(first: Array, second: Array, y: Array) -> Array:
-    """The partials of a choice between two, which split a tie equally."""
-    chosen = np.equal(first, y).astype(np.result_type(np.real(y)))
-    share = chosen - 0.5 * chosen * np.equal(second, y)
-    return share, 1 - share
+@elementwise(np.copysign, math.copysign, wrt=("x",), inert=("sign",))
+def copysign(x: Array, sign: Array, /, *, y: Array) -> Array:
+    return np.sign(x) * np.sign(y)
 
 
-@elementwise(np.maximum, np.minimum, np.fmax, np.fmin)
-def extreme(a: Array, b: Array, /, *, y: Array) -> Array:
-    return shares(a, b, y)
+@elementwise(np.nextafter, math.nextafter, wrt=("x",), inert=("towards",))
+def nextafter(x: Array, towards: Array, /) -> Array:
+    return 1
 
 
-@elementwise(np.where, wrt=("x", "z"), inert=("condition",))
-def where(condition: Array, x: Array, z: Array, /) -> Array:
-    return np.not_equal(condition, 0), np.logical_not(condition)
+@helper
+def exact_sum(values: Array) -> float:
+    return math.fsum(values)
 
 
-@composite(np.where)
-def where_true(condition: Array, /) -> Array:
-    return np.nonzero(condition)
+@linear(exact_sum)
+def exact_sum_adjoint(values: Array, *, dy: Array) -> Array:
+    return np.broadcast_to(dy, np.shape(values))
+
+
+@composite(math.fsum)
+def fsum(seq: Any, /) -> float:
+    return exact_sum(seq if isinstance(seq, np.ndarray) else np.array([float(item) for item in seq]))

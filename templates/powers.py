@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from s2sad.registry import elementwise, helper
+from s2sad.registry import composite, elementwise, helper
 from s2sad.templates import Array
 from s2sad.templates.broadcast import chain
 from s2sad.templates.checks import NotDifferentiable
@@ -54,3 +54,25 @@ def sqrt(x: Array, /, *, y: Array) -> Array:
 @elementwise(np.cbrt, math.cbrt)
 def cbrt(x: Array, /, *, y: Array) -> Array:
     return 1 / (3 * y * y)
+
+
+@elementwise(np.hypot, math.hypot)
+def hypot(a: Array, b: Array, /, *, y: Array) -> Array:
+    return chain(a, 1 / y), chain(b, 1 / y)
+
+
+def length_of(coordinates: Any) -> float:
+    length = 0.0
+    for coordinate in coordinates:
+        length = math.hypot(length, coordinate)
+    return length
+
+
+@composite(math.hypot)
+def hypot_of_any_number(*coordinates: float) -> float:
+    return length_of(coordinates)
+
+
+@composite(math.dist)
+def dist(p: Any, q: Any, /) -> float:
+    return length_of([float(a) - float(b) for a, b in zip(p, q, strict=True)])
