@@ -1,0 +1,104 @@
+"""scipy.special: the gamma and beta functions and their relatives."""
+
+import math
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from s2sad.registry import constant, elementwise, helper
+from s2sad.templates import Array
+from s2sad.templates.broadcast import chain
+
+constant(special.gammasgn, broadcasts=True)
+
+
+@elementwise(special.gamma)
+def gamma(x: Array, /, *, y: Array) -> Array:
+    return y * special.psi(x)
+
+
+@elementwise(special.gammaln, special.loggamma)
+def gammaln(x: Array, /) -> Array:
+    return special.psi(x)
+
+
+@elementwise(special.rgamma)
+def rgamma(x: Array, /, *, y: Array) -> Array:
+    # The reflection formula is finite at the poles of psi, where y is 0.
+    reflected = special.gamma(1 - x) * np.cos(math.pi * x) - y * special.psi(1 - x)
+    return np.where(np.real(x) < 0.5, reflected, -y * special.psi(x))
+
+
+@helper
+def complex_zeta(s: int, q: Array) -> Array:
+    """Hurwitz's zeta function of a complex q, by the Euler-Maclaurin formula."""
+    steps = int(np.max(20 + s - np.real(q), initial=0, where=np.isfinite(q)))
+    far = q + steps
+    total = sum((q + k) ** -s for k in range(steps)) + far ** (1 - s) / (s - 1) + far**-s / 2
+    for k, bernoulli in list(enumerate(special.bernoulli(16)))[2::2]:
+        total = total + float(bernoulli * special.poch(s, k - 1) / math.factorial(k)) * far ** (1 - s - k)
+    return total
+
+
+@elementwise(complex_zeta, wrt=("q",))
+def complex_zeta_partial(s: int, q: Array) -> Array:
+    return -s * complex_zeta(s + 1, q)
+
+
+@elementwise(special.psi)
+def psi(x: Array, /) -> Array:
+    return complex_zeta(2, x) if np.iscomplexobj(x) else special.zeta(2.0, x)
+
+
+@elementwise(special.zeta, wrt=("q",))
+def zeta(x: Array, q: Array = None) -> Array:
+    return np.multiply(-1.0, x) * special.zeta(np.add(x, 1.0), q)
+
+
+@elementwise(special.polygamma, wrt=("x",))
+def polygamma(n: Array, x: Array) -> Array:
+    return special.polygamma(np.add(n, 1), x)
+
+
+@elementwise(special.multigammaln, wrt=("a",), example=lambda a, d: special.multigammaln(np.add(a, 1), 1))
+def multigammaln(a: Array, d: int) -> Array:
+    return np.sum(special.psi(np.expand_dims(a, -1) - np.arange(d) / 2), -1)
+
+
+def approximate(exact: Any = False, repetition: Any = False, **others: Any) -> bool:
+    return exact is False and repetition is False
+
+
+@elementwise(special.factorial, wrt=("n",), when=approximate)
+def factorial(n: Array, exact: bool = False, extend: str = "zero", *, y: Array) -> Array:
+    return chain(y, special.psi(n + 1))
+
+
+@elementwise(special.poch)
+def poch(z: Array, m: Array, /, *, y: Array) -> Array:
+    return y * (special.psi(z + m) - special.psi(z)), y * special.psi(z + m)
+
+
+@elementwise(special.binom)
+def binom(n: Array, k: Array, /, *, y: Array) -> Array:
+    rest = special.psi(n - k + 1)
+    return y * (special.psi(n + 1) - rest), y * (rest - special.psi(k + 1))
+
+
+@elementwise(special.comb, wrt=("N", "k"), when=approximate)
+def comb(N: Array, k: Array, *, exact: bool = False, repetition: bool = False, y: Array) -> Array:
+    rest = special.psi(N - k + 1)
+    return chain(y, special.psi(N + 1) - rest), chain(y, rest - special.psi(k + 1))
+
+
+@elementwise(special.betaln)
+def betaln(a: Array, b: Array, /) -> Array:
+    both = special.psi(a + b)
+    return special.psi(a) - both, special.psi(b) - both
+
+
+@elementwise(special.beta)
+def beta(a: Array, b: Array, /, *, y: Array) -> Array:
+    by_a, by_b = betaln(a, b)
+    return y * by_a, y * by_b
