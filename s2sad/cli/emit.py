@@ -1,0 +1,133 @@
+"""The text of a derivative module, from a function and the kinds of its arguments."""
+
+from __future__ import annotations
+
+import dataclasses
+import itertools
+import types
+from dataclasses import dataclass
+
+from s2sad.cli.grammar import parse_kinds
+from s2sad.cli.parameters import EMPTY, Parameter, choose, is_literal, parameters_of, widened
+from s2sad.cli.target import Target
+from s2sad.cli.usage import UsageError
+from s2sad.errors import DifferentiationError
+from s2sad.frontend.entry import EVERY_LEAF, Argument, Call
+from s2sad.ir.nodes import Program
+from s2sad.ir.walk import ops
+from s2sad.modes.entries import Mode
+from s2sad.pipeline import Request, compiling, derive
+from s2sad.printer.module import print_module
+
+LIKELY_KINDS = ("f64[:]", "f64", "f64[:,:]", "int")
+
+
+def emit(target: Target, mode: Mode, wrt: str | None, kinds: str) -> str:
+    parameters = parameters_of(target, kinds)
+    chosen = choose(target, parameters, wrt)
+    job = _Job(target, mode, chosen, [widened(each) if each.name in chosen else each for each in parameters])
+    with compiling():
+        try:
+            program = job.derive()
+        except DifferentiationError as refusal:
+            advice = "\n".join([refusal.advice, *_advice_on_kinds(job)])
+            raise DifferentiationError(refusal.reason, refusal.position, advice) from None
+        except TypeError as error:
+            raise UsageError(str(error)) from None
+        module = print_module(program, mode, _defaults(job, program))
+    if module.supplied:
+        raise DifferentiationError(
+            f"the derivative of {target.name} needs {_described(module.supplied)}, which no import statement can reach",
+            program.position,
+            "Define it at the top level of a file whose name is an identifier that no other module has.",
+        )
+    return module.text
+
+
+@dataclass(frozen=True)
+class _Job:
+    target: Target
+    mode: Mode
+    wrt: tuple[str, ...]
+    parameters: list[Parameter]
+
+    def derive(self) -> Program:
+        target = self.target
+        if target.function.__globals__ is not vars(target.module):
+            raise UsageError(f"{target.name} is defined or wrapped in another module, which cannot be emitted yet")
+        arguments = tuple(
+            Argument(each.name, each.declaration, EVERY_LEAF if each.name in self.wrt else None, each.keyword)
+            for each in self.parameters
+        )
+        call = Call(target.function, arguments, self.wrt, target.path, inline_inactive=False)
+        program, _ = derive(call, Request(self.mode, single=len(self.wrt) == 1))
+        if program.always_raises:
+            raise _always_raises(program)
+        program.name = target.name
+        return program
+
+    def succeeds_with(self, kinds: dict[str, str]) -> bool:
+        _, declared = parse_kinds(_as_option(kinds))
+        changed = [dataclasses.replace(p, declaration=declared.get(p.name, p.declaration)) for p in self.parameters]
+        try:
+            dataclasses.replace(self, parameters=changed).derive()
+        except (DifferentiationError, TypeError):
+            return False
+        return True
+
+
+def _always_raises(program: Program) -> DifferentiationError:
+    positions = [op.origin.position for op in ops(program.body) if op.origin.position]
+    return DifferentiationError(
+        f"{program.name} raises an exception here for all arguments of these kinds",
+        positions[-1] if positions else program.position,
+        "Call it plainly to see the exception.",
+    )
+
+
+def _advice_on_kinds(job: _Job) -> list[str]:
+    """Finds the arguments whose unknown kinds caused a refusal, by compiling with likely kinds in their place."""
+    names = [parameter.name for parameter in job.parameters if not parameter.declared]
+    if not names:
+        return []
+    singles = ({name: kind} for name in names for kind in LIKELY_KINDS)
+    together = (dict.fromkeys(names, kind) for kind in LIKELY_KINDS if len(names) > 1)
+    kinds = next(filter(job.succeeds_with, itertools.chain(singles, together)), None)
+    if kinds is None:
+        return [f"If {' or '.join(names)} is not a number or an array, it needs a kind: give that with --args."]
+    for name in list(kinds):
+        fewer = {other: kind for other, kind in kinds.items() if other != name}
+        kinds = fewer if fewer and job.succeeds_with(fewer) else kinds
+    subject = f"The argument {next(iter(kinds))} needs" if len(kinds) == 1 else f"Each of {', '.join(kinds)} needs"
+    return [f'{subject} a kind: annotate it, or give it as in --args "{_as_option(kinds)}".']
+
+
+def _as_option(kinds: dict[str, str]) -> str:
+    return ", ".join(f"{name}={kind}" for name, kind in kinds.items())
+
+
+def _defaults(job: _Job, program: Program) -> dict[str, str]:
+    """The source of each default. One that is not a literal is read from the function."""
+    function, texts = job.target.function, {}
+    module = next(name for name, thing in program.roots.items() if thing is job.target.module)
+    positional = function.__code__.co_varnames[: function.__code__.co_argcount]
+    for parameter in job.parameters:
+        name = parameter.name
+        if is_literal(parameter.default):
+            texts[name] = repr(parameter.default)
+        elif parameter.default is not EMPTY:
+            by_position = name in positional
+            place = (
+                f"defaults__[{positional.index(name) - len(positional)}]" if by_position else f'kwdefaults__["{name}"]'
+            )
+            texts[name] = f"{module}.{job.target.path}.__{place}"
+    return texts
+
+
+def _described(supplied: dict[str, object]) -> str:
+    return ", ".join(
+        f"the module in {thing.__file__}"
+        if isinstance(thing, types.ModuleType) and hasattr(thing, "__file__")
+        else name
+        for name, thing in supplied.items()
+    )

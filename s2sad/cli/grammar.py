@@ -1,0 +1,77 @@
+"""Reading --args, which is written like the arguments of a call."""
+
+from __future__ import annotations
+
+import ast
+
+import numpy as np
+
+from s2sad.cli.declarations import ANY, Declaration, array, scalar
+from s2sad.cli.usage import UsageError
+from s2sad.ir.kinds import ANY_RANK
+
+TYPES: dict[str, type] = {
+    "f64": np.float64,
+    "f32": np.float32,
+    "c128": np.complex128,
+    "c64": np.complex64,
+    "i64": np.int64,
+    "i32": np.int32,
+    "bool": bool,
+    "int": int,
+    "float": float,
+    "complex": complex,
+}
+
+
+def parse_kinds(text: str) -> tuple[list[Declaration], dict[str, Declaration]]:
+    """The kinds that are given in order, and those given by name."""
+    try:
+        call = ast.parse(f"kinds({text}\n)", mode="eval").body
+    except SyntaxError as error:
+        raise UsageError(f"cannot read --args {text!r}: {error.msg}") from None
+    if not (isinstance(call, ast.Call) and isinstance(call.func, ast.Name)):
+        raise UsageError(f"cannot read --args {text!r}: its brackets do not match")
+    named = {}
+    for keyword in call.keywords:
+        if keyword.arg is None or keyword.arg in named:
+            raise UsageError(f"--args must name each argument at most once, but has {ast.unparse(keyword)}")
+        named[keyword.arg] = _declaration(keyword.value)
+    return [*map(_declaration, call.args)], named
+
+
+def _declaration(node: ast.expr) -> Declaration:
+    match node:
+        case ast.Name("any"):
+            return ANY
+        case ast.Name(name) if name in TYPES:
+            return scalar(TYPES[name])
+        case ast.Subscript(ast.Name(name)) if name in TYPES:
+            return array(TYPES[name], _rank(node))
+        case ast.Constant(None | str() | bool() as value):
+            return value
+        case ast.Tuple(items):
+            return tuple(map(_declaration, items))
+        case ast.List(items):
+            return list(map(_declaration, items))
+        case ast.Dict(keys, items):
+            return {_key(key, node): _declaration(item) for key, item in zip(keys, items, strict=True)}
+    raise UsageError(
+        f"{ast.unparse(node)} in --args is not a kind: use one of {', '.join(TYPES)}, any, "
+        "an array such as f64[:,:], a quoted string, None, or a tuple, list or dict of these"
+    )
+
+
+def _rank(node: ast.Subscript) -> int:
+    axes = [ast.unparse(axis) for axis in (node.slice.elts if isinstance(node.slice, ast.Tuple) else [node.slice])]
+    if axes == ["..."]:
+        return ANY_RANK
+    if set(axes) - {":"}:
+        raise UsageError(f"{ast.unparse(node)} in --args must have a colon for each axis, as in f64[:,:], and no sizes")
+    return len(axes)
+
+
+def _key(key: ast.expr | None, dictionary: ast.Dict) -> str | int:
+    if isinstance(key, ast.Constant) and isinstance(key.value, str | int):
+        return key.value
+    raise UsageError(f"the keys of {ast.unparse(dictionary)} in --args must be quoted strings or integers")
