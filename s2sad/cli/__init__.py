@@ -56,15 +56,17 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _emit(options: argparse.Namespace) -> None:
+    destination = None if options.output == Path("-") else options.output
     # What the user's module prints while it is imported must not end up in the emitted source.
     with contextlib.redirect_stdout(sys.stderr):
         target = load_target(options.target)
+        if destination:
+            check_destination(destination, target.module)
         text = emit(target, MODES[options.mode], ",".join(options.wrt) if options.wrt else None, options.args)
-    if options.output in (None, Path("-")):
-        print_text(text)
+    if destination:
+        write_module(destination, text)
     else:
-        check_destination(options.output, target.module, text)
-        write_module(options.output, text)
+        print_text(text)
 
 
 def _rules(options: argparse.Namespace) -> None:
