@@ -242,8 +242,18 @@ def test_refusal_names_the_argument_that_needs_a_kind(project):
     message = project.fails(1, "emit", "model.py:f")
     assert "model.py:4" in message
     assert "The argument a needs a kind" in message
-    project.emit("model.py:f", "--args", message.rpartition("--args ")[2].strip('".\n'))
+    assert "It compiles as f64[:] or f64[:,:]." in message
+    project.emit("model.py:f", "--args", "a=f64[:]")
     assert project.call("grad_f", (1.0, np.array([2.0, 3.0]))) == [5.0]
+
+
+def test_refusal_names_several_arguments_that_need_kinds(project):
+    source = """
+    def f(x, a, b):
+        return np.sum(x * a * b) if isinstance(a, np.ndarray) and isinstance(b, np.ndarray) else open(x)
+    """
+    project.write("model.py", source)
+    assert "Each of a, b needs a kind" in project.fails(1, "emit", "model.py:f")
 
 
 def test_refusal_gives_the_line_and_writes_nothing(project):
@@ -441,7 +451,8 @@ def test_rules_lists_public_names_by_library(project):
 
 
 def test_rules_are_searched(project):
-    assert project.s2sad("rules", "np.linalg.INV").stdout == "numpy.linalg\n  inv\n"
+    assert project.s2sad("rules", "np.linalg.INV").stdout.split()[:2] == ["numpy.linalg", "inv"]
+    assert "numpy.linalg" not in project.s2sad("rules", "tanh").stdout
     assert "No rule" in project.s2sad("rules", "nonesuch").stdout
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import dataclasses
-import itertools
 import types
 from dataclasses import dataclass
 
@@ -19,7 +18,7 @@ from s2sad.modes.entries import Mode
 from s2sad.pipeline import Request, compiling, derive
 from s2sad.printer.module import print_module
 
-LIKELY_KINDS = ("f64[:]", "f64", "f64[:,:]", "int")
+LIKELY_KINDS = ("f64[:]", "f64", "f64[:,:]", "int", "'text'")
 
 
 def emit(target: Target, mode: Mode, wrt: str | None, kinds: str) -> str:
@@ -67,7 +66,7 @@ class _Job:
         return program
 
     def succeeds_with(self, kinds: dict[str, str]) -> bool:
-        _, declared = parse_kinds(_as_option(kinds))
+        _, declared = parse_kinds(", ".join(f"{name}={kind}" for name, kind in kinds.items()))
         changed = [dataclasses.replace(p, declaration=declared.get(p.name, p.declaration)) for p in self.parameters]
         try:
             dataclasses.replace(self, parameters=changed).derive()
@@ -88,22 +87,17 @@ def _always_raises(program: Program) -> DifferentiationError:
 def _advice_on_kinds(job: _Job) -> list[str]:
     """Finds the arguments whose unknown kinds caused a refusal, by compiling with likely kinds in their place."""
     names = [parameter.name for parameter in job.parameters if not parameter.declared]
-    if not names:
-        return []
-    singles = ({name: kind} for name in names for kind in LIKELY_KINDS)
-    together = (dict.fromkeys(names, kind) for kind in LIKELY_KINDS if len(names) > 1)
-    kinds = next(filter(job.succeeds_with, itertools.chain(singles, together)), None)
-    if kinds is None:
-        return [f"If {' or '.join(names)} is not a number or an array, it needs a kind: give that with --args."]
-    for name in list(kinds):
-        fewer = {other: kind for other, kind in kinds.items() if other != name}
-        kinds = fewer if fewer and job.succeeds_with(fewer) else kinds
-    subject = f"The argument {next(iter(kinds))} needs" if len(kinds) == 1 else f"Each of {', '.join(kinds)} needs"
-    return [f'{subject} a kind: annotate it, or give it as in --args "{_as_option(kinds)}".']
-
-
-def _as_option(kinds: dict[str, str]) -> str:
-    return ", ".join(f"{name}={kind}" for name, kind in kinds.items())
+    for name in names:
+        if kinds := [kind for kind in LIKELY_KINDS if job.succeeds_with({name: kind})]:
+            how = f'annotate it, or add --args "{name}=KIND"'
+            return [f"The argument {name} needs a kind: {how}. It compiles as {' or '.join(kinds)}."]
+    for kind in LIKELY_KINDS if len(names) > 1 else ():
+        if job.succeeds_with(dict.fromkeys(names, kind)):
+            for name in list(names):
+                if job.succeeds_with({other: kind for other in names if other != name}):
+                    names.remove(name)
+            return [f"Each of {', '.join(names)} needs a kind, such as {kind}: annotate them, or add --args."]
+    return [f"Taken for any number or array, as --args gives no kind: {', '.join(names)}."] if names else []
 
 
 def _defaults(job: _Job, program: Program) -> dict[str, str]:
