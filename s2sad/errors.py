@@ -32,6 +32,10 @@ class DifferentiationError(Exception):
         super().__init__(reason, position, advice)
         self.reason, self.position, self.advice = reason, position, advice
 
+    def copy(self) -> DifferentiationError:
+        """The same refusal with no traceback, to raise again."""
+        return DifferentiationError(self.reason, self.position, self.advice)
+
     def __str__(self) -> str:
         if self.position is None:
             return f"{self.reason}\n{self.advice}"

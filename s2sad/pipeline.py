@@ -6,11 +6,11 @@ import contextlib
 import dataclasses
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from s2sad.errors import DifferentiationError
-from s2sad.frontend.context import Assumptions, Hints, TooLarge
+from s2sad.frontend.context import Assumptions, Hints
 from s2sad.frontend.entry import Call, lower
 from s2sad.ir.nodes import Program
 from s2sad.modes.entries import Mode, differentiate
@@ -39,28 +39,40 @@ def compiling() -> Iterator[None]:
             sys.setrecursionlimit(limit)
 
 
+class Refusal(DifferentiationError):
+    """The compiler's refusal, which stands for as long as the assumptions that it had made hold."""
+
+    def __init__(self, error: DifferentiationError, assumptions: Assumptions) -> None:
+        super().__init__(error.reason, error.position, error.advice)
+        self.error, self.assumptions = error.copy(), assumptions
+
+
 @compiling()
 def derive(call: Call, request: Request) -> tuple[Program, Assumptions]:
+    return derive_with(call, lambda p: differentiate(p, request.mode, has_aux=request.has_aux, single=request.single))
+
+
+def derive_with(call: Call, transform: Callable[[Program], None]) -> tuple[Program, Assumptions]:
+    def attempt(call: Call, hints: Hints) -> tuple[Program, Assumptions]:
+        program = lower(call, hints)
+        transform(program)
+        return program, hints.assumptions
+
+    hints = Hints()
     try:
-        return _derive(call, request, Hints())
-    except TooLarge:
-        raise
-    except DifferentiationError as refusal:
-        # The front end may have left a helper uncompiled because it guessed that no derivative reaches it.
+        return attempt(call, hints)
+    except DifferentiationError as error:
+        refusal = Refusal(error, hints.assumptions)
+    if hints.guessed:
+        # The front end left something uncompiled because it guessed that no derivative reaches it.
         try:
-            return _derive(dataclasses.replace(call, inline_inactive=True), request, Hints(all_varied=True))
-        except DifferentiationError as second:
-            raise _more_exact(refusal, second) from None
+            return attempt(dataclasses.replace(call, inline_inactive=True), Hints(all_varied=True))
+        except DifferentiationError as error:
+            if _depth(error) > _depth(refusal):
+                refusal = Refusal(error, hints.assumptions)
+    raise refusal
 
 
-def _derive(call: Call, request: Request, hints: Hints) -> tuple[Program, Assumptions]:
-    program, assumptions = lower(call, hints)
-    differentiate(program, request.mode, has_aux=request.has_aux, single=request.single)
-    return program, assumptions
-
-
-def _more_exact(first: DifferentiationError, second: DifferentiationError) -> DifferentiationError:
+def _depth(error: DifferentiationError) -> int:
     """A refusal inside a helper says more than the refusal of its call."""
-    depths = [len(error.position.chain()) if error.position else 0 for error in (first, second)]
-    error = second if depths[1] > depths[0] else first
-    return DifferentiationError(error.reason, error.position, error.advice)
+    return len(error.position.chain()) if error.position else 0

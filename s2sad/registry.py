@@ -10,6 +10,7 @@ import functools
 import importlib
 import inspect
 import pkgutil
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -80,7 +81,9 @@ class Template:
         if self.formula is None:
             return None
         full = inspect.signature(self.formula)
-        supplied = set() if self.style is Style.COMPOSITE else {"y", "dy", "length", *(f"d{n}" for n in self.wrt)}
+        supplied = (
+            set() if self.style is Style.COMPOSITE else {"y", "dy", "length", "used", *(f"d{n}" for n in self.wrt)}
+        )
         kept = [p for p in full.parameters.values() if not (p.kind is p.KEYWORD_ONLY and p.name in supplied)]
         return full.replace(parameters=kept)
 
@@ -188,12 +191,24 @@ def method(name: str) -> Callable[[F], F]:
 
 
 @functools.cache
+def _template_files() -> list[str]:
+    return [module.name for module in pkgutil.iter_modules(importlib.import_module(TEMPLATE_PACKAGE).__path__)]
+
+
+@functools.cache
 def load_templates(library: str = "numpy") -> None:
-    """Import the templates of one library. Those of SciPy are in the files named scipy_*."""
-    package = importlib.import_module(TEMPLATE_PACKAGE)
-    for module in pkgutil.iter_modules(package.__path__):
-        if module.name.startswith("scipy_") == (library == "scipy"):
-            importlib.import_module(f"{TEMPLATE_PACKAGE}.{module.name}")
+    """Import the templates of "numpy", of "scipy", or of one subpackage such as "scipy_stats"."""
+    for name in _template_files():
+        if name.startswith(library) or (library == "numpy" and not name.startswith("scipy_")):
+            importlib.import_module(f"{TEMPLATE_PACKAGE}.{name}")
+
+
+def load_scipy_templates() -> None:
+    """Import the templates of those parts of SciPy that the user has imported."""
+    for name in _template_files():
+        library, _, subpackage = name.partition("_")
+        if library == "scipy" and f"scipy.{subpackage.partition('_')[0]}" in sys.modules:
+            load_templates(name)
 
 
 def templates_of(function: object) -> list[Template]:

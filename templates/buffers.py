@@ -99,7 +99,7 @@ def zeros_for(value: Any, dtype: Any = None) -> Any:
 @helper
 def add_to(shadow: Any, d: Any) -> None:
     """shadow += d, also for a list, and for a view whose elements overlap."""
-    if isinstance(shadow, list):
+    if isinstance(shadow, list | tuple):
         for i, part in enumerate(d):
             if isinstance(shadow[i], list) or (hasattr(shadow[i], "flags") and not np.isscalar(shadow[i])):
                 add_to(shadow[i], part)

@@ -25,8 +25,13 @@ def kind_of(value: Any) -> str:
 
 @helper
 def expect(name: str, value: Any, *kinds: str) -> None:
-    if kind_of(value) not in kinds:
-        raise TypeError(f"{name} is {kind_of(value)}, but this code was generated for {' or '.join(kinds)}")
+    kind = kind_of(value)
+    dtype, array, _ = kind.partition("[")
+    of_any_rank = (
+        (f"{dtype}[...]", "array") if array and dtype.startswith(("bool", "int", "uint", "float", "comp")) else ()
+    )
+    if kind not in kinds and set(of_any_rank).isdisjoint(kinds):
+        raise TypeError(f"{name} is {kind}, but this code was generated for {' or '.join(kinds)}")
 
 
 @helper

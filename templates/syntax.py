@@ -175,6 +175,11 @@ def pack_adjoint(items: Any, *, dy: Any) -> Any:
     return dy
 
 
+@view(tuple, sequence=True)
+def tuple_adjoint(items: Any, *, dy: Any) -> Any:
+    return dy
+
+
 @linear(element, sequence=True)
 def element_adjoint(items: Any, index: int, *, dy: Array, ditems: Any, length: int | None) -> None:
     ditems[slot(index, length)] += dy

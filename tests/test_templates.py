@@ -11,7 +11,7 @@ from case import leaves, tree_map
 from checking import assert_right
 
 from s2sad import registry
-from s2sad.api.dispatch import specialisations
+from s2sad.api.dispatch import pattern_for
 from s2sad.frontend import calls, primitives
 from s2sad.modes import sweep
 
@@ -70,7 +70,7 @@ def test_template(function, template, used):
     for sample in found:
         for args in variants(sample):
             call = functools.partial(sample.call, function)
-            specialisations.cache_clear()
+            pattern_for.cache_clear()
             assert_right(call, *args, wrt=tuple(i for i, arg in enumerate(args) if leaves(arg)), strict=True)
     assert template is None or template in used, "no sample of this function reaches this template"
 

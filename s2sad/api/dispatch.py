@@ -1,4 +1,4 @@
-"""Finding, or compiling, the module whose assumptions hold for a call."""
+"""Finding, or compiling, the derivative whose assumptions hold for a call."""
 
 from __future__ import annotations
 
@@ -8,88 +8,90 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from s2sad.api.tracebacks import located
-from s2sad.cache import load_module
-from s2sad.frontend.context import Assumptions
-from s2sad.frontend.entry import Argument, Call
-from s2sad.pipeline import Request, compiling, derive
-from s2sad.printer.module import Module, print_module
+import numpy as np
+
+from s2sad.api.native import Native
+from s2sad.errors import DifferentiationError
+from s2sad.frontend.entry import FUNCTION_PARAMETER, Argument, Call
+from s2sad.ir.nodes import Program
+from s2sad.loading import Loaded
+from s2sad.pipeline import Refusal, Request, compiling, derive
+from s2sad.printer.module import print_module
 
 MOST_SPECIALISATIONS = 64
 
 
-class Loaded:
-    """A generated module, ready to call."""
-
-    def __init__(self, module: Module) -> None:
-        self.module = module
-        loaded = load_module(module.entry, module.text, module.supplied)
-        self.file, self.entry = str(loaded.__file__), getattr(loaded, module.entry)
-
-    def __call__(self, function: types.FunctionType, values: tuple[Any, ...]) -> Any:
-        return self.guarded(self.entry, *values, *[function] * self.module.takes_function)
-
-    def guarded(self, entry: Callable[..., Any], *values: Any) -> Any:
-        try:
-            return entry(*values)
-        except Exception as error:
-            found = located(error, self.file, self.module.positions)
-            if found is error:
-                raise
-            raise found from None
-
-
-class Specialisation:
-    """The derivative of one function for one set of kinds and assumptions."""
-
-    def __init__(self, call: Call, request: Request) -> None:
-        self.request = request
-        self.program, self.assumptions = derive(call, request)
-        self.applies = _applicability(self.program.parameters, self.assumptions)
-
-    @functools.cached_property
-    def on_numpy(self) -> Loaded:
-        return Loaded(print_module(self.program, self.request.mode))
-
-
-def _applicability(parameters: list[str], assumptions: Assumptions) -> Callable[..., bool]:
-    """One function that tests every assumption, since this runs on each call."""
-    test = " and ".join(f"({check})" for check in assumptions.checks) or "True"
-    namespace = {**assumptions.roots, **assumptions.objects}
-    exec(f"def applies({', '.join(parameters)}):\n try: return {test}\n except Exception: return False", namespace)
-    return namespace["applies"]  # type: ignore[no-any-return]
-
-
-@dataclass(frozen=True)
-class Shape:
-    """All about a call that is settled before its values are looked at."""
+@dataclass(frozen=True, eq=False)
+class Pattern:
+    """All about a call that is settled before its values are looked at. Equal patterns are one object."""
 
     names: tuple[str, ...]
     positional: int
     wrt: tuple[str, ...]
     request: Request
-    pattern: Any = None
-    """Which leaves have a tangent."""
+    known: list[Specialisation]
 
 
-@functools.lru_cache(maxsize=512)
-def specialisations(code: types.CodeType, file: str, shape: Shape) -> list[Specialisation]:
+@functools.lru_cache(maxsize=1024)
+def pattern_for(
+    code: types.CodeType,
+    file: str,
+    names: tuple[str, ...],
+    positional: int,
+    wrt: tuple[str, ...],
+    request: Request,
+    tangents: Any = None,
+) -> Pattern:
     """Keyed by code, so that a closure which is made anew for each call is compiled once."""
-    return []
+    return Pattern(names, positional, wrt, request, [])
+
+
+class Specialisation:
+    """The derivative of one function for one set of assumptions, or the refusal to compile it."""
+
+    def __init__(self, call: Call, request: Request) -> None:
+        self.mode = request.mode
+        self.refusal: DifferentiationError | None = None
+        self._program: Program | None = None
+        try:
+            self._program, self.assumptions = derive(call, request)
+        except Refusal as refusal:
+            self.refusal, self.assumptions = refusal.error, refusal.assumptions
+        else:
+            self.module = print_module(self._program, self.mode)
+            self.position, self.repeatable = self._program.position, self._program.repeatable
+        parameters = [*(argument.name for argument in call.arguments), FUNCTION_PARAMETER]
+        self.applies: Callable[..., bool] = self.assumptions.predicate(parameters)
+
+    @functools.cached_property
+    def on_numpy(self) -> Loaded:
+        return Loaded(self.module)
+
+    @functools.cached_property
+    def native(self) -> Native:
+        with compiling():
+            if "native" not in vars(self):
+                assert self._program
+                on_host = all(t is np.ndarray for t in self.assumptions.objects.values() if _is_array_class(t))
+                vars(self)["native"] = Native(self._program if on_host else None, self.mode)
+        return vars(self)["native"]  # type: ignore[no-any-return]
+
+
+def _is_array_class(thing: object) -> bool:
+    return isinstance(thing, type) and thing.__name__ == "ndarray"
 
 
 def specialise(
-    function: types.FunctionType, shape: Shape, values: tuple[Any, ...], selections: dict[str, Any]
+    function: types.FunctionType, pattern: Pattern, values: tuple[Any, ...], selections: Callable[[], dict[str, Any]]
 ) -> Specialisation:
-    known = specialisations(function.__code__, function.__code__.co_filename, shape)
-    for candidate in known:
+    for candidate in pattern.known:
         if candidate.applies(*values, function):
             return candidate
-    arguments = [
-        Argument(n, v, selections.get(n), i >= shape.positional)
-        for i, (n, v) in enumerate(zip(shape.names, values, strict=True))
-    ]
+    chosen, named = selections(), zip(pattern.names, values, strict=True)
+    arguments = (
+        Argument(name, value, chosen.get(name), i >= pattern.positional) for i, (name, value) in enumerate(named)
+    )
     with compiling():
-        found = Specialisation(Call(function, tuple(arguments), shape.wrt), shape.request)
-        known[:] = [found, *known[: MOST_SPECIALISATIONS - 1]]
+        found = Specialisation(Call(function, tuple(arguments), pattern.wrt), pattern.request)
+        pattern.known[:] = [found, *pattern.known[: MOST_SPECIALISATIONS - 1]]
     return found

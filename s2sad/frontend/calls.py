@@ -10,14 +10,14 @@ from typing import Any
 from s2sad.errors import DifferentiationError, Position
 from s2sad.frontend.context import Context, NeedsUnrolling, TooLarge
 from s2sad.frontend.externals import check, guard, library_of, lift, root
-from s2sad.frontend.instances import can_construct, construct, special_method
+from s2sad.frontend.instances import can_construct, construct, is_template_class, special_method
 from s2sad.frontend.intrinsics import INTRINSICS
 from s2sad.frontend.jumps import RESULT
 from s2sad.frontend.opaque import opaque_call
 from s2sad.frontend.operands import may_vary, new_dict, reachable
 from s2sad.frontend.primitives import HELPER, apply, apply_template
 from s2sad.frontend.scopes import definition
-from s2sad.frontend.source import Node, is_library, source_of
+from s2sad.frontend.source import Node, is_engine, is_library, source_of, title_of
 from s2sad.frontend.values import UNBOUND, Closure, External, Frame, Home, Intrinsic, Partial, Value
 from s2sad.ir.nodes import Var
 from s2sad.registry import HELPERS, is_template_code, templates_of
@@ -64,13 +64,14 @@ def _call_python(ctx: Context, function: Value, args: tuple[Value, ...], kwargs:
     lower: Callable[[], Value]
     if isinstance(known, types.FunctionType):
         text = function.text if isinstance(function, External) else None
-        wanted = (varied or (ctx.inline_inactive and not is_library(known))) and library_of(known) != "logging"
+        wanted = varied or (ctx.inline_inactive and not is_library(known))
+        wanted &= library_of(known) != "logging" and not is_engine(known)
 
         def lower() -> Value:
             return inline_function(ctx, known, text or root(ctx, known, known.__name__), args, kwargs)
 
     elif isinstance(known, type) and can_construct(known):
-        wanted = varied or issubclass(known, tuple) or not _from_library(known)
+        wanted = varied or issubclass(known, tuple) or is_template_class(known) or not _from_library(known)
 
         def lower() -> Value:
             return construct(ctx, known, args, kwargs)
@@ -97,9 +98,7 @@ def _from_library(cls: type) -> bool:
 
 def _note(ctx: Context, function: Any, outcome: str) -> None:
     if isinstance(function, types.FunctionType):
-        code = function.__code__
-        position = Position(code.co_filename, code.co_firstlineno, code.co_name)
-        ctx.assumptions.functions[f"{position} {function.__qualname__}"] = (position, outcome)
+        ctx.assumptions.functions[title_of(function)] = outcome
 
 
 def inline_function(

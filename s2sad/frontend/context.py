@@ -37,6 +37,37 @@ class TooLarge(DifferentiationError):
 
 
 @dataclass
+class Assumptions:
+    """What the program reads from outside, and all that must hold for it to be right."""
+
+    roots: dict[str, Any] = field(default_factory=dict)
+    inputs: list[Input] = field(default_factory=list)
+    prologue: Block = field(default_factory=list)
+    guards: dict[Guard, None] = field(default_factory=dict)
+    checks: dict[str, None] = field(default_factory=dict)
+    """The guards and the identities of functions, as expressions over `objects` that are quick to test."""
+    objects: dict[str, Any] = field(default_factory=dict)
+    read_at_entry: dict[str, Var] = field(default_factory=dict)
+    functions: dict[str, str] = field(default_factory=dict)
+    """The Python functions that were met, each with a note if it was not inlined."""
+
+    def name(self, thing: object) -> str:
+        name = f"_{id(thing)}"
+        self.objects[name] = thing
+        return name
+
+    def function(self, parameters: list[str], expression: str) -> Callable[..., Any]:
+        """An expression over the parameters, roots and objects. It gives None if it raises."""
+        namespace = {**self.roots, **self.objects}
+        exec(f"def test({', '.join(parameters)}):\n try: return {expression}\n except Exception: pass", namespace)
+        return namespace["test"]  # type: ignore[no-any-return]
+
+    def predicate(self, parameters: list[str]) -> Callable[..., bool]:
+        """One function that tests every assumption, since this runs on each call."""
+        return self.function(parameters, " and ".join(f"({check})" for check in self.checks) or "True")
+
+
+@dataclass
 class Hints:
     """Facts found late in one attempt that matter early in the next. They only grow, so the attempts end."""
 
@@ -51,27 +82,10 @@ class Hints:
     """Outside containers that the function changes."""
     all_varied: bool = False
     """The guess at activity missed something."""
-
-
-@dataclass
-class Assumptions:
-    """What the program reads from outside, and all that must hold for it to be right."""
-
-    roots: dict[str, Any] = field(default_factory=dict)
-    inputs: list[Input] = field(default_factory=list)
-    prologue: Block = field(default_factory=list)
-    guards: dict[Guard, None] = field(default_factory=dict)
-    checks: dict[str, None] = field(default_factory=dict)
-    """The guards and the identities of functions, as expressions over `objects` that are quick to test."""
-    objects: dict[str, Any] = field(default_factory=dict)
-    read_at_entry: dict[str, Var] = field(default_factory=dict)
-    functions: dict[str, tuple[Position, str]] = field(default_factory=dict)
-    """The Python functions that were met, and what became of each."""
-
-    def name(self, thing: object) -> str:
-        name = f"_{id(thing)}"
-        self.objects[name] = thing
-        return name
+    guessed: bool = False
+    """Something was left opaque on that guess."""
+    assumptions: Assumptions = field(default_factory=Assumptions)
+    """Those of the latest attempt."""
 
 
 @dataclass
@@ -94,7 +108,7 @@ class Context(abc.ABC):
     def __init__(self, origin: Origin, hints: Hints, *, inline_inactive: bool = True) -> None:
         self.origin, self.hints, self.inline_inactive = origin, hints, inline_inactive
         self.region = Region()
-        self.assumptions = Assumptions()
+        self.assumptions = hints.assumptions = Assumptions()
         self.parameters: list[str] = []
         self.caller: Position | None = None
         self.calls: list[tuple[Node, Node, int]] = []

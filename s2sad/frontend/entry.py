@@ -11,15 +11,15 @@ import numpy as np
 
 from s2sad.errors import DifferentiationError, Position
 from s2sad.frontend import calls, externals, lists
-from s2sad.frontend.context import Assumptions, Context, Diverged, Hints, Restart
+from s2sad.frontend.context import Context, Diverged, Hints, Restart
 from s2sad.frontend.instances import attributes_of, is_plain_class
 from s2sad.frontend.lowering import Lowering
 from s2sad.frontend.operands import is_literal_key, materialise
 from s2sad.frontend.source import source_of
 from s2sad.frontend.values import Cell, Container, Declared, External, Value
 from s2sad.ir.kinds import is_number, kind_of
-from s2sad.ir.nodes import Operand, Origin, Program, Record, Var
-from s2sad.ir.walk import rebuild_tuple
+from s2sad.ir.nodes import Effect, Op, Operand, Origin, Program, Record, Var
+from s2sad.ir.walk import ops, rebuild_tuple
 from s2sad.registry import load_templates
 from s2sad.templates import buffers
 
@@ -44,12 +44,14 @@ class Call:
     text: str | None = None
     """How generated code reaches the function, for its cells and defaults. None makes it a parameter."""
     inline_inactive: bool = True
+    module: types.ModuleType | None = None
+    """Where `text` starts, if not in the function's own globals."""
 
 
 FUNCTION_PARAMETER = "_function"
 
 
-def lower(call: Call, hints: Hints) -> tuple[Program, Assumptions]:
+def lower(call: Call, hints: Hints) -> Program:
     load_templates()
     while True:
         try:
@@ -58,13 +60,16 @@ def lower(call: Call, hints: Hints) -> tuple[Program, Assumptions]:
             continue
 
 
-def _lower_once(call: Call, hints: Hints) -> tuple[Program, Assumptions]:
+def _lower_once(call: Call, hints: Hints) -> Program:
     source = source_of(call.function)
     line, name = source.node.lineno, call.function.__code__.co_name
     position = Position(source.file, line, name, source.lines[line - 1].strip())
     ctx = Lowering(Origin(position), hints, inline_inactive=call.inline_inactive)
     ctx.parameters = [*(argument.name for argument in call.arguments), FUNCTION_PARAMETER]
-    text = f"{externals.globals_root(ctx, call.function)}.{call.text}" if call.text else FUNCTION_PARAMETER
+    text = FUNCTION_PARAMETER
+    if call.text:
+        module = call.module and externals.root(ctx, call.module, call.module.__name__)
+        text = f"{module or externals.globals_root(ctx, call.function)}.{call.text}"
     entry = _Entry(ctx)
     values = {argument.name: entry.argument(argument) for argument in call.arguments}
     args = tuple(values[a.name] for a in call.arguments if not a.keyword)
@@ -84,7 +89,12 @@ def _lower_once(call: Call, hints: Hints) -> tuple[Program, Assumptions]:
     )
     program.guards, program.roots = list(found.guards), found.roots
     program.always_raises = always_raises
-    return program, found
+    program.repeatable = all(map(_is_repeatable, ops(body)))
+    return program
+
+
+def _is_repeatable(op: Op) -> bool:
+    return op.effect is not Effect.ANYTHING and not op.observable
 
 
 def _result(ctx: Context, value: Value) -> Operand:

@@ -22,7 +22,7 @@ from s2sad.frontend.values import Declared, External, Home, Partial, Value
 from s2sad.ir.kinds import UNKNOWN, Items, Kind, is_array, is_number, kind_of, union
 from s2sad.ir.nodes import Effect, Guard, Input, Phase, Symbol, Var
 from s2sad.ir.walk import rebuild_tuple
-from s2sad.registry import load_templates, templates_of
+from s2sad.registry import load_scipy_templates, templates_of
 from s2sad.templates import checks
 from s2sad.templates.syntax import identity
 
@@ -146,7 +146,7 @@ def read_long_list(ctx: Context, value: Any, text: str) -> Var:
 def lift(ctx: Context, value: Any, text: str | None) -> Value:
     """The compile-time value for an object that `text` reaches. With no text, it belongs to a template."""
     if library_of(value) == "scipy" or library_of(type(value)) == "scipy":
-        load_templates("scipy")
+        load_scipy_templates()
     if text is None:
         return _lift_fixed(ctx, value)
     if text in ctx.hints.volatile:

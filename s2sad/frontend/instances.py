@@ -11,7 +11,7 @@ from s2sad.frontend.context import Context
 from s2sad.frontend.externals import check, lift, root
 from s2sad.frontend.operands import change, class_of
 from s2sad.frontend.values import Cell, Container, External, Partial, Value
-from s2sad.registry import templates_of
+from s2sad.registry import TEMPLATE_PACKAGE, templates_of
 
 MISSING = object()
 
@@ -31,6 +31,14 @@ def attributes_of(instance: object) -> dict[str, Any]:
     )
 
 
+def is_template_class(cls: type) -> bool:
+    return cls.__module__.startswith(TEMPLATE_PACKAGE)
+
+
+def _path(ctx: Context, cls: type, steps: str) -> str:
+    return f"{root(ctx, cls, cls.__name__)}.{steps}"
+
+
 def class_member(ctx: Context, cls: type, name: str, receiver: Value, after: type | None = None) -> Value:
     """What `receiver.name` finds on its class, bound as Python binds it. A class is its own receiver."""
     bases = cls.__mro__[cls.__mro__.index(after) + 1 :] if after else cls.__mro__
@@ -39,9 +47,9 @@ def class_member(ctx: Context, cls: type, name: str, receiver: Value, after: typ
         return MISSING
     member = vars(owner)[name]
     start = owner if after else cls
-    text = f"{root(ctx, start, start.__name__)}.{name}"
+    text = _path(ctx, start, name) if not is_template_class(owner) else None
     if isinstance(member, classmethod):
-        return Partial(lift(ctx, member.__func__, f"{text}.__func__"), (cls,))
+        return Partial(lift(ctx, member.__func__, text and f"{text}.__func__"), (cls,))
     if isinstance(member, staticmethod) or not hasattr(type(member), "__get__"):
         return lift(ctx, getattr(start, name), text)
     if receiver is cls:
@@ -49,7 +57,7 @@ def class_member(ctx: Context, cls: type, name: str, receiver: Value, after: typ
     if isinstance(member, types.FunctionType):
         return Partial(lift(ctx, member, text), (receiver,))
     if isinstance(member, property):
-        return ctx.call(lift(ctx, member.fget, f"{text}.fget"), receiver)
+        return ctx.call(lift(ctx, member.fget, text and f"{text}.fget"), receiver)
     if member is object.__init__:
         return Partial(id, (receiver,))
     return ctx.refuse(f"{cls.__name__}.{name} is a {type(member).__name__}, which the compiler does not follow")
@@ -68,7 +76,7 @@ def special_method(ctx: Context, value: Value, name: str) -> Value | None:
 def set_field(ctx: Context, instance: Container, name: str, value: Value) -> None:
     member = inspect.getattr_static(instance.cls, name, None)
     if isinstance(member, property) and member.fset:
-        text = f"{root(ctx, instance.cls, instance.cls.__name__)}.{name}.fset"
+        text = None if is_template_class(instance.cls) else _path(ctx, instance.cls, f"{name}.fset")
         ctx.call(lift(ctx, member.fset, text), instance, value)
     elif hasattr(type(member), "__set__") and not inspect.ismemberdescriptor(member):
         ctx.refuse(f"{instance.cls.__name__}.{name} is a descriptor, which the compiler does not follow")
@@ -88,7 +96,7 @@ def _is_named_tuple(cls: type) -> bool:
 def construct(ctx: Context, cls: Any, args: tuple[Value, ...], kwargs: dict[str, Value]) -> Value:
     if _is_named_tuple(cls):
         given = _bind(ctx, cls, args, kwargs)
-        defaults = f"{root(ctx, cls, cls.__name__)}._field_defaults"
+        defaults = _path(ctx, cls, "_field_defaults")
         fields = [
             given[n] if n in given else lift(ctx, cls._field_defaults[n], f"{defaults}[{n!r}]") for n in cls._fields
         ]
@@ -114,7 +122,7 @@ def _initialise_dataclass(ctx: Context, instance: Container, given: dict[str, Va
     cls: Any = instance.cls
     values = {}
     for field in dataclasses.fields(cls):
-        text = f"{root(ctx, cls, cls.__name__)}.__dataclass_fields__[{field.name!r}]"
+        text = _path(ctx, cls, f"__dataclass_fields__[{field.name!r}]")
         if field.name in given:
             values[field.name] = given.pop(field.name)
         elif field.default is not dataclasses.MISSING:

@@ -23,7 +23,7 @@ from s2sad.frontend.values import Closure, Container, External, Intrinsic, Parti
 from s2sad.ir.kinds import BOOL, INT, SCALAR, Atom, Items, Kind, Number, open_tuple
 from s2sad.ir.nodes import Var
 from s2sad.ir.walk import operand_kind
-from s2sad.registry import templates_of
+from s2sad.registry import Aliasing, templates_of
 from s2sad.templates import sequences
 
 
@@ -61,9 +61,30 @@ def _tuple(ctx: Context, iterable: Value = ()) -> Value:
     items = _list(ctx, iterable)
     if not isinstance(items, Var):
         return tuple(ctx.load(items.cell))
-    if items.kind.inexact:
-        ctx.refuse("this makes a tuple whose length is known only at run time", "Use a list.")
-    return _query(ctx, tuple, (items,), open_tuple(items.kind))
+    if not items.kind.inexact:
+        return _query(ctx, tuple, (items,), open_tuple(items.kind))
+    if not items.kind.sequence or not items.kind.sequence.items[0].reference:
+        ctx.refuse("this makes a tuple of numbers whose length is known only at run time", "Use a list.")
+    options: dict[str, Any] = {"template": templates_of(tuple)[0], "aliasing": Aliasing.ALWAYS}
+    return ctx.emit(tuple, (items,), kind=open_tuple(items.kind), **options)
+
+
+def _asarray(ctx: Context, /, *args: Value, **kwargs: Value) -> Value:
+    """An array that already has the dtype is itself."""
+    if not args or len(args) > 2 or kwargs.keys() - {"dtype"} or not (kind := _numeric_kind(ctx, args[0])):
+        return NotImplemented
+    dtype = args[1] if args[1:] else kwargs.get("dtype")
+    same = dtype is None or (isinstance(dtype, type | np.dtype) and kind.dtype is not None and kind.dtype == dtype)
+    return args[0] if same and kind.array and not kind.optional else NotImplemented
+
+
+def _scalar_type(dtype: type, ctx: Context, /, *args: Value) -> Value:
+    """np.float64 and its kin convert an array as np.asarray does."""
+    kind = _numeric_kind(ctx, args[0]) if args else None
+    if kind is None or kind.ndim == 0:
+        return NotImplemented
+    converted = ctx.call(np.asarray, args[0], dtype)
+    return converted if kind.ndim else subscripts.getitem(ctx, converted, ())
 
 
 def _python_class(atom: Atom) -> type:
@@ -211,6 +232,9 @@ INTRINSICS: dict[Any, Callable[..., Value]] = {
     operator.is_: operators.identical,
     operator.is_not: lambda ctx, a, b: operators.negation(ctx, operators.identical(ctx, a, b)),
     operator.not_: operators.negation,
+    np.asarray: _asarray,
+    np.asanyarray: _asarray,
+    **{t: functools.partial(_scalar_type, t) for t in (np.float32, np.float64, np.complex64, np.complex128)},
     np.ndim: _ndim,
     np.shape: _shape,
     np.size: _size,

@@ -7,6 +7,7 @@ from collections.abc import Callable
 
 from s2sad.frontend import control, lists
 from s2sad.frontend.context import Context, NeedsUnrolling
+from s2sad.frontend.instances import special_method
 from s2sad.frontend.opaque import read_only_call
 from s2sad.frontend.operands import entries_of, is_static, items_of, materialise
 from s2sad.frontend.values import Cell, Container, External, Range, Value, Walk
@@ -42,6 +43,10 @@ def walk(ctx: Context, value: Value) -> Walk:
         return _fixed(tuple(entries))
     if isinstance(value, str):
         return _fixed(tuple(value))
+    if method := special_method(ctx, value, "__iter__"):
+        return walk(ctx, ctx.call(method))
+    if special_method(ctx, value, "__getitem__") and special_method(ctx, value, "__len__"):
+        return Walk(ctx.call(len, value), lambda i: ctx.call(operator.getitem, value, i), unrolled=False)
     if not isinstance(value, Var | External):
         ctx.refuse("this cannot be iterated at compile time")
     if isinstance(value, External) and not hasattr(value.value, "__len__"):

@@ -5,9 +5,9 @@ from __future__ import annotations
 import types
 from typing import Any
 
-from s2sad.errors import Position
+from s2sad.errors import DifferentiationError, Position
 from s2sad.frontend import calls, statements
-from s2sad.frontend.context import Context
+from s2sad.frontend.context import Context, Diverged, Restart
 from s2sad.frontend.expressions import EXPRESSIONS
 from s2sad.frontend.source import Node
 from s2sad.frontend.values import Value
@@ -51,6 +51,11 @@ class Lowering(Context):
                 name = type(node).__name__
                 self.refuse(f"{CONSTRUCTS.get(name, name)} is not compiled")
             return handlers[type(node)](self, node)
+        except (DifferentiationError, Restart, Diverged, RecursionError):
+            raise
+        except Exception as error:
+            reason = f"the compiler cannot work this out ({type(error).__name__}: {error})"
+            raise DifferentiationError(reason, self.origin.position) from error
         finally:
             self.node, self.origin = outer
 

@@ -88,14 +88,18 @@ def opaque_call(
             function, args = External(known, function.text.removesuffix(".__func__")), args[1:]
     if not harmless:
         return unknown_call(ctx, function, args, kwargs, refusal)
-    callee = materialise(ctx, function)
+    result = read_only_call(ctx, materialise(ctx, function), args, "", **kwargs)
+    op = result.op
+    assert op
+    op.refusal, op.observable = refusal, reports or _has_state(known)
     if reports:
-        options = {key: materialise(ctx, value) for key, value in kwargs.items()}
-        return ctx.emit(callee, materialise(ctx, args), options, effect=Effect.ORDERED)
-    result = read_only_call(ctx, callee, args, "", **kwargs)
-    assert result.op
-    result.op.refusal = refusal
-    return result
+        op.targets, op.refusal = (), None
+    return None if reports else result
+
+
+def _has_state(function: Any) -> bool:
+    words = f"{getattr(function, '__module__', '')} {type(getattr(function, '__self__', None))} {name_of(function)}"
+    return any(word in words for word in ("random", "rvs", "time", "save", "open", "input"))
 
 
 def _reports(function: object, kwargs: dict[str, Value]) -> bool:

@@ -149,4 +149,7 @@ def _parts(value: Value) -> Any:
 
 
 def may_vary(ctx: Context, value: Value) -> bool:
-    return any(var.varied or (ctx.hints.all_varied and var.kind.inexact) for var in reachable(value))
+    candidates = [var for var in reachable(value) if var.kind.inexact]
+    varied = any(var.varied or ctx.hints.all_varied for var in candidates)
+    ctx.hints.guessed |= not varied and (bool(candidates) or not ctx.inline_inactive)
+    return varied

@@ -110,9 +110,9 @@ def binary(function: Function, ctx: Context, a: Value, b: Value) -> Value:
         function = powers.real_power
     if function is operator.pow and _is_square(b) and isinstance(a, Var) and a.op and not ctx.in_template:
         square = powers.SQUARES.get(a.op.function)
-        if square and len(a.op.args) == 1 and not a.op.kwargs and _unwritten_since(ctx, a.op):
+        if square and _unwritten_since(ctx, a.op):
             a.op.effect = Effect.NONE
-            return ctx.call(square, *a.op.args)
+            return ctx.call(square, *a.op.args, **a.op.kwargs)
     return apply(ctx, function, (a, b), {})
 
 

@@ -10,9 +10,11 @@ import numpy as np
 
 from s2sad.errors import DifferentiationError
 from s2sad.frontend.context import Context, NeedsUnrolling, TooLarge
+from s2sad.frontend.externals import library_of
+from s2sad.frontend.instances import special_method
 from s2sad.frontend.opaque import name_of, no_rule, opaque_call
-from s2sad.frontend.operands import is_static, items_of, materialise, may_vary
-from s2sad.frontend.values import External, Range, Value
+from s2sad.frontend.operands import is_static, items_of, materialise, may_vary, reachable
+from s2sad.frontend.values import Closure, External, Partial, Range, Value
 from s2sad.ir.infer import any_number_from, infer
 from s2sad.ir.kinds import ANY_NUMBER, UNKNOWN, Items, Kind
 from s2sad.ir.nodes import Effect, Op, Operand, Origin, Phase, Symbol, Var
@@ -82,7 +84,12 @@ def apply_template(
             ctx.simplify and isinstance(folded, np.float64 | np.complex128 | np.int64) and function is not type(folded)
         )
         return folded.item() if weak else folded
+    first = next(iter(template.signature.parameters), None) if template.signature else None
+    if not args and first in kwargs and template.style is not Style.COMPOSITE:
+        args, kwargs = (kwargs[first],), {key: value for key, value in kwargs.items() if key != first}
     if template.style is Style.COMPOSITE:
+        if _may_not_be_numeric(function, args, kwargs) and not may_vary(ctx, (args, kwargs)):
+            return opaque_call(ctx, function, args, kwargs)
         formula = template.formula
         assert formula
         try:
@@ -101,6 +108,13 @@ def apply_template(
     if ctx.simplify and not options and (simpler := ctx.simplify(ctx, function, given)) is not None:
         return simpler
     return emit_primitive(ctx, function, template, given, options)
+
+
+def _may_not_be_numeric(function: Function, args: tuple[Value, ...], kwargs: dict[str, Value]) -> bool:
+    """NumPy's functions also take strings and data frames, which their templates know nothing of."""
+    unknown = any(var.kind.unknown for var in reachable((args[:1], kwargs)))
+    has_callback = any(isinstance(leaf, Closure | Partial) for leaf in leaves((args, kwargs)))
+    return unknown and not has_callback and library_of(function) in ("numpy", "scipy")
 
 
 def _parameter_names(template: Template, args: tuple[Value, ...], kwargs: dict[str, Value]) -> list[str]:
@@ -129,7 +143,8 @@ def _numbers_inside(ctx: Context, value: Value, varied: bool) -> Operand:
     if items is not None:
         inside = [_numbers_inside(ctx, item, varied) for item in items]
         return tuple(inside) if isinstance(value, tuple) else inside
-    operand = materialise(ctx, value)
+    conversion = special_method(ctx, value, "__array__")
+    operand = materialise(ctx, ctx.call(conversion) if conversion else value)
     return as_number(ctx, operand) if varied and operand_kind(operand).unknown else operand
 
 
@@ -180,7 +195,7 @@ def emit_primitive(
         kind=kind,
         template=template,
         effect=Effect.ORDERED if function in checks.CHECKS else Effect.RAISES if raises else Effect.NONE,
-        aliasing=template.aliasing if template is HELPER else _aliasing(aliasing or template.aliasing, args, kind),
+        aliasing=template.aliasing if template is HELPER else _aliasing(template, args, kind, aliasing),
         refusal=no_rule(ctx, name_of(function)) if template.style is Style.NO_DERIVATIVE else None,
         unpack=function is not np.shape and bool(kind.sequence and kind.sequence.fixed and kind.sequence.items),
     )
@@ -197,11 +212,13 @@ def _fallback_kind(template: Template, args: tuple[Operand, ...]) -> Kind:
     return any_number_from(args[0]) if template.aliasing is Aliasing.ALWAYS else ANY_NUMBER
 
 
-def _aliasing(declared: Aliasing, args: tuple[Operand, ...], result: Kind) -> Aliasing:
+def _aliasing(template: Template, args: tuple[Operand, ...], result: Kind, known: Aliasing | None) -> Aliasing:
+    """A scalar has no memory to share. `known` already allows for a source that may be one."""
+    declared = known or template.aliasing
     source = args[0].kind if args and isinstance(args[0], Var) else Kind()
     if declared is Aliasing.NEVER or not source.may_be_array or not result.may_be_array:
         return Aliasing.NEVER
-    return declared if source.array and result.array else Aliasing.SOMETIMES
+    return declared if (known or source.array) and result.array else Aliasing.SOMETIMES
 
 
 def _set_extent(op: Op) -> None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import dis
 import functools
+import inspect
 import linecache
 import sysconfig
 import warnings
@@ -16,6 +17,7 @@ from typing import Any
 import gast
 
 from s2sad.errors import DifferentiationError, Position
+from s2sad.registry import TEMPLATE_PACKAGE
 
 Node = Any
 _JUMPS = frozenset(dis.hasjrel) | frozenset(dis.hasjabs)
@@ -57,6 +59,16 @@ def is_library(function: FunctionType) -> bool:
     return function.__code__.co_filename.startswith(_library_folders())
 
 
+def is_engine(function: FunctionType) -> bool:
+    """Whether a function is part of s2sad's own machinery, which is never differentiated."""
+    return str(function.__module__).startswith("s2sad.") and not function.__module__.startswith(TEMPLATE_PACKAGE)
+
+
+def title_of(function: FunctionType) -> str:
+    code = function.__code__
+    return f"{code.co_qualname} ({code.co_filename}:{code.co_firstlineno})"
+
+
 @functools.cache
 def _library_folders() -> tuple[str, ...]:
     return ("<frozen", *(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")))
@@ -65,6 +77,8 @@ def _library_folders() -> tuple[str, ...]:
 def _missing(function: FunctionType, caller: Position | None) -> DifferentiationError:
     code = function.__code__
     position = Position(code.co_filename, code.co_firstlineno, code.co_name, "", caller)
+    if code.co_flags & (inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR):
+        return DifferentiationError(f"{function.__qualname__} is a coroutine", position, "Make it a plain function.")
     if linecache.getlines(code.co_filename, function.__globals__):
         reason = f"the source of {function.__qualname__} has changed since it was imported"
         return DifferentiationError(reason, position, "Reload its module, or restart Python.")

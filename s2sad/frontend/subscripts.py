@@ -123,7 +123,10 @@ def _array_item(ctx: Context, array: Var, index: Value) -> Value:
     operand = array_index(ctx, index)
     advanced = [operand_kind(part) for part in _parts(operand) if not _is_basic(part)]
     copies = any(kind.array or (kind.sequence and kind.sequence.container is list) for kind in advanced)
-    aliasing = Aliasing.NEVER if copies else Aliasing.SOMETIMES if advanced else Aliasing.ALWAYS
+    # A NumPy scalar can be indexed too, but only by what adds axes.
+    adds_only = all(part is None or part is ... for part in (operand if isinstance(operand, tuple) else (operand,)))
+    uncertain = advanced or (adds_only and not array.kind.array)
+    aliasing = Aliasing.NEVER if copies else Aliasing.SOMETIMES if uncertain else Aliasing.ALWAYS
     function = gather if may_repeat(operand) else item
     return emit_primitive(ctx, function, templates_of(function)[0], (array, operand), {}, aliasing)
 

@@ -25,6 +25,8 @@ RANKS_FOR_ANY = (0, 1, 2, 3, 7, 8)
 MOST_COMBINATIONS = 600
 TRIALS = ((1, 1), (2, 1), (2, 0), (3, 1), (3, 0), (4, 2), (4, 0), (6, 3), (12, 2), (1, 0))
 """The length of every axis, and the value of every integer. A call must succeed with some of them."""
+SIGNED_TRIALS = ((1, 2), (1, -1), *TRIALS)
+"""An int to the power of a negative int is a float."""
 OTHER_EXAMPLES: dict[type, Any] = {slice: slice(None), str: "a"}
 
 _known: dict[Any, Kind | None] = {}
@@ -68,7 +70,8 @@ def _results(function: Function, call: Operand, chosen: dict[Any, Any]) -> set[A
     found: set[Atom] = set()
     successes = 0
     large = any(isinstance(atom, Number) and atom.rank > 3 for atom in chosen.values())
-    for size, integer in (TRIALS[0], TRIALS[-1]) if large else TRIALS:
+    counts = all(isinstance(atom, Number) and atom.rank == SCALAR for atom in chosen.values())
+    for size, integer in (TRIALS[0], TRIALS[-1]) if large else SIGNED_TRIALS if counts else TRIALS:
         args, kwargs = map_vars(lambda var: _example(chosen[var], size, integer), call)  # noqa: B023
         try:
             result = function(*args, **kwargs)

@@ -103,6 +103,8 @@ class Op:
     """The result is a tuple, with one target for each item."""
     refusal: DifferentiationError | None = None
     """What to raise if a derivative turns out to pass through this operation."""
+    observable: bool = False
+    """It reports something, draws a random number or touches a file."""
 
     @property
     def target(self) -> Var:
@@ -209,5 +211,7 @@ class Program:
     deferred: bool = False
     """Its derivative runs later, as a pullback."""
     always_raises: bool = False
+    repeatable: bool = False
+    """Running it twice has no effect that running it once does not have."""
     directions: list[str] = field(default_factory=list)
     """The parameters that its derivative adds, for tangents or a cotangent."""

@@ -23,8 +23,6 @@ class Mode(enum.Enum):
     GRADIENT = "value_and_grad"
     PULLBACK = "vjp"
     TANGENT = "jvp"
-    COTANGENT = "value_and_cotangent"
-    """Like a gradient, but for any output: the cotangent is given with the arguments."""
 
 
 def differentiate(program: Program, mode: Mode, *, has_aux: bool = False, single: bool = False) -> None:

@@ -13,7 +13,7 @@ from s2sad.analyses.liveness import Liveness
 from s2sad.frontend.operators import truth
 from s2sad.ir.kinds import Kind, Number
 from s2sad.ir.nodes import Block, Effect, If, Merge, Op, Operand, Origin, Phase, Program, Var
-from s2sad.ir.walk import ops, rewrite
+from s2sad.ir.walk import ops, results, rewrite
 from s2sad.modes.splicer import Splicer
 from s2sad.registry import Aliasing, Style
 from s2sad.templates import buffers, checks, syntax
@@ -75,12 +75,12 @@ def _protect_arguments(program: Program) -> None:
     changed = [e for e in inputs if aliases[e.var].written or aliases[e.var].grown or aliases[e.var].replaced]
     if not changed:
         return
-    end = 1 + max(
-        i for i, s in enumerate(program.body) if isinstance(s, Op) and any(e.var in s.targets for e in inputs)
-    )
+    sources = {*(each.var for each in inputs), *program.differentiated}
+    end = 1 + max(i for i, statement in enumerate(program.body) if sources.intersection(results(statement)))
     prologue, program.body = program.body[:end], program.body[end:]
     added: Block = []
     copies: dict[Var, Operand] = {}
+    program.repeatable &= all(each.argument for each in changed)
     for each in changed:
         writer = next(op for op in ops(program.body) if _writes(op, aliases, each.var))
         splicer = _splicer(added, Origin(writer.origin.position, Phase.SUPPORT))

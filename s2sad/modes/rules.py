@@ -90,7 +90,7 @@ def tangent_formula(code: Splicer, op: Op, seen: Seen, tangents: dict[str, Opera
         return tangents[name] if name in tangents else None if f"d{name}" in optional else code.zeros(given.get(name))
 
     supplied = {f"d{name}": functools.partial(tangent, name) for name in template.wrt}
-    result = code.splice(formula, seen.args, seen.kwargs, y=lambda: seen.y, **supplied)
+    result = code.splice(formula, seen.args, seen.kwargs, y=lambda: seen.y, used=lambda: seen.used, **supplied)
     if isinstance(result, tuple) != op.unpacks:
         raise DifferentiationError("the kinds of this call's results cannot be worked out", op.origin.position)
     return result

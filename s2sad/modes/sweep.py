@@ -22,6 +22,8 @@ class Seen:
     args: tuple[Operand, ...]
     kwargs: dict[str, Operand]
     y: Operand
+    used: tuple[bool, ...]
+    """Which results carry a derivative."""
     length: Operand = None
 
 
@@ -45,7 +47,7 @@ class Sweep:
                 count = length(self.code, op.args[0])
             block.append(op)
             y = None if op.effect is Effect.WRITES else map_vars(self._keep, op.targets if op.unpacks else op.target)
-        self.seen[op] = Seen(args, kwargs, y, count)
+        self.seen[op] = Seen(args, kwargs, y, tuple(map(self.activity.active, op.targets)), count)
         return block
 
     def _keep(self, var: Var) -> Operand:

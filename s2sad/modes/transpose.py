@@ -50,7 +50,9 @@ def splice_tangent_formulas(sweep: Sweep) -> bool:
                 value.op, value.extent = block[-1], target.extent  # type: ignore[assignment]
             tangents = {name: x for name, x in operands_by_role(op)[0].items() if sweep.activity.active(x)}
             with code.changed(origin=op.origin.within(Phase.ADJOINT), simplify=None):
-                result = tangent_formula(code, op, Seen(args, kwargs, values if op.unpacks else values[0]), tangents)
+                used = tuple(map(sweep.activity.active, op.targets))
+                seen = Seen(args, kwargs, values if op.unpacks else values[0], used)
+                result = tangent_formula(code, op, seen, tangents)
             for target, value, tangent in zip(op.targets, values, result if op.unpacks else (result,), strict=True):
                 target.op = Op((target,), buffers.joined, (value, tangent), {}, code.origin, JOINED)
                 block.append(target.op)

@@ -61,7 +61,7 @@ class Layout:
 
     def block(self, block: Block, final: Operand = NotImplemented) -> None:
         printed = [statement for statement in block if not self.expressions.folding.is_folded(statement)]
-        groups = [(state, list(group)) for state, group in itertools.groupby(printed, self._errstate_of)]
+        groups = [(state, list(group)) for state, group in itertools.groupby(printed, self.errstate_of)]
         if final is not NotImplemented:
             folded = [self.expressions.folding.folded.get(var) for var in vars_in(final)]
             state = QUIET if any(each and each.origin.phase in CAPTIONS for each in folded) else self.errstate
@@ -77,7 +77,7 @@ class Layout:
         """Whether derivative code can meet inf or NaN on purpose."""
         return any(op.function is chain for op in ops(block))
 
-    def _errstate_of(self, statement: Statement) -> tuple[tuple[str, str], ...]:
+    def errstate_of(self, statement: Statement) -> tuple[tuple[str, str], ...]:
         if statement.origin.phase in CAPTIONS:
             return QUIET
         return self.errstate if statement.origin.phase is Phase.SUPPORT else statement.origin.errstate or self.errstate

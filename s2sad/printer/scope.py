@@ -106,9 +106,12 @@ class Scope:
             ].append(line)
         return ["\n".join(group) for group in groups if group]
 
-    def footer(self) -> list[str]:
+    def footer(self, decorators: dict[str, str]) -> list[str]:
         aliases = "\n".join(f"{alias} = {name}" for alias, name in sorted(self.aliases.items()))
-        return [*(_helper_source(helper)[0] for helper in self.helpers), *([aliases] if aliases else [])]
+        helpers = [
+            f"{decorators.get(each.__module__, '')}\n{_helper_source(each)[0]}".lstrip() for each in self.helpers
+        ]
+        return [*helpers, *([aliases] if aliases else [])]
 
 
 def _is_helper(thing: Any) -> bool:

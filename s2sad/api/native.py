@@ -1,0 +1,57 @@
+"""Running native code, and handing a call over to NumPy when it cannot finish."""
+
+from __future__ import annotations
+
+import importlib.util
+from typing import Any
+
+from s2sad.errors import Position
+from s2sad.ir.nodes import Program
+from s2sad.loading import Loaded
+from s2sad.modes.entries import Mode
+
+
+def require_numba() -> None:
+    if importlib.util.find_spec("numba") is None:
+        raise ModuleNotFoundError("jit=True needs Numba: install it with `pip install 's2sad[jit]'`", name="numba")
+
+
+class Native:
+    """The native form of a program, or the reason that it has none."""
+
+    def __init__(self, program: Program | None, mode: Mode) -> None:
+        # Importing Numba takes a second, so nothing imports it until jit=True is used.
+        from s2sad.native.module import print_native_module
+        from s2sad.native.storage import NotNative
+
+        self.loaded: Loaded | None = None
+        self.reason = ""
+        self.position: Position | None = None
+        try:
+            if program is None:
+                raise NotNative("its arrays are on a GPU")
+            self.loaded = Loaded(print_native_module(program, mode))
+        except NotNative as refusal:
+            self.reason, self.position = refusal.reason, refusal.position
+
+    def run(self, arguments: tuple[Any, ...]) -> tuple[Any, str]:
+        """The result, or None and why. Native code has no side effects, so the call can be made again."""
+        if self.loaded is None:
+            return None, self.reason
+        try:
+            return self.loaded.entry(*arguments[: self.loaded.count]), ""
+        except Exception as error:
+            if _is_compile_error(error):
+                self.loaded, self.reason = None, f"Numba cannot compile it ({_first_line(error)})"
+            return None, self.reason or f"with these arguments {_first_line(error)}"
+
+
+def _is_compile_error(error: Exception) -> bool:
+    from numba.core.errors import NumbaError
+
+    return isinstance(error, NumbaError | ImportError | NotImplementedError)
+
+
+def _first_line(error: Exception) -> str:
+    lines = [line.strip() for line in str(error).splitlines() if line.strip() and "nopython mode pipeline" not in line]
+    return lines[0] if lines else type(error).__name__
