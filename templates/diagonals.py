@@ -4,14 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from s2sad.registry import METHODS, composite, constant, linear, view
+from s2sad.registry import METHODS, composite, linear, view
 from s2sad.templates import Array
 from s2sad.templates.broadcast import unbroadcast
 from s2sad.templates.positions import positions_in, sent_back, tiny
 
 METHODS.update(diagonal=np.diagonal, trace=np.trace)
-
-constant(np.tri, np.tril_indices, np.triu_indices, np.tril_indices_from, np.triu_indices_from, np.diag_indices_from)
 
 
 @view(np.diagonal, read_only=True, example=lambda a, *others, **options: np.diagonal(tiny(a)))
@@ -37,11 +35,6 @@ def diag(v: Array, k: int = 0) -> Array:
 def trace(a: Array, offset: int = 0, axis1: int = 0, axis2: int = 1, dtype: Any = None) -> Array:
     entries = np.diagonal(a, offset, axis1, axis2)
     return np.sum(entries, -1) if dtype is None else np.sum(entries, -1, dtype)
-
-
-@composite(np.diag_indices)
-def diag_indices(n: int, ndim: int = 2) -> Any:
-    return (np.arange(n),) * ndim
 
 
 @linear(np.tril)

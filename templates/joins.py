@@ -164,4 +164,6 @@ if hasattr(np, "unstack"):
 
     @composite(np.unstack)
     def unstack(x: Array, /, *, axis: int = 0) -> Any:
-        return tuple(np.moveaxis(x, axis, 0))
+        # The compiler has no tuples of run-time length that can carry a derivative.
+        parts = np.moveaxis(x, axis, 0)
+        return list(parts) if parts.dtype.kind in "fc" else tuple(parts)

@@ -1,12 +1,68 @@
-"""Sorting, and taking elements by position."""
+"""Sorting, partitioning, and finding distinct values."""
+
+from typing import Any
 
 import numpy as np
 
-from s2sad.registry import composite
+from s2sad.registry import composite, constant, general, helper
 from s2sad.templates import Array
+from s2sad.templates.positions import as_ndarray, example_of_axis_or_flat
 
 
 @composite(np.sort)
 def sort(a: Array, axis: int | None = -1, kind: str | None = None, *, stable: bool | None = None) -> Array:
-    a, axis = (np.ravel(a), -1) if axis is None else (np.asarray(a), axis)
+    a, axis = (np.ravel(a), -1) if axis is None else (as_ndarray(a), axis)
     return np.take_along_axis(a, np.argsort(a, axis, kind="stable"), axis)
+
+
+@composite(np.sort_complex)
+def sort_complex(a: Array) -> Array:
+    ordered = np.sort(a)
+    narrow = ordered.dtype.kind in "iu" and ordered.dtype.itemsize <= 2
+    return ordered if np.iscomplexobj(ordered) else ordered.astype(np.complex64 if narrow else np.complex128)
+
+
+@helper
+def origins(a: Array, shuffled: Array, axis: int | None) -> Array:
+    """Where each element was before it was moved along an axis. Equal ones are taken to have kept their order."""
+    ranks = np.argsort(np.argsort(shuffled, axis, kind="stable"), axis)
+    return np.take_along_axis(np.argsort(a, axis, kind="stable"), ranks, axis)
+
+
+constant(origins, example=lambda a, shuffled, axis: np.zeros_like(shuffled, np.intp))
+
+
+@general(np.partition, example=lambda a, kth, axis=-1, kind=None: example_of_axis_or_flat(a, kth, axis))
+def partition(a: Array, kth: Any, axis: int | None = -1, kind: str = "introselect", *, y: Array, da: Array) -> Array:
+    # np.argpartition may order each part differently from np.partition.
+    return np.take_along_axis(da, origins(a, y, axis), axis)
+
+
+@helper
+def occurrences(ar: Array, axis: int | None, equal_nan: bool) -> tuple[Array, ...]:
+    """Of the distinct values: the first place of each, the one at each place, and the count of each."""
+    return np.unique(ar, True, True, True, axis, equal_nan=equal_nan)[1:]
+
+
+constant(occurrences)
+
+
+@composite(np.unique)
+def unique(
+    ar: Array,
+    return_index: bool = False,
+    return_inverse: bool = False,
+    return_counts: bool = False,
+    axis: int | None = None,
+    *,
+    equal_nan: bool = True,
+) -> Any:
+    found = occurrences(ar, axis, equal_nan)
+    values = np.take(ar, found[0], axis)
+    asked = [part for part, wanted in zip(found, (return_index, return_inverse, return_counts), strict=True) if wanted]
+    return (values, *asked) if asked else values
+
+
+@composite(np.union1d)
+def union1d(ar1: Array, ar2: Array) -> Array:
+    return np.unique(np.concatenate((ar1, ar2), axis=None))

@@ -1,0 +1,68 @@
+"""Functions that build an array by calling a function of the user's."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from s2sad.registry import composite
+from s2sad.templates import Array, Shape
+from s2sad.templates.positions import as_ndarray
+
+
+def collect(results: list[Array], function: Callable[[Array], Array], a: Array) -> None:
+    """Calls the function on a view of each row. Its results are copied, because it may use one array for them all."""
+    if np.ndim(a) == 1:
+        results.append(np.array(function(a)))
+    else:
+        for part in a:
+            collect(results, function, part)
+
+
+@composite(np.apply_along_axis)
+def apply_along_axis(func1d: Callable[..., Array], axis: int, arr: Array, *args: Any, **kwargs: Any) -> Array:
+    rows = np.moveaxis(as_ndarray(arr), axis, -1)
+    if 0 in rows.shape[:-1]:
+        raise ValueError("Cannot apply_along_axis when any iteration dimensions are 0")
+    results: list[Array] = []
+    collect(results, lambda row: func1d(row, *args, **kwargs), rows)
+    first = results[0]
+    stacked = np.reshape(np.array(results, first.dtype), rows.shape[:-1] + first.shape)
+    for _ in list(range(first.ndim)):
+        stacked = np.moveaxis(stacked, -1, axis % rows.ndim)
+    return stacked
+
+
+@composite(np.apply_over_axes)
+def apply_over_axes(func: Callable[[Array, int], Array], a: Array, axes: Any) -> Array:
+    ndim = np.ndim(a)
+    for given in (axes,) if np.isscalar(axes) else axes:
+        axis = given + ndim if given < 0 else given
+        a = func(a, axis)
+        a = a if np.ndim(a) == ndim else np.expand_dims(a, axis)
+        if np.ndim(a) != ndim:
+            raise ValueError("function is not returning an array of the correct shape")
+    return a
+
+
+@composite(np.fromfunction)
+def fromfunction(function: Callable[..., Array], shape: Shape, *, dtype: Any = float, **kwargs: Any) -> Array:
+    grid = np.indices(shape, dtype)
+    return function(*[grid[axis] for axis in list(range(len(shape)))], **kwargs)
+
+
+@composite(np.piecewise)
+def piecewise(x: Array, condlist: Any, funclist: Any, *args: Any, **kw: Any) -> Array:
+    x = as_ndarray(x)
+    single = np.isscalar(condlist) or (np.ndim(condlist[0]) == 0 and x.ndim > 0)
+    conditions = np.array([condlist] if single else condlist, bool)
+    if len(funclist) - len(conditions) not in (0, 1):
+        raise ValueError("piecewise takes one function for each condition, and at most one more")
+    y = np.zeros_like(x)
+    for i, piece in enumerate(funclist):
+        chosen = conditions[i] if i < len(conditions) else ~np.any(conditions, 0)
+        if not callable(piece):
+            y[chosen] = piece
+        elif np.any(chosen):
+            y[chosen] = piece(x[chosen], *args, **kw)
+    return y
