@@ -1,49 +1,274 @@
-"""Inverses, determinants and norms."""
+"""Linear systems, inverses, determinants and powers of matrices."""
 
 from typing import Any
 
 import numpy as np
 
-from s2sad.registry import composite, general, helper
+from s2sad.registry import composite, constant, general, helper, linear
 from s2sad.templates import Array
-from s2sad.templates.broadcast import chain
-from s2sad.templates.complex import abs2
+from s2sad.templates.broadcast import chain, unbroadcast
+from s2sad.templates.checks import NotDifferentiable
+from s2sad.templates.matrices import as_columns, dagger, from_columns, hermitian_from, like_first
+from s2sad.templates.singular_values import singular_values_tangent
+
+constant(np.linalg.matrix_rank)
+
+
+def residual_tangent(da: Array, db: Array, x: Array, b: Array) -> Array:
+    """db - da @ x as a matrix, where either tangent may be None."""
+    if da is None:
+        return as_columns(db, b)
+    return -(da @ as_columns(x, b)) if db is None else as_columns(db, b) - da @ as_columns(x, b)
+
+
+def solve_adjoint(a: Array, b: Array, *, y: Array, dy: Array) -> Array:
+    if a.ndim == 2 and b.ndim <= 2:
+        db = np.linalg.solve(np.conjugate(a).T, dy)
+        return -db[:, None] * np.conjugate(y) if b.ndim == 1 else -db @ np.conjugate(y).T, db
+    db = np.linalg.solve(dagger(a), as_columns(dy, b))
+    return unbroadcast(-db @ dagger(as_columns(y, b)), a.shape), unbroadcast(from_columns(db, b), b.shape)
+
+
+@general(np.linalg.solve, wrt=("a", "b"), adjoint=solve_adjoint)
+def solve(a: Array, b: Array, *, y: Array, da: Array = None, db: Array = None) -> Array:
+    return from_columns(np.linalg.solve(a, residual_tangent(da, db, y, b)), b)
+
+
+@helper
+def inverse_of_regular(a: Array) -> Array:
+    """The inverse, for a derivative that does not exist without one."""
+    try:
+        return np.linalg.inv(a)
+    except np.linalg.LinAlgError:
+        raise NotDifferentiable("this has no derivative at a singular matrix") from None
 
 
 def inv_adjoint(a: Array, *, y: Array, dy: Array) -> Array:
-    inverse = np.conjugate(y).mT
+    inverse = dagger(y)
     return -(inverse @ dy @ inverse)
 
 
-@general(np.linalg.inv, adjoint=inv_adjoint)
+@general(np.linalg.inv, inverse_of_regular, adjoint=inv_adjoint)
 def inv(a: Array, *, y: Array, da: Array) -> Array:
     return -(y @ da @ y)
 
 
 @helper
-def cofactors(a: Array, determinant: Array) -> Array:
+def products_of_others(s: Array) -> Array:
+    """For each element, the product of the others along the last axis."""
+    before, after = np.ones_like(s), np.ones_like(s)
+    before[..., 1:] = np.cumprod(s[..., :-1], axis=-1)
+    after[..., :-1] = np.cumprod(s[..., :0:-1], axis=-1)[..., ::-1]
+    return before * after
+
+
+@helper
+def cofactors(a: Array) -> Array:
     """det(a) * inv(a).T, which stays finite where a is singular."""
-    if np.all(determinant != 0):
-        return np.asarray(determinant)[..., None, None] * np.linalg.inv(a).mT
+    determinant = np.linalg.det(a)[..., None, None]
+    if not np.any(abs(determinant) < np.finfo(determinant.dtype).tiny):
+        return determinant * np.linalg.inv(a).mT
     u, s, vh = np.linalg.svd(a)
-    others = np.prod(np.where(np.eye(s.shape[-1], dtype=bool), 1, s[..., None, :]), axis=-1)
-    sign = np.asarray(np.linalg.det(u) * np.linalg.det(vh))[..., None, None]
-    return sign * np.conjugate((u * others[..., None, :]) @ vh)
+    return np.linalg.det(u @ vh)[..., None, None] * np.conjugate((u * products_of_others(s)[..., None, :]) @ vh)
 
 
-def det_adjoint(a: Array, *, y: Array, dy: Array) -> Array:
-    return chain(dy if a.ndim == 2 else dy[..., None, None], np.conjugate(cofactors(a, y)))
+@helper
+def cofactors_tangent(da: Array, a: Array) -> Array:
+    """The change in the cofactors, without dividing by a singular value."""
+    u, s, vh = np.linalg.svd(a)
+    diagonal = np.eye(s.shape[-1], dtype=bool)
+    minors = np.where(diagonal, 0, products_of_others(np.where(diagonal, 1, s[..., None, :])))
+    rotated = u.conj().mT @ da @ vh.conj().mT
+    change = diagonal * (minors @ np.linalg.diagonal(rotated)[..., None]) - minors * rotated.mT
+    return np.linalg.det(u @ vh)[..., None, None] * (u.conj() @ change @ vh.conj())
+
+
+@linear(cofactors_tangent)
+def cofactors_tangent_adjoint(da: Array, a: Array, *, dy: Array) -> Array:
+    return cofactors_tangent(dy, np.conjugate(a))
+
+
+@general(cofactors)
+def second_order_of_det(a: Array, *, da: Array) -> Array:
+    return cofactors_tangent(da, a)
+
+
+def det_adjoint(a: Array, *, dy: Array) -> Array:
+    return chain(dy if a.ndim == 2 else dy[..., None, None], np.conjugate(cofactors(a)))
 
 
 @general(np.linalg.det, adjoint=det_adjoint)
-def det(a: Array, *, y: Array, da: Array) -> Array:
-    return np.sum(chain(da, cofactors(a, y)), axis=(-2, -1))
+def det(a: Array, *, da: Array) -> Array:
+    return np.sum(chain(da, cofactors(a)), axis=(-2, -1))
 
 
-def euclidean(ord: Any = None, **others: Any) -> bool:
-    return ord is None
+@general(np.linalg.slogdet)
+def slogdet(a: Array, *, y: Any, da: Array) -> Any:
+    change = np.sum(inverse_of_regular(a).mT * da, axis=(-2, -1))
+    return 1j * y[0] * np.imag(change) if np.iscomplexobj(a) else np.zeros_like(y[0]), np.real(change)
 
 
-@composite(np.linalg.norm, when=euclidean)
-def norm(x: Array, ord: Any = None, axis: Any = None, keepdims: bool = False) -> Array:
-    return np.sqrt(np.sum(abs2(x), axis, keepdims=keepdims))
+@helper
+def without_truncation(inverse: Array, a: Array) -> Array:
+    """The pseudoinverse of a, after checking that its cutoff dropped only what is zero to rounding."""
+    rank = np.rint(np.sum(inverse.mT * a, axis=(-2, -1)).real)[..., None]
+    if np.any(rank < min(a.shape[-2:])):
+        s = np.linalg.svd(a, compute_uv=False)
+        kept = np.arange(s.shape[-1]) < rank
+        if np.any(np.where(kept, 0, s).max(-1) > np.finfo(s.dtype).eps ** 0.5 * np.where(kept, s, np.inf).min(-1)):
+            raise NotDifferentiable("the cutoff drops singular values that are not zero: truncate an svd instead")
+    return inverse.copy()
+
+
+@linear(without_truncation, inert=("a",), example=like_first)
+def without_truncation_adjoint(inverse: Array, a: Array, *, dy: Array) -> Array:
+    return dy
+
+
+def pseudoinverse_tangent(a: Array, y: Array, da: Array) -> Array:
+    y = without_truncation(y, a)
+    if a.shape[-2] < a.shape[-1]:
+        return dagger(_tall_pseudoinverse_tangent(dagger(a), dagger(y), dagger(da)))
+    return _tall_pseudoinverse_tangent(a, y, da)
+
+
+def _tall_pseudoinverse_tangent(a: Array, y: Array, da: Array) -> Array:
+    """Grouped so that no product is square in the long side."""
+    outside_range = dagger(da) - dagger(da) @ a @ y
+    turn = dagger(y @ da) @ y
+    return y @ dagger(y) @ outside_range + turn - y @ a @ turn - y @ da @ y
+
+
+@general(np.linalg.pinv, inert=("rcond", "rtol"))
+def pinv(a: Array, rcond: Any = None, hermitian: bool = False, *, rtol: Any = None, y: Array, da: Array) -> Array:
+    if hermitian:
+        return pseudoinverse_tangent(hermitian_from(a, True), y, hermitian_from(da, True))
+    return pseudoinverse_tangent(a, y, da)
+
+
+@helper
+def cutoff_for_rank(a: Array, rank: int) -> float:
+    """The rcond with which pinv keeps this many singular values."""
+    if rank == min(a.shape):
+        return 0.0
+    s = np.linalg.svd(a, compute_uv=False)
+    return float((s[rank - 1] + s[rank]) / (2 * s[0])) if rank else 1.0
+
+
+constant(cutoff_for_rank, example=lambda a, rank: 0.0)
+
+
+def least_squares_tangent(a: Array, b: Array, x: Array, rank: int, da: Array, db: Array) -> Any:
+    """The tangents of the solution and of each column's squared residual."""
+    inverse = np.linalg.pinv(a, cutoff_for_rank(a, rank))
+    residual, change = as_columns(b - a @ x, b), residual_tangent(da, db, x, b)
+    if da is not None:
+        inverse = without_truncation(inverse, a)
+        turn = dagger(da) @ (dagger(inverse) @ as_columns(x, b))
+        dx = inverse @ (change + dagger(inverse) @ (dagger(da) @ residual) - a @ turn) + turn
+    else:
+        dx = inverse @ change
+    return from_columns(dx, b), 2 * np.real(np.sum(np.conjugate(residual) * change, axis=0))
+
+
+@general(np.linalg.lstsq, wrt=("a", "b"), inert=("rcond",))
+def lstsq(a: Array, b: Array, rcond: Any = None, *, y: Any, da: Array = None, db: Array = None) -> Any:
+    x, residuals, rank, s = y
+    dx, dresiduals = least_squares_tangent(a, b, x, rank, da, db)
+    return dx, dresiduals[: residuals.size], 0.0, np.zeros_like(s) if da is None else singular_values_tangent(a, s, da)
+
+
+@helper
+def axes_moved_last(ndim: int, axes: Any) -> tuple[int, ...]:
+    return (*(axis for axis in range(ndim) if axis not in axes), *axes)
+
+
+constant(axes_moved_last)
+
+
+@composite(np.linalg.tensorsolve)
+def tensorsolve(a: Array, b: Array, axes: Any = None) -> Array:
+    a = np.asarray(a) if axes is None else np.transpose(a, axes_moved_last(np.ndim(a), tuple(axes)))
+    return np.linalg.solve(a.reshape(np.size(b), -1), np.ravel(b)).reshape(a.shape[np.ndim(b) :])
+
+
+@composite(np.linalg.tensorinv)
+def tensorinv(a: Array, ind: int = 2) -> Array:
+    shape, side = np.shape(a), 1
+    for length in shape[ind:]:
+        side = side * length
+    return np.linalg.inv(np.reshape(a, (side, -1))).reshape(shape[ind:] + shape[:ind])
+
+
+@composite(np.linalg.matrix_power)
+def matrix_power(a: Array, n: int) -> Array:
+    a = np.asarray(a)
+    if n == 0:
+        return np.zeros_like(a) + np.eye(a.shape[-1], dtype=a.dtype)
+    if n < 0:
+        a, n = np.linalg.inv(a), -n
+    if n == 1:
+        return a
+    if n == 2:
+        return a @ a
+    power, n = a, n - 1
+    while n > 0:
+        if n % 2 == 1:
+            power = power @ a
+        n = n // 2
+        if n > 0:
+            a = a @ a
+    return power
+
+
+@composite(np.linalg.multi_dot)
+def multi_dot(arrays: Any) -> Array:
+    if np.ndim(arrays[-1]) == 1:
+        product = arrays[-1]
+        for factor in reversed(arrays[:-1]):
+            product = np.dot(factor, product)
+        return product
+    product = arrays[0]
+    for factor in arrays[1:]:
+        product = np.dot(product, factor)
+    return product
+
+
+@composite(np.linalg.matmul)
+def matmul(x1: Array, x2: Array, /) -> Array:
+    return np.matmul(x1, x2)
+
+
+@composite(np.linalg.matrix_transpose)
+def matrix_transpose(x: Array, /) -> Array:
+    return np.matrix_transpose(x)
+
+
+@composite(np.linalg.outer)
+def outer(x1: Array, x2: Array, /) -> Array:
+    return np.outer(x1, x2)
+
+
+@composite(np.linalg.trace)
+def trace(x: Array, /, *, offset: int = 0, dtype: Any = None) -> Array:
+    return np.sum(np.diagonal(x, offset, -2, -1), -1, dtype)
+
+
+@composite(np.linalg.diagonal)
+def diagonal(x: Array, /, *, offset: int = 0) -> Array:
+    return np.diagonal(x, offset, -2, -1)
+
+
+@composite(np.linalg.cross)
+def cross(x1: Array, x2: Array, /, *, axis: int = -1) -> Array:
+    return np.cross(x1, x2, axis=axis)
+
+
+@composite(np.linalg.tensordot)
+def tensordot(x1: Array, x2: Array, /, *, axes: Any = 2) -> Array:
+    return np.tensordot(x1, x2, axes)
+
+
+@composite(np.linalg.vecdot)
+def vecdot(x1: Array, x2: Array, /, *, axis: int = -1) -> Array:
+    return np.vecdot(x1, x2, axis=axis)

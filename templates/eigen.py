@@ -1,0 +1,121 @@
+"""Eigenvalues and eigenvectors. The tangent of a complex vector keeps the phase that LAPACK chose."""
+
+from typing import Any
+
+import numpy as np
+
+from s2sad.registry import OneOf, constant, general, helper
+from s2sad.templates import Array
+from s2sad.templates.checks import NotDifferentiable
+from s2sad.templates.degeneracy import (
+    anchors,
+    gaps_and_ties,
+    negligible,
+    phase_tangent,
+    unmixed,
+    unread,
+    unread_vectors,
+)
+from s2sad.templates.matrices import column_products, dagger, hermitian_from
+
+BOTH_USED = (True, True)
+
+
+def mixing(spectrum: Array, w: Array, coupling: Array, first: int = 0) -> Any:
+    """How much of each eigenvector goes into the tangent of each other one, and which are repeated."""
+    inverse_gaps, tied = gaps_and_ties(spectrum, w, first)
+    return unmixed(coupling, tied, coupling) * inverse_gaps, np.any(tied, axis=-2, keepdims=True)
+
+
+def guarded(dw: Array, dv: Array, repeated: Array) -> Any:
+    return unread(dw, repeated[..., 0, :]), unread_vectors(dv, repeated)
+
+
+def with_real_anchor(v: Array, dv: Array, row: int | None) -> Array:
+    return dv + v * phase_tangent(v, dv, anchors(v, row)) if np.iscomplexobj(v) else dv
+
+
+def hermitian_tangent(w: Array, v: Array, da: Array, lower: bool, used: Any) -> Any:
+    image = da @ v
+    dw = np.real(column_products(v, image))
+    if not used[1]:
+        return dw, np.zeros_like(v)
+    shares, repeated = mixing(w, w, dagger(v) @ image)
+    return guarded(dw, with_real_anchor(v, v @ shares, 0 if lower else -1), repeated)
+
+
+@general(np.linalg.eigh)
+def eigh(a: Array, UPLO: str = "L", *, y: Any, da: Array, used: Any = BOTH_USED) -> Any:
+    lower = UPLO in ("L", "l")
+    return hermitian_tangent(y[0], y[1], hermitian_from(da, lower), lower, used)
+
+
+@general(np.linalg.eigvalsh)
+def eigvalsh(a: Array, UPLO: Any = "L", *, da: Array) -> Array:
+    v = np.linalg.eigh(a, UPLO)[1]
+    return np.real(column_products(v, hermitian_from(da, UPLO in ("L", "l")) @ v))
+
+
+@helper
+def dual_basis(v: Array, w: Array) -> Array:
+    """The inverse of the eigenvectors, which a defective matrix does not have."""
+    limit = np.finfo(v.dtype).eps ** -0.4
+    repeated = negligible(w[..., None] - w[..., None, :], w[..., None]).sum(-1) > 1
+    if np.all(np.linalg.slogdet(v)[0] != 0):
+        dual = np.linalg.inv(v)
+        # Scaling the matrix's rows and columns does not change the first measure, so bad units do not trip it.
+        if not np.any((abs(dual * v.mT).sum(-1) > limit) | (repeated & (abs(dual).sum(-1) > limit))):
+            return dual
+    raise NotDifferentiable("the matrix is defective, so its eigenvalues have no derivative")
+
+
+@general(dual_basis, inert=("w",), example=lambda v, w: v)
+def dual_basis_tangent(v: Array, w: Array, *, y: Array, dv: Array) -> Array:
+    return -(y @ dv @ y)
+
+
+def eig_tangent(w: Array, v: Array, da: Array, used: Any) -> Any:
+    dual, image = dual_basis(v, w), da @ v
+    dw = np.sum(dual.mT * image, axis=-2)
+    if not used[1]:
+        return dw, np.zeros_like(v)
+    shares, repeated = mixing(w, w, dual @ image)
+    return guarded(dw, with_unit_length(v, v @ shares), repeated)
+
+
+def with_unit_length(v: Array, dv: Array) -> Array:
+    return with_real_anchor(v, dv - v * np.real(column_products(v, dv))[..., None, :], None)
+
+
+def or_complex(result: Any) -> OneOf:
+    """The example for a real argument whose result is real or complex, depending on its values."""
+    return OneOf(result, result._make(part + 0j for part in result) if isinstance(result, tuple) else result + 0j)
+
+
+@general(np.linalg.eig, example=lambda a: or_complex(np.linalg.eig(a)))
+def eig(a: Array, *, y: Any, da: Array, used: Any = BOTH_USED) -> Any:
+    return eig_tangent(y[0], y[1], da, used)
+
+
+@helper
+def matching_order(wanted: Array, found: Array) -> Array:
+    """Where each wanted eigenvalue is among those found, as LAPACK may order them differently with vectors."""
+    distances = abs(wanted[..., None] - found[..., None, :])
+    order = np.empty(wanted.shape, int)
+    for i in range(wanted.shape[-1]):
+        order[..., i] = distances[..., i, :].argmin(-1)
+        np.put_along_axis(distances, order[..., i, None, None], np.inf, -1)
+    return order
+
+
+constant(matching_order)
+
+
+def eigenvalues_tangent(a: Array, y: Array, da: Array) -> Array:
+    w, v = np.linalg.eig(a)
+    return np.take_along_axis(eig_tangent(w, v, da, (True, False))[0], matching_order(y, w), -1)
+
+
+@general(np.linalg.eigvals, example=lambda a: or_complex(np.linalg.eigvals(a)))
+def eigvals(a: Array, *, y: Array, da: Array) -> Array:
+    return eigenvalues_tangent(a, y, da)
