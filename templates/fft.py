@@ -59,7 +59,10 @@ def transformed_lengths(shape: Shape, s: Any, axes: tuple[int, ...]) -> tuple[in
     return tuple(shape[axis] if n in (None, -1) else int(n) for n, axis in zip(wanted, axes, strict=True))
 
 
-constant(transformed_axes, example=lambda ndim, s, axes: transformed_axes(ndim, s, None if axes is None else range(np.size(axes))))
+constant(
+    transformed_axes,
+    example=lambda ndim, s, axes: transformed_axes(ndim, s, None if axes is None else range(np.size(axes))),
+)
 constant(transformed_lengths, example=lambda shape, s, axes: (1,) * len(axes))
 
 

@@ -40,7 +40,9 @@ def with_null_space(full: Array, du: Array) -> Array:
     """The tangent of a square factor from that of its leading columns, to which the others stay orthogonal."""
     count = du.shape[-1]
     rest = full[..., count:]
-    return np.concatenate([du, of_any_basis(chain_matmul(-full[..., :count], chain_matmul(dagger(du), rest)), rest)], -1)
+    return np.concatenate(
+        [du, of_any_basis(chain_matmul(-full[..., :count], chain_matmul(dagger(du), rest)), rest)], -1
+    )
 
 
 def svd_tangent(y: Any, da: Array, full_matrices: bool, used: Any, hermitian: bool = False) -> Any:

@@ -1,0 +1,172 @@
+"""Cosine and sine transforms.
+
+Types 2 and 3 are each other's transposes, and 1 and 4 their own, but for the terms at the ends, which count half
+unless the transform is orthogonalised.
+"""
+
+from typing import Any
+
+import numpy as np
+import scipy.fft
+
+from s2sad.registry import composite, helper, linear
+from s2sad.templates import Array
+from s2sad.templates.fft import OPPOSITE_NORM, Norm, example_of, restored, transformed_axes
+from s2sad.templates.matrices import like_first
+from s2sad.templates.scipy_overwriting import never_overwrite
+
+SAME_DTYPE = example_of(scipy.fft.dct)
+
+never_overwrite(scipy.fft.dct, scipy.fft.idct, scipy.fft.dctn, scipy.fft.idctn)
+never_overwrite(scipy.fft.dst, scipy.fft.idst, scipy.fft.dstn, scipy.fft.idstn)
+
+
+def transposed(type: int) -> int:
+    return 5 - type if type == 2 or type == 3 else type
+
+
+@helper
+def scale_ends(x: Array, factor: float, sine: bool, type: int, axes: Any) -> Array:
+    """Scale the inputs that a transform of this type weighs half as much as the others."""
+    ends = ({3: [-1]} if sine else {1: [0, -1], 3: [0]}).get(type, [])
+    result = x.copy()
+    for axis in axes:
+        np.moveaxis(result, axis, 0)[ends] *= factor
+    return result
+
+
+@linear(scale_ends, example=like_first)
+def scale_ends_adjoint(x: Array, factor: float, sine: bool, type: int, axes: Any, *, dy: Array) -> Array:
+    return scale_ends(dy, factor, sine, type, axes)
+
+
+def adjoint(sine: bool, type: int, axes: Any, norm: Norm, orthogonalize: bool | None, dy: Array) -> Array:
+    transform = scipy.fft.dstn if sine else scipy.fft.dctn
+    if orthogonalize or (orthogonalize is None and norm == "ortho"):
+        return transform(dy, transposed(type), axes=axes, norm=norm, orthogonalize=True)
+    dy = scale_ends(dy, 2, sine, transposed(type), axes)
+    return scale_ends(transform(dy, transposed(type), axes=axes, norm=norm, orthogonalize=False), 0.5, sine, type, axes)
+
+
+@linear(scipy.fft.dct, example=SAME_DTYPE)
+def dct(
+    x: Array,
+    type: int = 2,
+    n: Any = None,
+    axis: int = -1,
+    norm: Norm = None,
+    *,
+    workers: Any = None,
+    orthogonalize: bool | None = None,
+    dy: Array,
+) -> Array:
+    return restored(adjoint(False, type, (axis,), norm, orthogonalize, dy), x, n)
+
+
+@composite(scipy.fft.idct)
+def idct(
+    x: Array,
+    type: int = 2,
+    n: Any = None,
+    axis: int = -1,
+    norm: Norm = None,
+    *,
+    workers: Any = None,
+    orthogonalize: bool | None = None,
+) -> Array:
+    return scipy.fft.dct(
+        x, transposed(type), n, axis, OPPOSITE_NORM[norm], workers=workers, orthogonalize=orthogonalize
+    )
+
+
+@linear(scipy.fft.dctn, example=SAME_DTYPE)
+def dctn(
+    x: Array,
+    type: int = 2,
+    s: Any = None,
+    axes: Any = None,
+    norm: Norm = None,
+    *,
+    workers: Any = None,
+    orthogonalize: bool | None = None,
+    dy: Array,
+) -> Array:
+    return restored(adjoint(False, type, transformed_axes(x.ndim, s, axes), norm, orthogonalize, dy), x, s)
+
+
+@composite(scipy.fft.idctn)
+def idctn(
+    x: Array,
+    type: int = 2,
+    s: Any = None,
+    axes: Any = None,
+    norm: Norm = None,
+    *,
+    workers: Any = None,
+    orthogonalize: bool | None = None,
+) -> Array:
+    return scipy.fft.dctn(
+        x, transposed(type), s, axes, OPPOSITE_NORM[norm], workers=workers, orthogonalize=orthogonalize
+    )
+
+
+@linear(scipy.fft.dst, example=SAME_DTYPE)
+def dst(
+    x: Array,
+    type: int = 2,
+    n: Any = None,
+    axis: int = -1,
+    norm: Norm = None,
+    *,
+    workers: Any = None,
+    orthogonalize: bool | None = None,
+    dy: Array,
+) -> Array:
+    return restored(adjoint(True, type, (axis,), norm, orthogonalize, dy), x, n)
+
+
+@composite(scipy.fft.idst)
+def idst(
+    x: Array,
+    type: int = 2,
+    n: Any = None,
+    axis: int = -1,
+    norm: Norm = None,
+    *,
+    workers: Any = None,
+    orthogonalize: bool | None = None,
+) -> Array:
+    return scipy.fft.dst(
+        x, transposed(type), n, axis, OPPOSITE_NORM[norm], workers=workers, orthogonalize=orthogonalize
+    )
+
+
+@linear(scipy.fft.dstn, example=SAME_DTYPE)
+def dstn(
+    x: Array,
+    type: int = 2,
+    s: Any = None,
+    axes: Any = None,
+    norm: Norm = None,
+    *,
+    workers: Any = None,
+    orthogonalize: bool | None = None,
+    dy: Array,
+) -> Array:
+    return restored(adjoint(True, type, transformed_axes(x.ndim, s, axes), norm, orthogonalize, dy), x, s)
+
+
+@composite(scipy.fft.idstn)
+def idstn(
+    x: Array,
+    type: int = 2,
+    s: Any = None,
+    axes: Any = None,
+    norm: Norm = None,
+    *,
+    workers: Any = None,
+    orthogonalize: bool | None = None,
+) -> Array:
+    return scipy.fft.dstn(
+        x, transposed(type), s, axes, OPPOSITE_NORM[norm], workers=workers, orthogonalize=orthogonalize
+    )

@@ -1,0 +1,155 @@
+"""Matrices that scipy.linalg builds from vectors or blocks, and the systems that they define."""
+
+from typing import Any
+
+import numpy as np
+import scipy.linalg
+
+from s2sad.registry import composite, constant, general, linear
+from s2sad.templates import Array
+from s2sad.templates.broadcast import unbroadcast
+from s2sad.templates.fft import resized
+
+constant(scipy.linalg.dft, scipy.linalg.hadamard, scipy.linalg.helmert, scipy.linalg.hilbert)
+
+
+@composite(scipy.linalg.block_diag)
+def block_diag(*arrs: Array) -> Array:
+    blocks = [np.atleast_2d(a) for a in arrs]
+    result = np.zeros(
+        (
+            *np.broadcast_shapes(*[block.shape[:-2] for block in blocks]),
+            sum([block.shape[-2] for block in blocks]),
+            sum([block.shape[-1] for block in blocks]),
+        ),
+        np.result_type(*blocks),
+    )
+    row, column = 0, 0
+    for block in blocks:
+        result[..., row : row + block.shape[-2], column : column + block.shape[-1]] = block
+        row, column = row + block.shape[-2], column + block.shape[-1]
+    return result
+
+
+def joined(first: Array, second: Array) -> Array:
+    """Two stacks of vectors, end to end."""
+    if first.ndim == 1 and second.ndim == 1:
+        return np.concatenate([first, second])
+    stack = np.broadcast_shapes(first.shape[:-1], second.shape[:-1])
+    return np.concatenate([np.broadcast_to(part, stack + part.shape[-1:]) for part in (first, second)], -1)
+
+
+def vectors(c: Array) -> Array:
+    return np.reshape(c, 1) if np.ndim(c) == 0 else np.asarray(c)
+
+
+@composite(scipy.linalg.toeplitz)
+def toeplitz(c: Array, r: Array = None) -> Array:
+    c = vectors(c)
+    r = np.conjugate(c) if r is None else vectors(r)
+    rows, columns = c.shape[-1], r.shape[-1]
+    return joined(c[..., ::-1], r[..., 1:])[..., np.arange(rows - 1, -1, -1)[:, None] + np.arange(columns)]
+
+
+@composite(scipy.linalg.hankel)
+def hankel(c: Array, r: Array = None) -> Array:
+    c = np.ravel(c)
+    r = np.zeros_like(c) if r is None else np.ravel(r)
+    return np.concatenate([c, r[1:]])[np.arange(c.size)[:, None] + np.arange(r.size)]
+
+
+@composite(scipy.linalg.circulant)
+def circulant(c: Array) -> Array:
+    c = vectors(c)
+    positions = np.arange(c.shape[-1])
+    return c[..., positions[:, None] - positions]
+
+
+@composite(scipy.linalg.convolution_matrix)
+def convolution_matrix(a: Array, n: int, mode: str = "full") -> Array:
+    a = np.asarray(a)
+    taps = a.shape[-1]
+    if mode not in ("full", "same", "valid"):
+        raise ValueError("'mode' argument must be one of ('full', 'valid', 'same')")
+    shorter = min(taps, n)
+    start = 0 if mode == "full" else (shorter - 1) // 2 if mode == "same" else shorter - 1
+    rows = taps + n - 1 if mode == "full" else max(taps, n) if mode == "same" else max(taps, n) - shorter + 1
+    lags = np.arange(start, start + rows)[:, None] - np.arange(n)
+    return np.where((lags >= 0) & (lags < taps), a[..., lags % taps], 0)
+
+
+@composite(scipy.linalg.fiedler)
+def fiedler(a: Array) -> Array:
+    a = vectors(a)
+    return np.abs(a[..., None] - a[..., None, :])
+
+
+def as_first_row(row: Array) -> Array:
+    return resized(row[..., None, :], row.shape + row.shape[-1:])
+
+
+@general(scipy.linalg.companion)
+def companion(a: Array, *, y: Array, da: Array) -> Array:
+    return as_first_row(-(da[..., 1:] + y[..., 0, :] * da[..., :1]) / a[..., :1])
+
+
+def example_of_leslie(f: Array, s: Array) -> Array:
+    return np.ones((1,) * (1 + max(f.ndim, s.ndim)), np.result_type(f, s))
+
+
+@linear(scipy.linalg.leslie, wrt=("f", "s"), example=example_of_leslie)
+def leslie(f: Array, s: Array, *, dy: Array) -> Array:
+    return unbroadcast(dy[..., 0, :], f.shape), unbroadcast(np.diagonal(dy, -1, -2, -1), s.shape)
+
+
+@linear(scipy.linalg.diagsvd, example=lambda s, M, N: s[..., None])
+def diagsvd(s: Array, M: int, N: int, *, dy: Array) -> Array:
+    return np.diagonal(dy, 0, -2, -1)
+
+
+@composite(scipy.linalg.khatri_rao)
+def khatri_rao(a: Array, b: Array) -> Array:
+    products = np.asarray(a)[..., :, None, :] * np.asarray(b)[..., None, :, :]
+    return products.reshape((*products.shape[:-3], -1, products.shape[-1]))
+
+
+def toeplitz_of(c_or_cr: Any) -> Array:
+    """In double precision, as SciPy's Toeplitz routines work."""
+    matrix = scipy.linalg.toeplitz(*c_or_cr) if isinstance(c_or_cr, tuple) else scipy.linalg.toeplitz(c_or_cr)
+    return np.asarray(matrix, np.result_type(matrix, np.float64))
+
+
+@composite(scipy.linalg.solve_toeplitz)
+def solve_toeplitz(c_or_cr: Any, b: Array, check_finite: bool = True) -> Array:
+    return scipy.linalg.solve(toeplitz_of(c_or_cr), b, check_finite=check_finite)
+
+
+@composite(scipy.linalg.matmul_toeplitz)
+def matmul_toeplitz(c_or_cr: Any, x: Array, check_finite: bool = False, workers: Any = None) -> Array:
+    return toeplitz_of(c_or_cr) @ x
+
+
+@general(
+    scipy.linalg.solve_circulant,
+    wrt=("c", "b"),
+    inert=("tol",),
+    when=lambda singular="raise", **others: singular == "raise",
+)
+def solve_circulant(
+    c: Array,
+    b: Array,
+    singular: str = "raise",
+    tol: Any = None,
+    caxis: int = -1,
+    baxis: int = 0,
+    outaxis: int = 0,
+    *,
+    y: Array,
+    dc: Array,
+    db: Array,
+) -> Array:
+    def spectrum(x: Array, axis: int) -> Array:
+        return np.fft.fft(np.moveaxis(x, axis, -1))
+
+    change = (spectrum(db, baxis) - spectrum(dc, caxis) * spectrum(y, outaxis)) / spectrum(c, caxis)
+    return np.moveaxis(np.fft.ifft(change), -1, outaxis)
