@@ -103,7 +103,7 @@ def gradient(f: Array, *varargs: Array, axis: Any = None, edge_order: int = 1) -
     spacings = spacings * len(axes) if len(spacings) == 1 and np.ndim(spacings[0]) == 0 else spacings
     if len(spacings) != len(axes):
         raise TypeError("invalid number of arguments")
-    results = [axis_last(slopes(axis_last(f, axes[i]), spacings[i], edge_order), axes[i]) for i in range(len(axes))]
+    results = [axis_last(slopes(axis_last(f, i), h, edge_order), i) for i, h in zip(axes, spacings, strict=True)]
     return results[0] if len(axes) == 1 else tuple(results)
 
 

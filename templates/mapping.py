@@ -22,7 +22,7 @@ def over_rows(function: Callable[[Array], Array], rows: Array) -> Array:
 def apply_along_axis(func1d: Callable[..., Array], axis: int, arr: Array, *args: Any, **kwargs: Any) -> Array:
     arr = np.asarray(arr)
     results = over_rows(lambda row: func1d(row, *args, **kwargs), np.moveaxis(arr, axis, -1))
-    added = range(results.ndim - arr.ndim + 1)
+    added = tuple(range(results.ndim - arr.ndim + 1))
     if len(added) == 0:
         return results
     return np.moveaxis(results, tuple([arr.ndim - 1 + i for i in added]), tuple([axis % arr.ndim + i for i in added]))

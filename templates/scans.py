@@ -25,7 +25,7 @@ def axis_back(rows: Array, axis: int | None) -> Array:
 @helper
 def previous_rows(rows: Array, first: Array) -> Array:
     """Each row's predecessor, with `first` for the row that has none."""
-    previous = np.empty_like(rows)
+    previous = np.empty_like(rows, np.result_type(rows, first))
     previous[:1], previous[1:] = first, rows[:-1]
     return previous
 

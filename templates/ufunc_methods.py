@@ -13,7 +13,8 @@ from s2sad.templates.scans import axis_back, axis_first
 from s2sad.templates.syntax import example_item
 
 ASSOCIATIVE = (np.multiply, np.maximum, np.minimum, np.fmax, np.fmin, np.logaddexp, np.logaddexp2, np.hypot)
-ORDERED = (np.divide, np.power, np.float_power, np.remainder, np.fmod, np.arctan2, np.copysign)
+FOLDED = (np.subtract, np.divide)
+PAIRWISE = (np.power, np.float_power, np.remainder, np.fmod, np.arctan2, np.copysign)
 
 
 def define_outer(ufunc: np.ufunc) -> None:
@@ -116,17 +117,17 @@ def define_at(ufunc: np.ufunc) -> None:
         values = np.ravel(np.broadcast_to(b, selected.shape))[order]
         for k in range(len(bounds) - 1):
             turn = slice(bounds[k], bounds[k + 1])
-            places = tuple([coordinates[axis, turn] for axis in range(a.ndim)])
+            places = tuple([coordinates[axis, turn] for axis in tuple(range(a.ndim))])
             a[places] = ufunc(a[places], values[turn])
 
 
-for each in (np.add, np.subtract, *ASSOCIATIVE, *ORDERED):
+for each in (np.add, *ASSOCIATIVE, *FOLDED, *PAIRWISE):
     define_outer(each)
-for each in (np.subtract, np.hypot, *ORDERED):
+for each in (np.hypot, *FOLDED):
     define_accumulate(each)
-for each in (np.subtract, *ORDERED):
+for each in FOLDED:
     define_reduce(each)
-for each in (np.subtract, *ASSOCIATIVE, *ORDERED):
+for each in (*ASSOCIATIVE, *FOLDED):
     define_reduceat(each)
-for each in (*ASSOCIATIVE, *ORDERED):
+for each in (np.divide, *ASSOCIATIVE, *PAIRWISE):
     define_at(each)
