@@ -36,7 +36,7 @@ def apply_along_axis(func1d: Callable[..., Array], axis: int, arr: Array, *args:
 @composite(np.apply_over_axes)
 def apply_over_axes(func: Callable[[Array, int], Array], a: Array, axes: Any) -> Array:
     ndim = np.ndim(a)
-    for given in (axes,) if np.isscalar(axes) else axes:
+    for given in axes if np.ndim(axes) else (axes,):
         axis = given + ndim if given < 0 else given
         a = func(a, axis)
         a = a if np.ndim(a) == ndim else np.expand_dims(a, axis)

@@ -53,7 +53,7 @@ def linspace_and_step(
     *,
     device: Any = None,
 ) -> Any:
-    samples = np.linspace(start, stop, num, endpoint, dtype=dtype, axis=axis)  # type: ignore[call-overload]
+    samples = np.linspace(start, stop, num, endpoint, dtype=dtype, axis=axis)
     if not retstep:
         return samples
     intervals = int(num) - 1 if endpoint else int(num)
@@ -70,9 +70,9 @@ def logspace(
     dtype: Any = None,
     axis: int = 0,
 ) -> Array:
-    if not np.isscalar(base):
+    if np.ndim(base):
         ndim = max(np.ndim(start), np.ndim(stop), np.ndim(base))
-        start = with_leading_axes(as_ndarray(start), ndim)
+        start, stop = with_leading_axes(as_ndarray(start), ndim), as_ndarray(stop)
         base = np.expand_dims(with_leading_axes(as_ndarray(base), ndim), axis)
     samples = np.power(base, np.linspace(start, stop, num, endpoint, axis=axis))
     return samples if dtype is None else samples.astype(dtype)
@@ -126,20 +126,22 @@ def spanned(span: slice) -> Array:
     return np.linspace(start, span.stop, int(abs(step))) if np.iscomplexobj(step) else np.arange(start, span.stop, step)
 
 
+def grid_lines(spans: tuple[slice, ...]) -> list[Array]:
+    bounds = [bound for span in spans for bound in (span.start, span.stop, span.step) if bound is not None]
+    dtype = np.result_type(0, *[abs(bound) for bound in bounds])
+    return [np.asarray(spanned(span), dtype) for span in spans]
+
+
 @composite(np.mgrid.__getitem__)
 def mgrid(key: Any) -> Array:
     if isinstance(key, slice):
         return spanned(key)
-    return np.array(np.meshgrid(*[spanned(span) for span in key], copy=False, indexing="ij"))
+    return np.array(np.meshgrid(*grid_lines(key), copy=False, indexing="ij"))
 
 
 @composite(np.ogrid.__getitem__)
 def ogrid(key: Any) -> Any:
-    if isinstance(key, slice):
-        return spanned(key)
-    lines = [spanned(span) for span in key]
-    dtype = np.result_type(*lines)
-    return np.meshgrid(*[np.asarray(line, dtype) for line in lines], sparse=True, indexing="ij")
+    return spanned(key) if isinstance(key, slice) else np.meshgrid(*grid_lines(key), sparse=True, indexing="ij")
 
 
 @composite(np.s_.__getitem__)

@@ -164,6 +164,6 @@ if hasattr(np, "unstack"):
 
     @composite(np.unstack)
     def unstack(x: Array, /, *, axis: int = 0) -> Any:
-        # The compiler has no tuples of run-time length that can carry a derivative.
         parts = np.moveaxis(x, axis, 0)
-        return list(parts) if parts.dtype.kind in "fc" else tuple(parts)
+        # A tuple of run-time length can carry a derivative only in arrays, not in numbers.
+        return list(parts) if parts.ndim == 1 and parts.dtype.kind in "fc" else tuple(parts)

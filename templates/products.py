@@ -108,7 +108,7 @@ def as_matrix(a: Array, row_axes: int) -> Array:
     return np.reshape(a, matrix_shape(np.shape(a), row_axes))
 
 
-@composite(np.tensordot, when=lambda axes=2, **others: isinstance(axes, tuple) or not is_count(axes))
+@composite(np.tensordot, when=lambda axes=2, **others: not is_count(axes))
 def tensordot_by_axes(a: Array, b: Array, axes: Any = 2) -> Array:
     left, right = axes
     count = 1 if np.isscalar(left) else len(left)

@@ -35,7 +35,7 @@ def is_column_major(a: Array) -> bool:
 @helper
 def axes_in_memory(a: Array) -> tuple[int, ...]:
     """The axes from the outermost to the innermost, as the order K visits them."""
-    strides = np.nditer([a, None], ["zerosize_ok"]).operands[1].strides  # type: ignore[list-item]
+    strides = np.nditer([a, None], ["zerosize_ok"]).operands[1].strides
     return tuple(sorted(range(a.ndim), key=lambda axis: -strides[axis]))
 
 

@@ -78,7 +78,7 @@ def example_of_select(condlist: Any, choicelist: Any, default: Array = 0) -> Arr
 
 @linear(np.select, wrt=("choicelist", "default"), sequence=True, example=example_of_select)
 def select(condlist: Any, choicelist: Any, default: Array = 0, *, dy: Array) -> Any:
-    chosen = np.select(condlist, np.arange(len(choicelist)), -1)  # type: ignore[call-overload]
+    chosen = np.select(condlist, np.arange(len(choicelist)), -1)
     return shared_out(dy, chosen, choicelist), unbroadcast(np.where(chosen < 0, dy, 0), np.shape(default))
 
 
