@@ -1,6 +1,7 @@
 """The Lotka-Volterra fit reaches the known optimum."""
 
 import os
+import re
 import runpy
 import subprocess
 import sys
@@ -29,7 +30,7 @@ def test_the_script_prints_the_native_derivative_and_the_optimum(tmp_path):
     printed = subprocess.check_output(command, cwd=tmp_path, env={**os.environ, "PYTHONPATH": str(ROOT)}, text=True)
     source, _, report = printed.partition("The fit")
     assert "def value_and_grad_loss(" in source
-    assert "native" in source
+    assert re.findall(r"^(\w+) \(.+:\d+\): native", source, re.MULTILINE) == ["loss", "simulate", "growth"]
     assert [line.split()[-1] for line in report.splitlines()[1:8]] == [LOSS, *PARAMETERS]
     assert "finite differences" in report
     assert (tmp_path / "fit.png").read_bytes().startswith(b"\x89PNG")

@@ -52,13 +52,11 @@ class _Job:
 
     def derive(self) -> Program:
         target = self.target
-        if target.function.__globals__ is not vars(target.module):
-            raise UsageError(f"{target.name} is defined or wrapped in another module, which cannot be emitted yet")
         arguments = tuple(
             Argument(each.name, each.declaration, EVERY_LEAF if each.name in self.wrt else None, each.keyword)
             for each in self.parameters
         )
-        call = Call(target.function, arguments, self.wrt, target.path, inline_inactive=False)
+        call = Call(target.function, arguments, self.wrt, target.path, inline_inactive=False, module=target.module)
         program, _ = derive(call, Request(self.mode, single=len(self.wrt) == 1))
         if program.always_raises:
             raise _always_raises(program)
