@@ -18,8 +18,6 @@ from s2sad.templates.degeneracy import (
 )
 from s2sad.templates.matrices import column_products, dagger, hermitian_from
 
-BOTH_USED = (True, True)
-
 
 def mixing(spectrum: Array, w: Array, coupling: Array, first: int = 0) -> Any:
     """How much of each eigenvector goes into the tangent of each other one, and which are repeated."""
@@ -45,7 +43,7 @@ def hermitian_tangent(w: Array, v: Array, da: Array, lower: bool, used: Any) -> 
 
 
 @general(np.linalg.eigh)
-def eigh(a: Array, UPLO: str = "L", *, y: Any, da: Array, used: Any = BOTH_USED) -> Any:
+def eigh(a: Array, UPLO: str = "L", *, y: Any, da: Array, used: Any) -> Any:
     lower = UPLO in ("L", "l")
     return hermitian_tangent(y[0], y[1], hermitian_from(da, lower), lower, used)
 
@@ -93,7 +91,7 @@ def or_complex(result: Any) -> OneOf:
 
 
 @general(np.linalg.eig, example=lambda a: or_complex(np.linalg.eig(a)))
-def eig(a: Array, *, y: Any, da: Array, used: Any = BOTH_USED) -> Any:
+def eig(a: Array, *, y: Any, da: Array, used: Any) -> Any:
     return eig_tangent(y[0], y[1], da, used)
 
 

@@ -54,6 +54,16 @@ def reciprocal_except_partial(x: Array, dropped: Array, *, y: Array) -> Array:
     return -y * y
 
 
+def as_tuple(function: Any) -> Any:
+    """The example for a SciPy function, which gives the results for a stack as a list."""
+
+    def example(*args: Any, **options: Any) -> Any:
+        result = function(*args, **options)
+        return tuple(result) if isinstance(result, list) else result
+
+    return example
+
+
 def like_first(first: Array, *others: Any, **options: Any) -> Array:
     """The example for a helper whose result has the kind of its first argument."""
     return first

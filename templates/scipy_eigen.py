@@ -9,7 +9,6 @@ from s2sad.registry import OneOf, composite, general
 from s2sad.templates import Array
 from s2sad.templates.degeneracy import anchors, phase_tangent
 from s2sad.templates.eigen import (
-    BOTH_USED,
     eig_tangent,
     eigenvalues_tangent,
     guarded,
@@ -18,7 +17,7 @@ from s2sad.templates.eigen import (
 )
 from s2sad.templates.factorisations import cholesky_tangent
 from s2sad.templates.linalg import inverse_of_regular
-from s2sad.templates.matrices import column_products, dagger, hermitian_from
+from s2sad.templates.matrices import as_tuple, column_products, dagger, hermitian_from
 from s2sad.templates.scipy_overwriting import never_overwrite
 
 never_overwrite(scipy.linalg.eigh, scipy.linalg.eigvalsh, scipy.linalg.eig, scipy.linalg.eigvals)
@@ -43,7 +42,7 @@ def with_lapack_phase(v: Array, dv: Array, b: Array, db: Array, lower: bool) -> 
 
 
 def example_of_eigh(*args: Any, subset_by_index: Any = None, **options: Any) -> Any:
-    return scipy.linalg.eigh(*args, **options)
+    return as_tuple(scipy.linalg.eigh)(*args, **options)
 
 
 @general(scipy.linalg.eigh, wrt=("a", "b"), when=lambda type=1, **others: type == 1, example=example_of_eigh)
@@ -60,7 +59,7 @@ def eigh(
     y: Any,
     da: Array,
     db: Array = None,
-    used: Any = BOTH_USED,
+    used: Any,
 ) -> Any:
     if eigvals_only:
         w, v = y, scipy.linalg.eigh(a, b, lower=lower, subset_by_index=subset_by_index)[1]
@@ -81,7 +80,7 @@ def eigvalsh(a: Array, b: Array = None, **options: Any) -> Array:
 
 
 def example_of_eig(*args: Any, **options: Any) -> Any:
-    result = scipy.linalg.eig(*args, **options)
+    result = as_tuple(scipy.linalg.eig)(*args, **options)
     return OneOf(result, (result[0], result[1] + 0j)) if isinstance(result, tuple) else result
 
 
@@ -101,7 +100,7 @@ def eig(
     y: Any,
     da: Array,
     db: Array = None,
-    used: Any = BOTH_USED,
+    used: Any,
 ) -> Any:
     if right:
         return eig_tangent(y[0], y[1], da, used)
@@ -142,7 +141,7 @@ def eigh_tridiagonal(
     y: Any,
     dd: Array,
     de: Array,
-    used: Any = BOTH_USED,
+    used: Any,
 ) -> Any:
     w, v = scipy.linalg.eigh_tridiagonal(d, e, False, select, select_range) if eigvals_only else y
     dw = dd @ (v * v) + 2 * (de @ (v[:-1] * v[1:]))

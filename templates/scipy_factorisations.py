@@ -11,10 +11,10 @@ from s2sad.templates.checks import NotDifferentiable
 from s2sad.templates.degeneracy import negligible
 from s2sad.templates.factorisations import cholesky_tangent, complete_qr_tangent, inverse_of_factor, qr_tangent
 from s2sad.templates.fft import resized
-from s2sad.templates.matrices import dagger, like_first, reciprocal_except
+from s2sad.templates.matrices import as_tuple, dagger, like_first, reciprocal_except
 from s2sad.templates.scipy_linalg import row_order, rows_taken
 from s2sad.templates.scipy_overwriting import never_overwrite
-from s2sad.templates.singular_values import ALL_USED, beyond_span, singular_values_tangent, svd_tangent
+from s2sad.templates.singular_values import beyond_span, singular_values_tangent, svd_tangent
 
 never_overwrite(scipy.linalg.cholesky, scipy.linalg.cho_factor, scipy.linalg.lu, scipy.linalg.lu_factor)
 never_overwrite(scipy.linalg.qr, scipy.linalg.rq, scipy.linalg.svd, scipy.linalg.svdvals)
@@ -44,7 +44,7 @@ def lu_tangent(lower: Array, upper: Array, da: Array) -> Any:
     return np.concatenate([lower[..., :count, :] @ turn, below], -2), dupper
 
 
-@general(scipy.linalg.lu_factor)
+@general(scipy.linalg.lu_factor, example=as_tuple(scipy.linalg.lu_factor))
 def lu_factor(a: Array, *, check_finite: bool = True, y: Any, da: Array) -> Any:
     (packed, pivots), rows, columns = y, a.shape[-2], a.shape[-1]
     count = min(rows, columns)
@@ -69,7 +69,7 @@ def has_explicit_factors(mode: Any = "full", **others: Any) -> bool:
     return mode in ("full", "economic", "r")
 
 
-@general(scipy.linalg.qr, when=has_explicit_factors)
+@general(scipy.linalg.qr, when=has_explicit_factors, example=as_tuple(scipy.linalg.qr))
 def qr(
     a: Array,
     *,
@@ -85,9 +85,15 @@ def qr(
     if mode == "r":
         q, r = scipy.linalg.qr(a, mode="economic", check_finite=False)
         tangents: Any = (resized(qr_tangent(q, r, da)[1], a.shape),)
+        if not isinstance(y, tuple):  # SciPy unwraps the single result for a stack
+            return tangents[0]
     else:
         tangents = complete_qr_tangent(y[0], y[1], da) if mode == "full" else qr_tangent(y[0], y[1], da)
     return (*tangents, 0.0) if pivoting else tangents
+
+
+def gives_both_factors(mode: Any = "full", **others: Any) -> bool:
+    return mode in ("full", "economic")
 
 
 def flipped(a: Array) -> Array:
@@ -95,13 +101,13 @@ def flipped(a: Array) -> Array:
     return dagger(a)[..., ::-1, ::-1]
 
 
-@general(scipy.linalg.rq, when=lambda mode="full", **others: mode in ("full", "economic"))
+@general(scipy.linalg.rq, when=gives_both_factors, example=as_tuple(scipy.linalg.rq))
 def rq(a: Array, *, lwork: Any = None, mode: str = "full", check_finite: bool = True, y: Any, da: Array) -> Any:
     dq, dr = (complete_qr_tangent if mode == "full" else qr_tangent)(flipped(y[1]), flipped(y[0]), flipped(da))
     return flipped(dr), flipped(dq)
 
 
-@general(scipy.linalg.svd)
+@general(scipy.linalg.svd, example=as_tuple(scipy.linalg.svd))
 def svd(
     a: Array,
     full_matrices: bool = True,
@@ -111,7 +117,7 @@ def svd(
     lapack_driver: str = "gesdd",
     y: Any,
     da: Array,
-    used: Any = ALL_USED,
+    used: Any,
 ) -> Any:
     return svd_tangent(y, da, full_matrices, used) if compute_uv else singular_values_tangent(a, y, da)
 
@@ -161,7 +167,7 @@ def of_full_rank_adjoint(d: Array, s: Array, *, dy: Array) -> Array:
     return of_full_rank(dy, s)
 
 
-@general(scipy.linalg.polar)
+@general(scipy.linalg.polar, example=as_tuple(scipy.linalg.polar))
 def polar(a: Array, side: str = "right", *, y: Any, da: Array) -> Any:
     du = unitary_factor_tangent(a, da)
     return du, dagger(du) @ a + dagger(y[0]) @ da if side == "right" else da @ dagger(y[0]) + a @ dagger(du)

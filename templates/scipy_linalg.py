@@ -10,7 +10,7 @@ from s2sad.templates import Array
 from s2sad.templates import linalg as numpy_linalg
 from s2sad.templates.broadcast import unbroadcast
 from s2sad.templates.linalg import least_squares_tangent, pseudoinverse_tangent, residual_tangent
-from s2sad.templates.matrices import as_columns, dagger, from_columns, hermitian_from, lower_half
+from s2sad.templates.matrices import as_columns, as_tuple, dagger, from_columns, hermitian_from, lower_half
 from s2sad.templates.scipy_overwriting import never_overwrite
 from s2sad.templates.singular_values import singular_values_tangent
 
@@ -213,7 +213,7 @@ def det(a: Array, *, check_finite: bool = True, y: Array, da: Array) -> Array:
     return np.reshape(numpy_linalg.det(a, da=da), np.shape(y)) if a.ndim > 2 else numpy_linalg.det(a, da=da)
 
 
-@general(scipy.linalg.pinv, inert=("atol", "rtol"))
+@general(scipy.linalg.pinv, inert=("atol", "rtol"), example=as_tuple(scipy.linalg.pinv))
 def pinv(
     a: Array,
     *,
@@ -227,7 +227,7 @@ def pinv(
     return (pseudoinverse_tangent(a, y[0], da), 0.0) if return_rank else pseudoinverse_tangent(a, y, da)
 
 
-@general(scipy.linalg.pinvh, inert=("atol", "rtol"))
+@general(scipy.linalg.pinvh, inert=("atol", "rtol"), example=as_tuple(scipy.linalg.pinvh))
 def pinvh(
     a: Array,
     atol: Any = None,

@@ -19,8 +19,6 @@ from s2sad.templates.degeneracy import (
 )
 from s2sad.templates.matrices import column_products, dagger, hermitian_from, reciprocal_except
 
-ALL_USED = (True, True, True)
-
 
 def singular_values_tangent(a: Array, s: Array, da: Array) -> Array:
     """Like abs, a singular value has the derivative 0 at 0."""
@@ -94,7 +92,7 @@ def svd(
     *,
     y: Any,
     da: Array,
-    used: Any = ALL_USED,
+    used: Any,
 ) -> Any:
     return svd_tangent(y, hermitian_from(da, True) if hermitian else da, full_matrices, used, hermitian)
 

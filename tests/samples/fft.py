@@ -12,7 +12,7 @@ def along_one_axis(f, x, a):
 
 
 def along_two_axes(f, a):
-    return f(a), f(a, (4, 3), norm="ortho"), f(a, axes=(2, 0), norm="forward"), f(a, s=(-1, 6), axes=(1, 0))
+    return f(a), f(a, (4, 3), (1, 2), "ortho"), f(a, axes=(2, 0), norm="forward"), f(a, s=(-1, 6), axes=(1, 0))
 
 
 def along_any_axes(f, a):

@@ -16,7 +16,7 @@ sample(np.linalg.solve, lambda f, a, v, b: (f(a, v), f(a, b), f(a[0], a), f(a[:,
 for matrix in (SQUARE, STACK):
     sample([np.linalg.inv, linalg.inverse_of_regular, np.linalg.det, np.linalg.slogdet, linalg.cofactors], None, matrix)
 sample(linalg.cofactors_tangent, lambda f, da: f(da, SQUARE + 1j * OTHER), OTHER)
-sample(linalg.without_truncation, lambda f, a: f(a, np.linalg.inv(SQUARE)), SQUARE)
+sample(linalg.without_truncation, lambda f, a: f(a, np.linalg.inv(a)), SQUARE)
 sample(
     np.linalg.pinv,
     lambda f, tall, wide: (f(tall), f(wide, 1e-9), f(tall @ wide[:, :3].T @ wide, rtol=1e-9)),

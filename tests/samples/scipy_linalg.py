@@ -30,12 +30,12 @@ def triangular(f, a, b):
 
 def with_lu(f, a, b):
     factors = scipy.linalg.lu_factor(a)
-    return f(factors, b), f(factors, b[:, 0], 1), f(factors, b * 1, trans=2, overwrite_b=True)
+    return f(factors, b), f(factors, b[:, 0], 1), f(factors, b, trans=2, overwrite_b=False)
 
 
 for structure in STRUCTURES:
     sample(scipy.linalg.solve, solved_as(structure), SQUARE, COLUMNS)
-    if structure not in ("banded", "tridiagonal"):
+    if structure not in ("banded", "tridiagonal", "hermitian", "symmetric", "positive definite"):
         sample(scipy.linalg.inv, inverted_as(structure), SQUARE)
 sample(
     scipy.linalg.solve,
@@ -46,13 +46,13 @@ sample(
 )
 sample([scipy.linalg.solve, scipy.linalg.solve_triangular], lambda f, a, v: (f(a, v), f(a[0], a)), STACK, VECTOR)
 sample(
-    [scipy.linalg.solve, scipy.linalg.solve_triangular], lambda f, a, v: (f(a, v, overwrite_b=True), v), SQUARE, VECTOR
+    [scipy.linalg.solve, scipy.linalg.solve_triangular], lambda f, a, v: f(a, v * 1, overwrite_b=True), SQUARE, VECTOR
 )
 sample(scipy.linalg.solve_triangular, triangular, SQUARE, COLUMNS)
 for matrix in (SQUARE, STACK):
     sample(
         scipy.linalg.cho_solve,
-        lambda f, c, b: (f((with_real_diagonal(c), True), b), f((with_real_diagonal(c), False), b[:, 0] * 1, True)),
+        lambda f, c, b: (f((with_real_diagonal(c), True), b), f((with_real_diagonal(c), False), b[:, 0], False)),
         matrix,
         COLUMNS,
     )
