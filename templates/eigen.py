@@ -87,7 +87,9 @@ def with_unit_length(v: Array, dv: Array) -> Array:
 
 def or_complex(result: Any) -> OneOf:
     """The example for a real argument whose result is real or complex, depending on its values."""
-    return OneOf(result, result._make(part + 0j for part in result) if isinstance(result, tuple) else result + 0j)
+    if isinstance(result, tuple):
+        return OneOf(result, tuple.__new__(type(result), [part + 0j for part in result]))
+    return OneOf(result, result + 0j)
 
 
 @general(np.linalg.eig, example=lambda a: or_complex(np.linalg.eig(a)))

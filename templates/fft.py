@@ -12,7 +12,7 @@ from s2sad.templates import Array, Shape
 from s2sad.templates.checks import NotDifferentiable
 
 Norm = str | None
-OPPOSITE_NORM = {None: "forward", "backward": "forward", "forward": "backward", "ortho": "ortho"}
+OPPOSITE_NORM: dict[Norm, Any] = {None: "forward", "backward": "forward", "forward": "backward", "ortho": "ortho"}
 LAST_TWO = (-2, -1)
 
 
@@ -106,7 +106,7 @@ def example_of(dtype_like: Any) -> Any:
     """A transform keeps the rank, whatever its lengths and axes are."""
 
     def example(*args: Any, **options: Any) -> Array:
-        a = args[0] if args else options.get("a", options.get("x"))
+        a: Any = args[0] if args else options.get("a", options.get("x"))
         return np.ones((1,) * np.ndim(a), dtype_like(np.ones(2, np.result_type(a))).dtype)
 
     return example

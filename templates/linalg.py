@@ -271,4 +271,4 @@ def tensordot(x1: Array, x2: Array, /, *, axes: Any = 2) -> Array:
 
 @composite(np.linalg.vecdot)
 def vecdot(x1: Array, x2: Array, /, *, axis: int = -1) -> Array:
-    return np.vecdot(x1, x2, axis=axis)
+    return np.vecdot(x1, x2, axis=axis)  # type: ignore[call-overload]

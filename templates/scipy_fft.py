@@ -9,7 +9,7 @@ from s2sad.registry import composite, constant, linear
 from s2sad.templates import Array
 from s2sad.templates import fft as numpy_fft
 from s2sad.templates.fft import COMPLEX, LAST_TWO, OPPOSITE_NORM, REAL, Norm
-from s2sad.templates.scipy_overwriting import never_overwrite
+from s2sad.templates.overwriting import never_overwrite
 
 FOURIER = [f"{kind}fft{axes}" for kind in ("", "i", "r", "ir", "h", "ih") for axes in ("", "2", "n")]
 

@@ -11,7 +11,7 @@ from s2sad.templates import linalg as numpy_linalg
 from s2sad.templates.broadcast import unbroadcast
 from s2sad.templates.linalg import least_squares_tangent, pseudoinverse_tangent, residual_tangent
 from s2sad.templates.matrices import as_columns, as_tuple, dagger, from_columns, hermitian_from, lower_half
-from s2sad.templates.scipy_overwriting import never_overwrite
+from s2sad.templates.overwriting import never_overwrite
 from s2sad.templates.singular_values import singular_values_tangent
 
 never_overwrite(scipy.linalg.solve, scipy.linalg.solve_triangular, scipy.linalg.cho_solve, scipy.linalg.lu_solve)
@@ -197,7 +197,12 @@ def lu_solve(lu_and_piv: Any, b: Array, trans: int = 0, *, check_finite: bool = 
     return from_columns(rows_taken(x, np.argsort(order, -2)), b)
 
 
-@general(scipy.linalg.inv, when=has_known_structure)
+def is_inverted_as_assumed(assume_a: Any = None, **others: Any) -> bool:
+    """For a diagonal matrix SciPy copies the other entries into the result."""
+    return assume_a in STRUCTURES and assume_a != "diagonal"
+
+
+@general(scipy.linalg.inv, when=is_inverted_as_assumed)
 def inv(
     a: Array, *, check_finite: bool = True, assume_a: str | None = None, lower: bool = False, y: Array, da: Array
 ) -> Array:

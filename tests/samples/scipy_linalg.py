@@ -35,7 +35,7 @@ def with_lu(f, a, b):
 
 for structure in STRUCTURES:
     sample(scipy.linalg.solve, solved_as(structure), SQUARE, COLUMNS)
-    if structure not in ("banded", "tridiagonal", "hermitian", "symmetric", "positive definite"):
+    if structure in (None, "gen", "sym", "her", "pos", "upper triangular", "lower triangular"):
         sample(scipy.linalg.inv, inverted_as(structure), SQUARE)
 sample(
     scipy.linalg.solve,

@@ -1,7 +1,7 @@
 import numpy as np
 import scipy.linalg
 
-from s2sad.templates import scipy_matrix_functions
+from s2sad.templates import scipy_linalg_matrix_functions
 from samples import sample
 from samples.matrices import COLUMNS, OTHER, SQUARE, STACK, signed
 
@@ -17,7 +17,7 @@ for matrix in (0.2 * SQUARE, 0.2 * STACK):
     sample([scipy.linalg.expm, scipy.linalg.logm, scipy.linalg.sqrtm], None, matrix)
 sample([scipy.linalg.cosm, scipy.linalg.sinm, scipy.linalg.tanm], None, 0.1 * SQUARE)
 sample([scipy.linalg.coshm, scipy.linalg.sinhm, scipy.linalg.tanhm], None, 0.1 * SQUARE)
-sample([scipy_matrix_functions.off_the_cut, scipy_matrix_functions.regular_root], None, SQUARE)
+sample([scipy_linalg_matrix_functions.off_the_cut, scipy_linalg_matrix_functions.regular_root], None, SQUARE)
 sample(scipy.linalg.expm_frechet, lambda f, a, e: (f(a, e), f(a, e, compute_expm=False)), 0.2 * SQUARE, OTHER)
 sample(scipy.linalg.fractional_matrix_power, lambda f, a: (f(a, 0.3), f(a, -1.5)), SQUARE)
 sample(scipy.linalg.fractional_matrix_power, None, SQUARE, 0.7, complex_too=False)

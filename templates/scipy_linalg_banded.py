@@ -10,7 +10,7 @@ from s2sad.templates import Array
 from s2sad.templates.broadcast import unbroadcast
 from s2sad.templates.factorisations import cholesky_tangent
 from s2sad.templates.matrices import as_columns, from_columns
-from s2sad.templates.scipy_overwriting import never_overwrite
+from s2sad.templates.overwriting import never_overwrite
 
 never_overwrite(scipy.linalg.solve_banded, scipy.linalg.solveh_banded)
 never_overwrite(scipy.linalg.cholesky_banded, scipy.linalg.cho_solve_banded)

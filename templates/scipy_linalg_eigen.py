@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import scipy.linalg
 
-from s2sad.registry import OneOf, composite, general
+from s2sad.registry import composite, general
 from s2sad.templates import Array
 from s2sad.templates.degeneracy import anchors, phase_tangent
 from s2sad.templates.eigen import (
@@ -13,12 +13,13 @@ from s2sad.templates.eigen import (
     eigenvalues_tangent,
     guarded,
     mixing,
+    or_complex,
     with_real_anchor,
 )
 from s2sad.templates.factorisations import cholesky_tangent
 from s2sad.templates.linalg import inverse_of_regular
 from s2sad.templates.matrices import as_tuple, column_products, dagger, hermitian_from
-from s2sad.templates.scipy_overwriting import never_overwrite
+from s2sad.templates.overwriting import never_overwrite
 
 never_overwrite(scipy.linalg.eigh, scipy.linalg.eigvalsh, scipy.linalg.eig, scipy.linalg.eigvals)
 
@@ -81,7 +82,7 @@ def eigvalsh(a: Array, b: Array = None, **options: Any) -> Array:
 
 def example_of_eig(*args: Any, **options: Any) -> Any:
     result = as_tuple(scipy.linalg.eig)(*args, **options)
-    return OneOf(result, (result[0], result[1] + 0j)) if isinstance(result, tuple) else result
+    return or_complex(result) if isinstance(result, tuple) else result
 
 
 def has_no_other_vectors(b: Any = None, left: Any = False, right: Any = True, **others: Any) -> bool:

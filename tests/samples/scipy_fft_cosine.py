@@ -1,6 +1,6 @@
 import scipy.fft
 
-from s2sad.templates import scipy_cosine_transforms
+from s2sad.templates import scipy_fft_cosine
 from samples import sample
 from samples.matrices import signed
 
@@ -22,4 +22,4 @@ sample(ONE_AXIS + ANY_AXES, every_type, A, complex_too=False)
 sample(ONE_AXIS + ANY_AXES, orthogonalised_or_not, A, complex_too=False)
 sample(ONE_AXIS, lambda f, a: (f(a, 3, 5, 0), f(a * 1, n=2, overwrite_x=True)), A)
 sample(ANY_AXES, lambda f, a: (f(a, 3, (5, 2), (1, 0)), f(a * 1, s=[3], overwrite_x=True)), A)
-sample(scipy_cosine_transforms.scale_ends, lambda f, a: f(a, 2, False, 1, (0, 1)), A)
+sample(scipy_fft_cosine.scale_ends, lambda f, a: f(a, 2, False, 1, (0, 1)), A)

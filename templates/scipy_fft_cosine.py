@@ -13,7 +13,7 @@ from s2sad.registry import composite, helper, linear
 from s2sad.templates import Array
 from s2sad.templates.fft import OPPOSITE_NORM, Norm, example_of, restored, transformed_axes
 from s2sad.templates.matrices import like_first
-from s2sad.templates.scipy_overwriting import never_overwrite
+from s2sad.templates.overwriting import never_overwrite
 
 SAME_DTYPE = example_of(scipy.fft.dct)
 

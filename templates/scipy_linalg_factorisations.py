@@ -12,8 +12,8 @@ from s2sad.templates.degeneracy import negligible
 from s2sad.templates.factorisations import cholesky_tangent, complete_qr_tangent, inverse_of_factor, qr_tangent
 from s2sad.templates.fft import resized
 from s2sad.templates.matrices import as_tuple, dagger, like_first, reciprocal_except
+from s2sad.templates.overwriting import never_overwrite
 from s2sad.templates.scipy_linalg import row_order, rows_taken
-from s2sad.templates.scipy_overwriting import never_overwrite
 from s2sad.templates.singular_values import beyond_span, singular_values_tangent, svd_tangent
 
 never_overwrite(scipy.linalg.cholesky, scipy.linalg.cho_factor, scipy.linalg.lu, scipy.linalg.lu_factor)

@@ -1,7 +1,7 @@
 import numpy as np
 import scipy.linalg
 
-from s2sad.templates import scipy_factorisations
+from s2sad.templates import scipy_linalg_factorisations
 from samples import sample
 from samples.matrices import SQUARE, STACK, TALL, WIDE, signed
 
@@ -24,4 +24,4 @@ for matrix in (PIVOTED, TALL, WIDE):
 sample(scipy.linalg.orth, None, TALL)
 sample(scipy.linalg.null_space, None, signed(3, 4), complex_too=False)
 sample(scipy.linalg.orthogonal_procrustes, None, TALL, signed(5, 3, seed=1))
-sample(scipy_factorisations.of_full_rank, lambda f, a: f(a, np.ones(3)), SQUARE)
+sample(scipy_linalg_factorisations.of_full_rank, lambda f, a: f(a, np.ones(3)), SQUARE)
