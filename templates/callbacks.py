@@ -7,6 +7,7 @@ import numpy as np
 
 from s2sad.registry import composite
 from s2sad.templates import Array, Shape
+from s2sad.templates.checks import NotDifferentiable
 from s2sad.templates.positions import as_ndarray
 
 
@@ -66,3 +67,39 @@ def piecewise(x: Array, condlist: Any, funclist: Any, *args: Any, **kw: Any) -> 
         elif np.any(chosen):
             y[chosen] = piece(x[chosen], *args, **kw)
     return y
+
+
+def mapped(pyfunc: Any, otypes: Any, args: tuple[Array, ...], kwargs: dict[str, Array]) -> Any:
+    arrays = np.broadcast_arrays(*args, *kwargs.values())
+    columns = [np.ravel(a) for a in arrays]
+
+    def call(values: list[Array]) -> Any:
+        return pyfunc(*values[: len(args)], **dict(zip(kwargs, values[len(args) :], strict=True)))
+
+    if otypes is None:
+        if arrays[0].size == 0:
+            raise ValueError("cannot call `vectorize` on size 0 inputs unless `otypes` is set")
+        first = call([column[0] for column in columns])
+        otypes = [np.asarray(part).dtype for part in (first if isinstance(first, tuple) else (first,))]
+    results = [call([column[i].item() for column in columns]) for i in range(arrays[0].size)]
+    if len(otypes) == 1:
+        return np.reshape(np.array(results, otypes[0]), arrays[0].shape)
+    outputs = [np.array([result[k] for result in results], dtype) for k, dtype in enumerate(otypes)]
+    return tuple(np.reshape(output, arrays[0].shape) for output in outputs)
+
+
+@composite(np.vectorize)
+def vectorize(pyfunc: Callable[..., Any], otypes: Any = None) -> Callable[..., Any]:
+    return lambda *args, **kwargs: mapped(pyfunc, otypes, args, kwargs)
+
+
+def maps_every_argument(self: Any, **others: Any) -> bool:
+    function = getattr(self, "value", None)
+    return isinstance(function, np.vectorize) and not (function.signature or function.excluded or function.cache)
+
+
+@composite(np.vectorize.__call__, when=maps_every_argument)
+def call_vectorized(self: Any, *args: Array, **kwargs: Array) -> Any:
+    if self.signature is not None or self.cache or len(self.excluded) > 0:
+        raise NotDifferentiable("np.vectorize is used with a signature, a cache or excluded arguments")
+    return mapped(self.pyfunc, self.otypes, args, kwargs)

@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from s2sad.registry import Aliasing, composite, constant, linear, method, view
+from s2sad.registry import Aliasing, composite, constant, helper, linear, method, view
 from s2sad.templates import Array, Shape
 from s2sad.templates.positions import as_ndarray
 from s2sad.templates.shapes import at_least_vector, with_leading_axes
 
 
-def example_of_zeros(shape: Shape, dtype: Any = float, order: str = "C", *, device: Any = None) -> Array:
+def example_of_zeros(shape: Shape, dtype: Any = float, order: str = "C", **options: Any) -> Array:
     return np.zeros((1,) * np.size(shape), dtype)
 
 
@@ -53,14 +53,27 @@ def copied_if(copy: bool | None, a: Any, dtype: Any, order: str | None) -> Array
 
 @composite(np.array)
 def array_with_options(
-    object: Any, dtype: Any = None, *, copy: bool | None = True, order: str = "K", subok: bool = False, ndmin: int = 0
+    object: Any,
+    dtype: Any = None,
+    *,
+    copy: bool | None = True,
+    order: str = "K",
+    subok: bool = False,
+    ndmin: int = 0,
+    like: Any = None,
 ) -> Array:
     return with_leading_axes(copied_if(copy, object, dtype, order), ndmin)
 
 
 @composite(np.asarray, np.asanyarray)
 def asarray_with_options(
-    a: Any, dtype: Any = None, order: str | None = None, *, device: Any = None, copy: bool | None = None
+    a: Any,
+    dtype: Any = None,
+    order: str | None = None,
+    *,
+    device: Any = None,
+    copy: bool | None = None,
+    like: Any = None,
 ) -> Array:
     return copied_if(copy, a, dtype, order)
 
@@ -81,6 +94,31 @@ def asarray_chkfinite(a: Any, dtype: Any = None, order: str | None = None) -> Ar
     if not np.all(np.isfinite(a)):
         raise ValueError("array must not contain infs or NaNs")
     return a
+
+
+@helper
+def meets(a: Array, requirements: Any) -> bool:
+    return np.require(a, requirements=requirements) is a
+
+
+@helper
+def required_order(requirements: Any) -> str:
+    orders = {flag[0].upper() for flag in requirements or ()} & {"C", "F"}
+    if len(orders) > 1:
+        raise ValueError('Cannot specify both "C" and "F" order')
+    return orders.pop() if orders else "A"
+
+
+constant(meets, example=lambda a, requirements: True)
+constant(required_order, example=lambda requirements: "")
+
+
+@composite(np.require)
+def require(a: Any, dtype: Any = None, requirements: Any = None) -> Array:
+    requirements = tuple(requirements or ())
+    order = required_order(requirements)
+    a = converted(np.asarray, a, dtype, None if order == "A" else order)
+    return a if meets(a, requirements) else np.copy(a, order)  # type: ignore[call-overload]
 
 
 @composite(np.fromiter)

@@ -4,17 +4,30 @@ from typing import Any
 
 import numpy as np
 
-from s2sad.registry import METHODS, composite, linear, view
-from s2sad.templates import Array
-from s2sad.templates.broadcast import unbroadcast
-from s2sad.templates.positions import positions_in, sent_back, tiny
+from s2sad.registry import METHODS, composite, helper, linear, view
+from s2sad.templates import Array, Shape
+from s2sad.templates.broadcast import example_of_shape, unbroadcast
+from s2sad.templates.positions import tiny
 
 METHODS.update(diagonal=np.diagonal, trace=np.trace)
 
 
+@helper
+def on_diagonal(d: Array, shape: Shape, offset: int, axis1: int, axis2: int) -> Array:
+    """Zeros, with d where np.diagonal reads."""
+    result, steps = np.zeros_like(d, shape=shape), np.arange(d.shape[-1])
+    np.moveaxis(result, (axis1, axis2), (-2, -1))[..., steps - min(offset, 0), steps + max(offset, 0)] = d
+    return result
+
+
+@linear(on_diagonal, example=lambda d, shape, *others: example_of_shape(d, shape))
+def on_diagonal_adjoint(d: Array, shape: Shape, offset: int, axis1: int, axis2: int, *, dy: Array) -> Array:
+    return np.diagonal(dy, offset, axis1, axis2)
+
+
 @view(np.diagonal, read_only=True, example=lambda a, *others, **options: np.diagonal(tiny(a)))
 def diagonal(a: Array, offset: int = 0, axis1: int = 0, axis2: int = 1, *, dy: Array) -> Array:
-    return sent_back(dy, np.diagonal(positions_in(a.shape), offset, axis1, axis2), a.shape)
+    return on_diagonal(dy, a.shape, offset, axis1, axis2)
 
 
 @linear(np.diagflat)

@@ -1,13 +1,14 @@
-"""An array's elements in another guise: flat, item, tolist and view."""
+"""An array's elements in another guise: flat, ndenumerate, item, tolist and view."""
 
 import math
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
-from s2sad.registry import ATTRIBUTES, Aliasing, constant, helper, linear, method, view
+from s2sad.registry import ATTRIBUTES, METHODS, Aliasing, composite, constant, helper, linear, method, view
 from s2sad.templates import Array, Shape
-from s2sad.templates.positions import tiny
+from s2sad.templates.positions import as_ndarray, tiny
 from s2sad.templates.shapes import at_least_vector
 
 
@@ -67,7 +68,48 @@ def itemsize(a: Array) -> int:
     return np.result_type(a).itemsize
 
 
-ATTRIBUTES.update(flat=flat, itemsize=itemsize)
+def nbytes(a: Array) -> int:
+    return np.size(a) * itemsize(a)
+
+
+@helper
+def strides_of(a: Array) -> Any:
+    return a.strides
+
+
+@helper
+def device_of(a: Array) -> Any:
+    return a.device
+
+
+constant(strides_of, device_of)
+ATTRIBUTES.update(flat=flat, itemsize=itemsize, nbytes=nbytes, strides=strides_of, device=device_of)
+
+
+@method("__array_namespace__")
+def array_namespace(a: Array, *, api_version: str | None = None) -> Any:
+    return np
+
+
+def index_at(shape: Shape, position: int) -> tuple[int, ...]:
+    index: tuple[int, ...] = ()
+    for length in reversed(shape):
+        index, position = (position % length, *index), position // length
+    return index
+
+
+@composite(np.ndindex)
+def ndindex(*shape: Any) -> Iterator[tuple[int, ...]]:
+    shape = shape[0] if len(shape) == 1 and isinstance(shape[0], tuple) else shape
+    if any(length < 0 for length in shape):
+        raise ValueError("negative dimensions are not allowed")
+    return map(lambda position: index_at(shape, position), range(math.prod(shape)))
+
+
+@composite(np.ndenumerate)
+def ndenumerate(arr: Array) -> Iterator[tuple[tuple[int, ...], Array]]:
+    arr = as_ndarray(arr)
+    return map(lambda index: (index, arr[index]), np.ndindex(arr.shape))
 
 
 @helper
@@ -89,9 +131,17 @@ def item(a: Array, *index: Any) -> Any:
     return python_number(a[index] if len(index) > 1 or np.ndim(a) == 1 else a[unravelled(a.shape, index[0])])
 
 
-@method("tolist")
-def tolist(a: Array) -> Any:
-    return python_number(a) if np.ndim(a) == 0 else [tolist(row) for row in a]
+@helper
+def nested_lists(a: Array) -> Any:
+    return np.asanyarray(a).tolist()
+
+
+@composite(nested_lists, when=lambda a: getattr(getattr(a, "kind", None), "ndim", None) is not None)
+def nested_lists_of_known_depth(a: Array) -> Any:
+    return python_number(a) if np.ndim(a) == 0 else [nested_lists(row) for row in a]
+
+
+METHODS.update(tolist=nested_lists)
 
 
 @helper

@@ -8,6 +8,8 @@ from s2sad.registry import composite, constant, general, helper
 from s2sad.templates import Array
 from s2sad.templates.positions import as_ndarray, example_of_axis_or_flat
 
+UniqueCounts, UniqueInverse, UniqueAll = (type(f([0])) for f in (np.unique_counts, np.unique_inverse, np.unique_all))
+
 
 @composite(np.sort)
 def sort(a: Array, axis: int | None = -1, kind: str | None = None, *, stable: bool | None = None) -> Array:
@@ -61,6 +63,33 @@ def unique(
     values = np.take(ar, found[0], axis)
     asked = [part for part, wanted in zip(found, (return_index, return_inverse, return_counts), strict=True) if wanted]
     return (values, *asked) if asked else values
+
+
+@composite(np.unique_counts)
+def unique_counts(x: Array, /) -> Any:
+    return UniqueCounts(*np.unique(x, return_counts=True, equal_nan=False))
+
+
+@composite(np.unique_inverse)
+def unique_inverse(x: Array, /) -> Any:
+    return UniqueInverse(*np.unique(x, return_inverse=True, equal_nan=False))
+
+
+@composite(np.unique_all)
+def unique_all(x: Array, /) -> Any:
+    return UniqueAll(*np.unique(x, True, True, True, equal_nan=False))
+
+
+@composite(np.setdiff1d)
+def setdiff1d(ar1: Array, ar2: Array, assume_unique: bool = False) -> Array:
+    values = np.ravel(ar1) if assume_unique else np.unique(ar1)
+    return values[~np.isin(values, ar2)]
+
+
+@composite(np.intersect1d)
+def intersect1d(ar1: Array, ar2: Array, assume_unique: bool = False) -> Array:
+    values, others = np.unique(ar1), as_ndarray(ar2)
+    return np.asarray(values[np.isin(values, others)], np.result_type(values, others))
 
 
 @composite(np.union1d)

@@ -69,6 +69,11 @@ def pad_with_values(
     return np.pad(np.asarray(darray, y.dtype), pad_width, constant_values=dconstant_values)
 
 
+@composite(np.pad, **in_mode("empty"))
+def pad_with_anything(array: Array, pad_width: Any, mode: str) -> Array:
+    return np.pad(array, pad_width)
+
+
 @linear(np.pad, **in_mode("edge", "reflect", "symmetric", "wrap"))
 def pad_with_copies(array: Array, pad_width: Any, mode: Any, *, reflect_type: str = "even", dy: Array) -> Array:
     return sent_back(dy, np.pad(positions_in(np.shape(array)), pad_width, mode), np.shape(array))

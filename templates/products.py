@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from s2sad.registry import METHODS, OneOf, composite, constant, helper, helper_if_rank_unknown, multilinear
+from s2sad.registry import METHODS, Aliasing, OneOf, composite, helper, helper_if_rank_unknown, multilinear, view
 from s2sad.templates import Array, Shape
 from s2sad.templates.broadcast import example_of_shape, unbroadcast
 from s2sad.templates.positions import as_ndarray, is_fixed, tiny
@@ -42,11 +42,14 @@ def matmul(a: Array, b: Array, /, *, dy: Array) -> Array:
 
 @composite(np.dot)
 def dot(a: Array, b: Array) -> Array:
-    if np.ndim(a) == 0 or np.ndim(b) == 0:
+    if np.ndim(b) == 0 or np.ndim(a) == 0:
         return np.multiply(as_ndarray(a), as_ndarray(b))
-    if np.ndim(a) == 1 or np.ndim(b) <= 2:
-        return np.matmul(a, b)
-    return np.tensordot(a, np.moveaxis(b, -2, 0), 1)
+    return np.matmul(a, b) if np.ndim(b) <= 2 else np.tensordot(a, np.moveaxis(b, -2, 0), 1)
+
+
+@composite(np.dot)
+def dot_into(a: Array, b: Array, out: Array) -> Array:
+    return np.dot(a, b, out=out)
 
 
 @composite(np.inner)
@@ -57,6 +60,11 @@ def inner(a: Array, b: Array, /) -> Array:
 @composite(np.outer)
 def outer(a: Array, b: Array) -> Array:
     return np.ravel(a)[:, None] * np.ravel(b)
+
+
+@composite(np.outer)
+def outer_into(a: Array, b: Array, out: Array) -> Array:
+    return np.outer(a, b, out=out)
 
 
 def conjugated(a: Array) -> Array:
@@ -97,15 +105,14 @@ def kron(a: Array, b: Array) -> Array:
 
 
 @helper
-def matrix_shape(shape: Shape, row_axes: int) -> tuple[int, int]:
-    return math.prod(shape[:row_axes]), math.prod(shape[row_axes:])
-
-
-constant(matrix_shape, example=lambda shape, row_axes: (1, 1))
-
-
 def as_matrix(a: Array, row_axes: int) -> Array:
-    return np.reshape(a, matrix_shape(np.shape(a), row_axes))
+    shape = np.shape(a)
+    return np.reshape(a, (math.prod(shape[:row_axes]), math.prod(shape[row_axes:])))
+
+
+@view(as_matrix, aliasing=Aliasing.SOMETIMES, by_layout=True, example=lambda a, row_axes: tiny(a, 2))
+def as_matrix_adjoint(a: Array, row_axes: int, *, dy: Array) -> Array:
+    return np.reshape(dy, np.shape(a))
 
 
 @composite(np.tensordot, when=lambda axes=2, **others: not is_count(axes))

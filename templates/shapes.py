@@ -183,6 +183,11 @@ def stretched_adjoint(a: Array, shape: Shape, *, dy: Array) -> Array:
     return unbroadcast(dy, np.shape(a))
 
 
+@composite(np.broadcast_to)
+def broadcast_subclass_to(array: Array, shape: Shape, subok: bool) -> Array:
+    return np.broadcast_to(array, shape)
+
+
 @composite(np.broadcast_arrays)
 def broadcast_arrays(*args: Array, subok: bool = False) -> Any:
     shape = np.broadcast_shapes(*[np.shape(a) for a in args])
@@ -209,10 +214,16 @@ def rot90(m: Array, k: int = 1, axes: Any = (0, 1), *, dy: Array) -> Array:
     return np.rot90(dy, -k, axes)
 
 
-def example_of_windows(x: Array, window_shape: Shape, axis: Axes = None) -> Array:
+def cannot_be_written(writeable: Any = False, **others: Any) -> bool:
+    return writeable is False
+
+
+def example_of_windows(x: Array, window_shape: Shape, axis: Axes = None, **options: Any) -> Array:
     return tiny(x, np.ndim(x) + np.size(window_shape))
 
 
-@view(sliding_window_view, read_only=True, example=example_of_windows)
-def windows(x: Array, window_shape: Shape, axis: Axes = None, *, dy: Array) -> Array:
+@view(sliding_window_view, read_only=True, example=example_of_windows, when=cannot_be_written)
+def windows(
+    x: Array, window_shape: Shape, axis: Axes = None, *, subok: bool = False, writeable: bool = False, dy: Array
+) -> Array:
     return sent_back(dy, sliding_window_view(positions_in(x.shape), window_shape, axis), x.shape)

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from s2sad.registry import METHODS, composite, linear, method
+from s2sad.registry import METHODS, composite, constant, helper, linear, method
 from s2sad.templates import Array
 from s2sad.templates.broadcast import unbroadcast
 from s2sad.templates.joins import like_sequence
@@ -22,6 +22,11 @@ def take(a: Array, indices: Any, axis: int | None = None, *, mode: Any = "raise"
     positions = positions_in(np.shape(a))
     taken = np.take(positions, indices, axis) if mode == "raise" else np.take(positions, indices, axis, mode=mode)
     return sent_back(dy, taken, np.shape(a))
+
+
+@composite(np.take)
+def take_into(a: Array, indices: Any, axis: int | None, out: Array, mode: Any = "raise") -> Array:
+    return np.take(a, indices, axis, out=out, mode=mode)
 
 
 @linear(np.take_along_axis, example=lambda arr, indices, axis=-1: example_of_axis_or_flat(arr, indices, axis))
@@ -47,6 +52,29 @@ def compress_method(a: Array, condition: Any, axis: int | None = None) -> Array:
 @composite(np.extract)
 def extract(condition: Any, arr: Array) -> Array:
     return np.compress(np.ravel(condition), arr)
+
+
+@helper
+def nonzero_span(a: Array) -> tuple[int, int]:
+    (places,) = np.nonzero(a)
+    return (int(places[0]), int(places[-1]) + 1) if places.size else (0, 0)
+
+
+constant(nonzero_span, example=lambda a: (0, 0))
+
+
+def is_vector(filt: Any, **others: Any) -> bool:
+    return getattr(getattr(filt, "kind", None), "ndim", None) == 1
+
+
+@composite(np.trim_zeros, when=is_vector)
+def trim_zeros(filt: Array, trim: str = "fb") -> Array:
+    if trim.lower() not in ("fb", "bf", "f", "b"):
+        raise ValueError(f"unexpected character(s) in `trim`: {trim!r}")
+    start, stop = nonzero_span(filt)
+    if "b" not in trim.lower() and stop > 0:
+        stop = len(filt)
+    return filt[start if "f" in trim.lower() else 0 : stop]
 
 
 def shared_out(dy: Array, chosen: Array, choices: Any) -> Any:

@@ -22,3 +22,18 @@ sample(np.apply_along_axis, lambda f, t, s: (f(scaled, 1, t, s, shift=s), f(lamb
 sample(np.apply_over_axes, lambda f, t: (f(np.sum, t, [0, -1]), f(np.mean, t, 1)), T)
 sample(np.fromfunction, lambda f, a: f(lambda i, j, k: a[i, j] * (i + k), (2, 2), dtype=int, k=2), A)
 sample(np.piecewise, by_region, A, 0.7)
+
+
+@np.vectorize
+def huber(x, scale=1.0):
+    return x * x if abs(x) < 1 else scale * x
+
+
+def with_square(x, y):
+    return x * y, x * x
+
+
+sample(
+    np.vectorize, lambda f, a, s: (f(lambda x: s * x, [complex])(a), f(with_square)(a, y=a[0]), f(np.sin)(s)), A, 0.7
+)
+sample(np.vectorize.__call__, lambda f, a: (huber(a), huber(a, scale=a[0])), A)

@@ -41,3 +41,5 @@ sample("astype", lambda f, a: (a.astype(complex), a.astype(a.dtype, copy=False),
 sample(np.astype, lambda f, a: (f(a, complex), f(a, a.dtype, copy=False)), A)
 sample(np.full, lambda f, s, v: (f(2, s), f((2, 3), v, order="F"), f([2], [s, 1.0], dtype=complex)), 0.7, V)
 sample(np.full_like, lambda f, s, v: (f(v, v[0]), f(v, s, complex, shape=(2, 2))), 0.7, V)
+sample(np.require, lambda f, a: (f(a), f(a.T, complex, "CW"), f(a[:1], requirements=["F", "OWNDATA"])), A)
+sample(np.asarray, lambda f, a: f(a, like=a, device=a.device) + np.ones(3, like=a, device=a.device), A)

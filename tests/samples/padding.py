@@ -23,3 +23,4 @@ sample(np.pad, lambda f, a: in_modes(f, a[:1], ("reflect", "symmetric"), reflect
 sample(np.pad, lambda f, a: in_modes(f, a, ("mean", "maximum", "minimum", "median")), A, complex_too=False)
 sample(np.pad, lambda f, a: in_modes(f, a, ("mean",), stat_length=(2, 5)), A)
 sample(np.pad, lambda f, a, c: (f(a, 2, "linear_ramp"), f(a + 0j, WIDTHS, "linear_ramp", end_values=c)), A, PAIRS)
+sample(np.pad, lambda f, a: f(a, 1, "empty")[1:-1, 1:-1], A)

@@ -30,3 +30,5 @@ if np.lib.NumpyVersion(np.__version__) < "2.5.0.dev0":
 if hasattr(np, "matvec"):
     sample(np.matvec, lambda f, t, a: (f(t, a), f(t, a[0])), T, A)
     sample(np.vecmat, lambda f, t, a: (f(a, t), f(a[0], t[0])), T, A)
+sample([np.dot, np.outer], lambda f, a: f(a[:, :1], a[:1], np.empty_like(a)), A)
+sample(products.as_matrix, lambda f, t: (f(t, 0), f(t, 2)), T)

@@ -31,3 +31,4 @@ sample(sliding_window_view, lambda f, a: (f(a, (2, 2)), f(a, 2, axis=-1), f(a, (
 
 if np.lib.NumpyVersion(np.__version__) >= "2.1.0":
     sample(np.reshape, lambda f, a: (f(a, 6, copy=True), f(a, 6, copy=False), a.T.reshape(6, copy=True)), A)
+sample(np.broadcast_to, lambda f, v: f(v, (2, 3), subok=True), V)
