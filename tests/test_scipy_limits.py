@@ -1,0 +1,173 @@
+"""SciPy's functions in their tails, at their edges and outside their supports."""
+
+import math
+import warnings
+
+import numpy as np
+import pytest
+from checking import assert_right
+from scipy import special, stats
+
+import s2sad
+
+INF = np.inf
+CONTINUOUS = {
+    **dict.fromkeys(["norm", "cauchy", "laplace", "logistic", "gumbel_r", "expon", "rayleigh"], ()),
+    **dict.fromkeys(["halfnorm", "halfcauchy", "uniform"], ()),
+    **dict.fromkeys(["t", "gamma", "chi2", "invgamma", "lognorm", "weibull_min", "pareto"], (2.5,)),
+    **{"beta": (2.5, 1.5), "f": (3.5, 6.0), "truncnorm": (-0.5, 1.5), "skewnorm": (2.0,), "vonmises": (1.5,)},
+}
+DISCRETE = {"poisson": (), "binom": (4,), "bernoulli": (), "nbinom": (2.5,), "geom": ()}
+ONLY_DENSITY = ("skewnorm", "vonmises")
+WITHOUT_MOMENTS = (*ONLY_DENSITY, "t", "cauchy", "invgamma", "pareto", "halfcauchy", "f", "truncnorm")
+
+
+def slopes(function, x):
+    """Of an elementwise function. Both modes must agree, and neither may warn."""
+    x = np.array(x, float)
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        forward = s2sad.jvp(function, (x,), (np.ones_like(x),), strict=True)[1]
+        (reverse,) = s2sad.vjp(function, x, strict=True)[1](np.ones_like(forward))
+    np.testing.assert_allclose(forward, reverse, rtol=1e-13)
+    return reverse
+
+
+@pytest.mark.parametrize(
+    ("function", "x", "expected"),
+    [
+        (lambda x: special.expit(x), [-800, -40, 40, 800], [0, math.exp(-40), math.exp(-40), 0]),
+        (lambda x: special.log_expit(x), [-800, 40], [1, math.exp(-40)]),
+        (lambda x: special.log_ndtr(x), [-1e9, -1e3, 40], [1e9, 1e3 + 1e-3 - 2e-9, 0]),
+        (lambda x: special.erfcx(x), [1e9], [-1e-18 / math.sqrt(math.pi)]),
+        (lambda x: special.dawsn(x), [-1e9], [-0.5e-18]),
+        (lambda x: special.xlogy(0.0, x), [0, 1], [0, 0]),
+        (lambda x: special.xlog1py(0.0, x), [-1], [0]),
+        (lambda x: special.rel_entr(0.0, x), [0, 1], [0, 0]),
+        (lambda x: special.exprel(x), [0, 1e-9, -1e3], [0.5, 0.5 + 1e-9 / 3, 1e-6]),
+        (lambda x: special.rgamma(x), [0, -1, -3], [1, -1, -6]),
+        (lambda x: special.lambertw(x).real, [0], [1]),
+        (lambda x: special.j1(x) + special.i1(x), [0], [1]),
+        (lambda x: special.spherical_jn(1, x), [0], [1 / 3]),
+        (lambda x: special.ellipk(x) - special.ellipe(x), [0], [math.pi / 4]),
+        (lambda x: special.ellipkm1(x), [1e-30], [-0.5e30]),
+        (lambda x: special.gammainc(2.0, x), [0, INF], [0, 0]),
+        (lambda a: special.gammainc(a, np.array([0, INF])), [2, 2], [0, 0]),
+        (
+            lambda a: special.gammaincc(a, 200.0),
+            [1],
+            [math.exp(-200) * (math.log(200) + np.euler_gamma) + special.exp1(200)],
+        ),
+        (lambda a: special.betainc(a, 1.0, 1e-30), [2], [1e-60 * math.log(1e-30)]),
+        (lambda x: stats.norm.logsf(x), [1e9], [-1e9]),
+        (lambda s: stats.norm.cdf(np.array([-INF, INF]), scale=s), [1, 1], [0, 0]),
+        (lambda x: stats.laplace.cdf(x), [0], [0.5]),
+        (lambda x: stats.t.logpdf(x, INF), [3], [-3]),
+        (lambda a: stats.gamma.pdf(np.array([-1.0, 0.0]), a), [2, 2], [0, 0]),
+        (lambda x: stats.beta.logpdf(x, 2.0, 3.0), [-1, 2], [0, 0]),
+        (lambda x: stats.lognorm.pdf(x, 1.0), [-1, 0], [0, 0]),
+        (lambda mu: stats.poisson.pmf([0, 1, 2], mu), [0, 0, 0], [-1, 1, 0]),
+        (lambda p: stats.binom.pmf([0, 1, 3], 3, p), [0, 0, 1], [-3, 3, 3]),
+        (lambda p: stats.bernoulli.logpmf([0, 1], p), [0, 1], [-1, 1]),
+    ],
+)
+def test_slopes_at_edges(function, x, expected):
+    np.testing.assert_allclose(slopes(function, x), expected, rtol=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("a", "expected"),
+    [([-INF, 0, 0], [0, 0.5, 0.5]), ([-INF, -INF], [0, 0]), ([1e20, 1e20], [0.5, 0.5]), ([-1e3, 1e3], [0, 1])],
+)
+def test_logsumexp_at_extremes(a, expected):
+    np.testing.assert_array_equal(s2sad.grad(lambda a: special.logsumexp(a), strict=True)(np.array(a)), expected)
+
+
+def test_logsumexp_ignores_a_large_term_with_no_weight():
+    gradient = s2sad.grad(lambda a: special.logsumexp(a, b=[0.0, 2.0]), strict=True)
+    np.testing.assert_array_equal(gradient(np.array([1e3, 0.0])), [0, 1])
+
+
+def test_single_precision_stays_single():
+    def function(x):
+        smooth = special.erfcx(x), special.log_ndtr(x), special.gammaln(x), special.gammainc(x, x), special.jv(1, x)
+        return *smooth, special.logsumexp(x), special.softmax(x), stats.gamma.logpdf(x, x)
+
+    assert_right(function, np.array([0.5, 1.5], np.float32), strict=True)
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda v: special.jv(v, 1.0),
+        lambda s: special.zeta(s),
+        lambda a: special.hyp1f1(a, 2.0, 1.0),
+        lambda k: stats.poisson.logpmf(k, 1.0),
+        lambda n: stats.binom.logpmf(1, n, 0.5),
+        lambda df: stats.t(df).var(),
+        lambda loc: stats.norm(loc).rvs(),
+        lambda c: stats.genextreme.logpdf(0.1, c),
+    ],
+)
+def test_what_has_no_derivative_is_refused(function):
+    with pytest.raises(s2sad.DifferentiationError):
+        s2sad.grad(function, strict=True)(3.0)
+
+
+def every_method(name):
+    distribution, only_density = getattr(stats, name), name in ONLY_DENSITY
+
+    def function(x, q, shapes, loc, scale):
+        d = distribution(*shapes, loc, scale)
+        if only_density:
+            return d.pdf(x), d.logpdf(x)
+        return d.pdf(x), d.logpdf(x), d.cdf(x), d.logcdf(x), d.sf(x), d.logsf(x), d.ppf(q), d.isf(q)
+
+    return function
+
+
+def assert_same_values(function, *args):
+    with warnings.catch_warnings(record=True) as plain:
+        warnings.simplefilter("always")
+        expected = function(*args)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore" if plain else "error")
+        values = s2sad.vjp(function, *args, argnums=0, strict=True)[0]
+    for value, wanted in zip(values, expected, strict=True):
+        np.testing.assert_allclose(value, wanted, rtol=1e-11, atol=1e-15, strict=True)
+
+
+@pytest.mark.parametrize("name", CONTINUOUS)
+def test_continuous_distribution(name):
+    function, shapes = every_method(name), CONTINUOUS[name]
+    x = np.array([1.9, 3.0]) if name == "pareto" else np.array([0.3, 1.2])
+    assert_right(
+        function, x, np.array([0.2, 0.7]), shapes, 0.1, 1.3, wrt=(0, 1, *[2][: len(shapes)], 3, 4), strict=True
+    )
+    x, q = np.array([-3, 0, 0.5, 1, 2, 9, np.nan]), np.array([-0.1, 0, 0.5, 1, 1.1, np.nan])
+    assert_same_values(function, x, q, shapes, 0.0, 2.0)
+    assert_same_values(function, x, q, shapes, 0.0, -2.0)
+    assert_same_values(function, x, q, tuple(-shape for shape in shapes), 0.0, 2.0)
+
+
+@pytest.mark.parametrize("name", [name for name in CONTINUOUS if name not in WITHOUT_MOMENTS])
+def test_summaries(name):
+    distribution = getattr(stats, name)
+
+    def function(parameters):
+        d = distribution(*parameters)
+        return d.mean(), d.var(), d.entropy()
+
+    assert_right(function, (*CONTINUOUS[name], 0.1, 1.3), strict=True)
+
+
+@pytest.mark.parametrize("name", DISCRETE)
+def test_discrete_distribution(name):
+    distribution, fixed = getattr(stats, name), DISCRETE[name]
+
+    def function(p, k):
+        d = distribution(*fixed, p, loc=1)
+        return d.pmf(k), d.logpmf(k), d.cdf(k), d.sf(k), d.logcdf(k)
+
+    assert_right(function, np.array([[0.2], [0.7]]), np.array([2]), strict=True)
+    assert_same_values(function, np.array([[-0.1], [0.0], [0.3], [1.0]]), np.array([-1, 1, 2, 5, 7]))
