@@ -1,0 +1,94 @@
+"""scipy.interpolate.interp1d."""
+
+from typing import Any
+
+import numpy as np
+from scipy import interpolate
+
+from s2sad.registry import composite
+from s2sad.templates import Array
+from s2sad.templates.checks import NotDifferentiable
+from s2sad.templates.scipy_interpolate import cubic_spline, for_rows, in_place_of_axis, interval_of
+
+KINDS = ("linear", "slinear", 1, "cubic", 3, "nearest", "nearest-up", "previous", "next", "zero", 0)
+
+
+def inexact(a: Array) -> Array:
+    return np.asarray(1.0 * np.asarray(a))
+
+
+class Interpolant:
+    """Stands for an interp1d. `x` is sorted, and `y` has the shape that it was given in."""
+
+    def __init__(self, x: Array, y: Array, kind: Any, axis: int, bounds_error: Any, fill_value: Any) -> None:
+        self.x, self.y, self.kind, self.axis = x, y, kind, axis
+        self.bounds_error, self.fill_value = bounds_error, fill_value
+        self.spline = cubic_spline(x, np.moveaxis(y, axis, 0)) if kind in ("cubic", 3) else None
+
+    def rows_at(self, points: Array) -> Array:
+        x, y = self.x, np.moveaxis(self.y, self.axis, 0)
+        if self.spline is not None:
+            return self.spline(points)
+        if self.kind in ("linear", "slinear", 1):
+            i = interval_of(x, points)
+            return y[i] + (y[i + 1] - y[i]) / for_rows(x[i + 1] - x[i], y) * for_rows(points - x[i], y)
+        if self.kind in ("nearest", "nearest-up"):
+            return y[np.searchsorted(x[:-1] / 2 + x[1:] / 2, points, "left" if self.kind == "nearest" else "right")]
+        if self.kind == "next":
+            return np.where(for_rows(points > x[-1], y), np.nan, y[np.searchsorted(x[:-1], points)])
+        rows = y[np.searchsorted(x[1:], points, "right")]
+        return np.where(for_rows(points < x[0], y), np.nan, rows) if self.kind == "previous" else rows
+
+    def __call__(self, x: Array) -> Array:
+        queries = inexact(x)
+        points = np.ravel(queries)
+        rows = self.rows_at(points)
+        if not isinstance(self.fill_value, str):
+            under, over = for_rows(points < self.x[0], rows), for_rows(points > self.x[-1], rows)
+            if self.bounds_error and np.any(under | over):
+                raise ValueError("A value in x_new is outside the interpolation range.")
+            pair = isinstance(self.fill_value, tuple) and len(self.fill_value) == 2
+            below, above = self.fill_value if pair else (self.fill_value, self.fill_value)
+            dtype = np.result_type(rows)
+            rows = np.where(under, np.asarray(below, dtype), np.where(over, np.asarray(above, dtype), rows))
+        return in_place_of_axis(rows, np.shape(queries), self.axis)
+
+
+@composite(interpolate.interp1d, when=lambda kind="linear", **others: kind in KINDS)
+def interp1d(
+    x: Array,
+    y: Array,
+    kind: Any = "linear",
+    axis: int = -1,
+    copy: bool = True,
+    bounds_error: bool | None = None,
+    fill_value: Any = np.nan,
+    assume_sorted: bool = False,
+) -> Any:
+    x, y, extrapolates = np.array(x), inexact(y), isinstance(fill_value, str)
+    if np.ndim(x) != 1 or len(x) != np.shape(y)[axis]:
+        raise ValueError("x and y arrays must be equal in length along interpolation axis.")
+    if extrapolates and (bounds_error or fill_value != "extrapolate"):
+        raise ValueError("Cannot extrapolate and raise at the same time.")
+    if not assume_sorted:
+        order = np.argsort(x, kind="stable")
+        x, y = x[order], np.take(y, order, axis)
+    raises = not extrapolates if bounds_error is None else bounds_error
+    return Interpolant(x, y, kind, axis % np.ndim(y), raises, fill_value)
+
+
+def is_interp1d(self: Any, **others: Any) -> bool:
+    found: Any = getattr(self, "value", None)
+    return type(found) is interpolate.interp1d and (found._kind != "spline" or found._spline.k == 3)
+
+
+@composite(interpolate.interp1d.__call__, when=is_interp1d)
+def evaluate(self: Any, x: Array) -> Array:
+    """For one that was made outside the differentiated function."""
+    kind = self._kind
+    if kind == "spline":
+        if self._spline.k != 3:
+            raise NotDifferentiable("of the splines of an interp1d that was made elsewhere, only the cubic is followed")
+        kind = "cubic"
+    axis = 0 if np.ndim(self.y) == 1 else self.axis
+    return Interpolant(self.x, self.y, kind, axis, self.bounds_error, self._fill_value_orig)(x)

@@ -1,0 +1,74 @@
+"""scipy.signal: fixed linear operations along one axis."""
+
+from typing import Any
+
+import numpy as np
+from scipy import ndimage, signal
+
+from s2sad.registry import general, helper, linear, no_derivative
+from s2sad.templates import Array
+
+
+def keeps_data(overwrite_data: Any = False, **others: Any) -> bool:
+    return overwrite_data is False
+
+
+@linear(signal.detrend, when=keeps_data, example=lambda data, *others, **options: signal.detrend(data))
+def detrend(
+    data: Array, axis: int = -1, type: str = "linear", bp: Any = 0, overwrite_data: bool = False, *, dy: Array
+) -> Array:
+    """An orthogonal projection is its own adjoint."""
+    return signal.detrend(dy, axis, type, bp)
+
+
+@linear(signal.hilbert, real=True, example=lambda x, N=None, axis=-1: signal.hilbert(x))
+def hilbert(x: Array, N: int | None = None, axis: int = -1, *, dy: Array) -> Array:
+    """The transform is antisymmetric. It is applied after x is cut or padded to N samples."""
+    whole = np.moveaxis(np.real(dy) - np.imag(signal.hilbert(np.imag(dy), None, axis)), axis, 0)
+    count = np.shape(x)[axis]
+    missing = np.zeros((max(count - len(whole), 0), *np.shape(whole)[1:]), np.result_type(whole))
+    return np.moveaxis(np.concatenate([whole[:count], missing]), 0, axis)
+
+
+@helper
+def savgol_weights(window_length: int, polyorder: int, deriv: int, delta: float) -> Array:
+    return signal.savgol_coeffs(window_length, polyorder, deriv, delta)
+
+
+@helper
+def savgol_fits(window_length: int, polyorder: int, deriv: int, delta: float) -> Array:
+    """Column i gives the fitted value at place i of a window."""
+    return signal.savgol_filter(np.eye(window_length), window_length, polyorder, deriv, delta)
+
+
+no_derivative(savgol_weights, example=lambda *args: np.ones(1))
+no_derivative(savgol_fits, example=lambda *args: np.ones((1, 1)))
+
+
+@general(signal.savgol_filter, real=True, example=lambda x, *others, **options: signal.savgol_filter(x, 1, 0))
+def savgol_filter(
+    x: Array,
+    window_length: int,
+    polyorder: int,
+    deriv: int = 0,
+    delta: float = 1.0,
+    axis: int = -1,
+    mode: str = "interp",
+    cval: float = 0.0,
+    *,
+    dx: Array,
+) -> Array:
+    weights = savgol_weights(window_length, polyorder, deriv, delta)
+    if mode != "interp":
+        return ndimage.convolve1d(dx, weights, axis, None, mode)
+    fits, rows, half = (
+        savgol_fits(window_length, polyorder, deriv, delta),
+        np.moveaxis(dx, axis, -1),
+        window_length // 2,
+    )
+    inner = ndimage.convolve1d(rows, weights)[..., half : np.shape(rows)[-1] - half]
+    head, tail = (
+        rows[..., :window_length] @ fits[:, :half],
+        rows[..., -window_length:] @ fits[:, window_length - half :],
+    )
+    return np.moveaxis(np.concatenate([head, inner, tail], -1), -1, axis)
