@@ -9,21 +9,17 @@ from typing import Any
 import numpy as np
 from scipy import signal
 
-from s2sad.registry import composite, constant, general, helper, no_derivative
+from s2sad.registry import composite, general, helper, no_derivative
 from s2sad.templates import Array
 from s2sad.templates.checks import NotDifferentiable
 from s2sad.templates.scipy_ndimage_windows import along_axis, full_convolution, sliding_sum
 
-
 no_derivative(signal.butter, signal.bessel, signal.cheby1, signal.cheby2, signal.ellip, signal.iirnotch, signal.firwin)
 
 
-@helper
-def with_length(a: Array, length: int) -> tuple[int, ...]:
-    return (*a.shape[:-1], length)
-
-
-constant(with_length)
+def with_length(a: Array, length: int) -> Any:
+    """Unpacking with * would need a known rank."""
+    return np.shape(a)[:-1] + (length,)  # noqa: RUF005
 
 
 def to_length(a: Array, length: int) -> Array:
@@ -127,7 +123,7 @@ def sosfilt_zi(sos: Array) -> Array:
     return levels * np.cumsum((b - gains * a)[:, :0:-1], 1)[:, ::-1] / a[:, :1]
 
 
-def there_and_back(run: Any, x: Array, axis: int, padtype: str | None, padlen: int) -> Array:
+def there_and_back(run: Any, x: Array, axis: int, padtype: str | None, padlen: Any) -> Array:
     """`run` filters along the last axis, from the steady state for its first sample."""
     x, edge = np.moveaxis(np.asarray(x), axis, -1), 0 if padtype is None else padlen
     if padtype not in ("odd", "even", "constant", None):

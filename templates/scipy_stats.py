@@ -16,6 +16,7 @@ from s2sad.templates import Array
 from s2sad.templates.checks import NotDifferentiable
 
 T = TypeVar("T", bound=type)
+Formula = Callable[..., Array]
 
 FAMILIES: dict[type, Any] = {}
 
@@ -142,7 +143,9 @@ for each in ("mean", "var", "std", "entropy", "median"):
 
 
 class Density(Distribution):
-    """A subclass gives `log_density` for a location of 0 and a scale of 1, inside the support."""
+    """A subclass gives its formulas for a location of 0 and a scale of 1, inside the support."""
+
+    log_density: Formula
 
     def __init__(self, loc: Array = 0, scale: Array = 1) -> None:
         self.place(loc, scale)
@@ -178,7 +181,10 @@ class Density(Distribution):
 
 
 class Continuous(Density):
-    """A subclass also gives the standard `lower_tail`, `upper_tail`, `lower_quantile` and `upper_quantile`."""
+    lower_tail: Formula
+    upper_tail: Formula
+    lower_quantile: Formula
+    upper_quantile: Formula
 
     def log_lower_tail(self, z: Array) -> Array:
         return log_of_tail(self.lower_tail(z), self.upper_tail(z))
@@ -215,7 +221,8 @@ class Continuous(Density):
 
 
 class WithMoments(Continuous):
-    """A subclass also gives `summaries`: the standard mean, variance and entropy."""
+    summaries: Formula
+    """The mean, the variance and the entropy."""
 
     def mean(self) -> Array:
         return self.loc + self.scale * self.summaries()[0]

@@ -6,7 +6,17 @@ from scipy import special, stats
 from s2sad.registry import elementwise, helper, no_derivative
 from s2sad.templates import Array
 from s2sad.templates.broadcast import chain
-from s2sad.templates.scipy_stats import Distribution, between, choose, double, family, log_of_tail, positive, quiet_log
+from s2sad.templates.scipy_stats import (
+    Distribution,
+    Formula,
+    between,
+    choose,
+    double,
+    family,
+    log_of_tail,
+    positive,
+    quiet_log,
+)
 
 
 @helper
@@ -56,7 +66,11 @@ def waiting_mass_partials(k: Array, n: Array, p: Array, *, y: Array) -> Array:
 
 
 class Discrete(Distribution):
-    """A subclass gives `log_mass`, `lower_tail` and `upper_tail` for the counts from 0 to `largest`."""
+    """A subclass gives its formulas for the counts from 0 to `largest`."""
+
+    log_mass: Formula
+    lower_tail: Formula
+    upper_tail: Formula
 
     def place(self, loc: Array, largest: Array, *shapes: Array) -> None:
         self.loc, self.largest, self.shapes = loc, largest, shapes

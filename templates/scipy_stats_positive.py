@@ -6,7 +6,7 @@ import numpy as np
 from scipy import special, stats
 
 from s2sad.templates import Array
-from s2sad.templates.scipy_stats import Continuous, WithMoments, double, family, positive, quiet_log
+from s2sad.templates.scipy_stats import Continuous, Formula, WithMoments, double, family, positive, quiet_log
 from s2sad.templates.scipy_stats_unbounded import LOG_ROOT_TWO_PI
 
 
@@ -109,6 +109,8 @@ class LogNormal(Positive, WithMoments):
 
 class Lifetime(Positive):
     """A subclass gives `log_upper_tail`, and its inverse in terms of the cumulative hazard."""
+
+    at_hazard: Formula
 
     def lower_tail(self, z: Array) -> Array:
         return -special.expm1(self.log_upper_tail(z))
