@@ -25,7 +25,10 @@ class Loaded:
         try:
             return entry(*arguments)
         except Exception as error:
-            found = located(error, self.file, self.module.positions)
+            found = self.located(error)
             if found is error:
                 raise
             raise found from None
+
+    def located(self, error: Exception) -> Exception:
+        return located(error, self.file, self.module.positions)

@@ -15,8 +15,8 @@ from s2sad.frontend.entry import Call, lower
 from s2sad.ir.nodes import Program
 from s2sad.modes.entries import Mode, differentiate
 
-EXTRA_FRAMES = 20_000
-_lock = threading.RLock()
+EXTRA_FRAMES = 8_000
+_lock, _limit_lock = threading.RLock(), threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -28,15 +28,22 @@ class Request:
 
 
 @contextlib.contextmanager
+def deep_recursion() -> Iterator[None]:
+    """Each of the user's calls takes many frames of ours, both when it is inlined and when it is recorded."""
+    with _limit_lock:
+        sys.setrecursionlimit(sys.getrecursionlimit() + EXTRA_FRAMES)
+    try:
+        yield
+    finally:
+        with _limit_lock:
+            sys.setrecursionlimit(sys.getrecursionlimit() - EXTRA_FRAMES)
+
+
+@contextlib.contextmanager
 def compiling() -> Iterator[None]:
-    """One thread compiles at a time, with room for the dozens of frames that each inlined call takes."""
-    with _lock:
-        limit = sys.getrecursionlimit()
-        sys.setrecursionlimit(limit + EXTRA_FRAMES)
-        try:
-            yield
-        finally:
-            sys.setrecursionlimit(limit)
+    """One thread compiles at a time."""
+    with _lock, deep_recursion():
+        yield
 
 
 class Refusal(DifferentiationError):

@@ -65,6 +65,14 @@ def cast_adjoint(value: Array, dtype: Any, *, dy: Array) -> Array:
 
 
 @helper
+def distinct(value: Any) -> Any:
+    """An equal scalar that is a new object. An array stays itself."""
+    if isinstance(value, np.generic):
+        return np.array(value)[()]
+    return complex(value.real, value.imag) if type(value) is complex else value * 1.0 if type(value) is float else value
+
+
+@helper
 def promoted(value: Array) -> Array:
     """Integers become float64, so that they can be differentiated."""
     return (
@@ -76,7 +84,7 @@ def promoted(value: Array) -> Array:
     )
 
 
-@view(promoted, aliasing=Aliasing.SOMETIMES, broadcasts=True)
+@view(promoted, distinct, aliasing=Aliasing.SOMETIMES, broadcasts=True)
 def promoted_adjoint(value: Array, *, dy: Array) -> Array:
     return dy
 

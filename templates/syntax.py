@@ -31,6 +31,10 @@ def store(a: Array, index: Any, value: Array) -> None:
     a[index] = value
 
 
+def assign(a: Array, value: Array) -> None:
+    a[...] = value
+
+
 def scatter(a: Array, index: Any, value: Array) -> None:
     a[index] = value
 

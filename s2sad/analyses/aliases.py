@@ -111,9 +111,9 @@ class Aliases:
                 setattr(self[var], flag, True)
         for target in op.targets:
             self[target].holds_lists |= _is_container(target)
-            if op.aliasing is not Aliasing.NEVER:
-                self[target].by_layout |= bool(op.template and op.template.by_layout)
-                self[target].read_only |= op.template is None or op.template.read_only
+            shares = op.aliasing is not Aliasing.NEVER
+            self[target].by_layout |= shares and bool(op.template and op.template.by_layout)
+            self[target].read_only |= op.template.read_only if op.template else shares
 
     def _mark_exposed(self, program: Program, everything: list[Statement]) -> None:
         deferred = program.deferred

@@ -12,7 +12,7 @@ import numpy as np
 
 from s2sad.api.native import Native
 from s2sad.errors import DifferentiationError
-from s2sad.frontend.entry import FUNCTION_PARAMETER, Argument, Call
+from s2sad.frontend.entry import FUNCTION_PARAMETER, Call
 from s2sad.ir.nodes import Program
 from s2sad.loading import Loaded
 from s2sad.pipeline import Refusal, Request, compiling, derive
@@ -82,16 +82,12 @@ def _is_array_class(thing: object) -> bool:
 
 
 def specialise(
-    function: types.FunctionType, pattern: Pattern, values: tuple[Any, ...], selections: Callable[[], dict[str, Any]]
+    function: types.FunctionType, pattern: Pattern, values: tuple[Any, ...], call: Callable[[], Call]
 ) -> Specialisation:
     for candidate in pattern.known:
         if candidate.applies(*values, function):
             return candidate
-    chosen, named = selections(), zip(pattern.names, values, strict=True)
-    arguments = (
-        Argument(name, value, chosen.get(name), i >= pattern.positional) for i, (name, value) in enumerate(named)
-    )
     with compiling():
-        found = Specialisation(Call(function, tuple(arguments), pattern.wrt), pattern.request)
+        found = Specialisation(call(), pattern.request)
         pattern.known[:] = [found, *pattern.known[: MOST_SPECIALISATIONS - 1]]
     return found

@@ -10,7 +10,8 @@ from typing import Any
 from s2sad.api.dispatch import Pattern, specialise
 from s2sad.api.native import require_numba
 from s2sad.errors import DifferentiationError
-from s2sad.frontend.entry import EVERY_LEAF
+from s2sad.frontend.entry import EVERY_LEAF, Argument, Call
+from s2sad.general.entry import GeneralCall
 from s2sad.modes.entries import Mode
 
 
@@ -44,31 +45,41 @@ class Invocation:
             options,
             tangents,
         )
-        self.compiled = specialise(function, pattern, values, self.selections)
+        self.compiled = specialise(function, pattern, values, self.call)
         self.arguments = (*values, *tangents, function)
 
-    def selections(self) -> dict[str, Any]:
-        wrt = self.pattern.wrt
-        return dict(zip(wrt, self.tangents, strict=True)) if self.tangents else dict.fromkeys(wrt, EVERY_LEAF)
+    def call(self) -> Call:
+        pattern, wrt = self.pattern, self.pattern.wrt
+        chosen = dict(zip(wrt, self.tangents, strict=True)) if self.tangents else dict.fromkeys(wrt, EVERY_LEAF)
+        named = enumerate(zip(pattern.names, self.values, strict=True))
+        arguments = tuple(
+            Argument(name, value, chosen.get(name), i >= pattern.positional) for i, (name, value) in named
+        )
+        return Call(self.function, arguments, wrt)
 
     def run(self) -> tuple[Any, Any]:
         """The value, and the gradient, pullback or tangent."""
         compiled = self.compiled
         if compiled.refusal:
-            return self._instead(compiled.refusal)
+            return self._general(compiled.refusal).run()
         result = compiled.native.run(self.arguments)[0] if self.options.jit else None
         loaded = compiled.native.loaded if result else compiled.on_numpy
         assert loaded
         try:
             value, derivative = result or loaded.run(self.arguments)
-        except DifferentiationError as refusal:
+        except DifferentiationError as error:
             if not compiled.repeatable:
                 raise
-            return self._instead(refusal)
-        return value, functools.partial(loaded.guarded, derivative) if compiled.mode is Mode.PULLBACK else derivative
+            refusal = error
+        else:
+            is_pullback = compiled.mode is Mode.PULLBACK
+            return value, functools.partial(loaded.guarded, derivative) if is_pullback else derivative
+        return self._general(refusal).run()
 
-    def _instead(self, refusal: DifferentiationError, notes: dict[str, str] | None = None) -> tuple[Any, Any]:
-        raise refusal.copy() from None
+    def _general(self, refusal: DifferentiationError) -> GeneralCall:
+        if self.options.strict:
+            raise refusal.copy() from None
+        return GeneralCall(self.call(), self.pattern.request, refusal)
 
     def source(self) -> str:
         if self.compiled.refusal:
@@ -79,9 +90,9 @@ class Invocation:
     def explain(self) -> str:
         compiled = self.compiled
         if compiled.refusal:
-            notes: dict[str, str] = {}
-            self._instead(compiled.refusal, notes)
-            return "\n".join(f"{function}: {outcome}" for function, outcome in notes.items())
+            general = self._general(compiled.refusal)
+            general.run()
+            return "\n".join(general.notes())
         outcome = detail = "compiled"
         if self.options.jit:
             result, reason = compiled.native.run(self.arguments)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import inspect
+import itertools
 import types
 from typing import Any
 
@@ -27,7 +28,7 @@ CHANGING_ARRAY_METHODS = {"byteswap", "dump", "partition", "put", "resize", "set
 
 def mangled(ctx: Context, name: str) -> str:
     scopes = ctx.frame.home.function.__code__.co_qualname.split(".")
-    owners = [a for a, b in zip(scopes, scopes[1:], strict=False) if "<locals>" not in (a, b)]
+    owners = [a for a, b in itertools.pairwise(scopes) if "<locals>" not in (a, b)]
     private = name.startswith("__") and not name.endswith("__")
     return f"_{owners[-1].lstrip('_')}{name}" if private and owners else name
 

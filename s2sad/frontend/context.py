@@ -6,7 +6,7 @@ import abc
 import contextlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import Any, NoReturn
+from typing import Any, ClassVar, NoReturn
 
 from s2sad.errors import REWRITE, DifferentiationError, Position
 from s2sad.frontend.source import Node
@@ -88,6 +88,16 @@ class Hints:
     """Those of the latest attempt."""
 
 
+@dataclass(frozen=True)
+class Oracle:
+    """For a call from the general path, any number that is read may carry a derivative. This says which do."""
+
+    holds: Callable[[Any], bool]
+    reaches: Callable[[Any], bool]
+    small_integers_are_constant: bool
+    PARAMETER: ClassVar[str] = "_tracker"
+
+
 @dataclass
 class Region:
     """A stretch of lowering whose statements and changes to older cells are held back."""
@@ -110,6 +120,7 @@ class Context(abc.ABC):
         self.region = Region()
         self.assumptions = hints.assumptions = Assumptions()
         self.parameters: list[str] = []
+        self.oracle: Oracle | None = None
         self.caller: Position | None = None
         self.calls: list[tuple[Node, Node, int]] = []
         """For each call being inlined: the calling node, the function, and the depth of branches and loops."""
@@ -178,6 +189,8 @@ class Context(abc.ABC):
         return tuple.__new__(items.container, targets) if items else targets[0] if targets else None
 
     def _note_unknown_code(self, op: Op) -> None:
+        if self.oracle:
+            raise op.refusal or DifferentiationError("this uses an object that is not compiled", op.origin.position)
         symbols = [leaf for leaf in leaves((op.function, op.args, op.kwargs)) if isinstance(leaf, Symbol)]
         reached = {name for symbol in symbols if (name := self.parameter_of(symbol.text))}
         if not self.hints.world_changes or not reached <= self.hints.escaped:

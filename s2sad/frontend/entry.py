@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 import types
 from dataclasses import dataclass
 from typing import Any
@@ -11,8 +10,7 @@ import numpy as np
 
 from s2sad.errors import DifferentiationError, Position
 from s2sad.frontend import calls, externals, lists
-from s2sad.frontend.context import Context, Diverged, Hints, Restart
-from s2sad.frontend.instances import attributes_of, is_plain_class
+from s2sad.frontend.context import Context, Diverged, Hints, Oracle, Restart
 from s2sad.frontend.lowering import Lowering
 from s2sad.frontend.operands import is_literal_key, materialise
 from s2sad.frontend.source import source_of
@@ -22,6 +20,7 @@ from s2sad.ir.nodes import Effect, Op, Operand, Origin, Program, Record, Var
 from s2sad.ir.walk import ops, rebuild_tuple
 from s2sad.registry import load_templates
 from s2sad.templates import buffers
+from s2sad.trees import attributes_of, parts_of
 
 EVERY_LEAF = object()
 """A selection is this, None for no leaf, or a tangent that has None where a leaf is left out."""
@@ -46,6 +45,7 @@ class Call:
     inline_inactive: bool = True
     module: types.ModuleType | None = None
     """Where `text` starts, if not in the function's own globals."""
+    oracle: Oracle | None = None
 
 
 FUNCTION_PARAMETER = "_function"
@@ -65,6 +65,7 @@ def _lower_once(call: Call, hints: Hints) -> Program:
     line, name = source.node.lineno, call.function.__code__.co_name
     position = Position(source.file, line, name, source.lines[line - 1].strip())
     ctx = Lowering(Origin(position), hints, inline_inactive=call.inline_inactive)
+    ctx.oracle = call.oracle
     ctx.parameters = [*(argument.name for argument in call.arguments), FUNCTION_PARAMETER]
     text = FUNCTION_PARAMETER
     if call.text:
@@ -89,6 +90,8 @@ def _lower_once(call: Call, hints: Hints) -> Program:
     )
     program.guards, program.roots = list(found.guards), found.roots
     program.always_raises = always_raises
+    if call.oracle:
+        program.differentiated = {each.var: (each.text, "") for each in found.inputs if each.tracked}
     program.repeatable = all(map(_is_repeatable, ops(body)))
     return program
 
@@ -99,6 +102,12 @@ def _is_repeatable(op: Op) -> bool:
 
 def _result(ctx: Context, value: Value) -> Operand:
     """Outside containers are opened, so that a tangent or cotangent can mirror them."""
+    if ctx.oracle:
+        containers: list[Container] = []
+        result = materialise(ctx, value, keep=containers.append)
+        if len(set(containers)) < len(containers):
+            ctx.refuse("it returns one container twice")
+        return result
     if isinstance(value, External) and type(value.value) in (list, dict):
         value = ctx.call(type(value.value), value)
     if isinstance(value, tuple):
@@ -153,7 +162,15 @@ class _Entry:
             return (self._leaf(example, steps),) * 2
         if externals.is_long_list(example) and _all_selected(example, selection):
             return (self._leaf(example, steps),) * 2
-        parts = _parts(example)
+        parts = parts_of(example, subclasses=True)
+        keys = parts if isinstance(example, dict) else ()
+        if (
+            selection is not None
+            and parts is not None
+            and (parts_of(example) is None or not all(map(is_literal_key, keys or ())))
+        ):
+            externals.check(ctx, f"type({text}) is {ctx.assumptions.name(type(example))}")
+            ctx.refuse(f"{text} is a subclass of list or dict, or has keys that are not literals")
         if parts is None or selection is None:
             if isinstance(example, np.ndarray) and example.dtype.kind in "fcO" and selection is not None:
                 raise TypeError(f"cannot differentiate with respect to {text}: it is a {type(example).__name__}")
@@ -182,25 +199,16 @@ def _all_selected(items: Any, selection: Any) -> bool:
     return chosen and all(kind_of(item).letters <= {"f", "c"} for item in items)
 
 
-def _parts(example: Any) -> dict[Any, Any] | None:
-    if isinstance(example, tuple) or type(example) is list:
-        return dict(enumerate(example))
-    if type(example) is dict:
-        return example if all(map(is_literal_key, example)) else None
-    fields = attributes_of(example) if is_plain_class(type(example)) else {}
-    return fields if fields or (dataclasses.is_dataclass(example) and not isinstance(example, type)) else None
-
-
 def pattern_of(selection: Any) -> Any:
     """A key that tells apart selections with None in different places."""
-    parts = _parts(selection)
+    parts = parts_of(selection, subclasses=True)
     return selection is not None if parts is None else tuple((key, pattern_of(part)) for key, part in parts.items())
 
 
 def _select(selection: Any, key: Any, example: Any, text: str) -> Any:
     if selection is EVERY_LEAF:
         return selection
-    parts = _parts(selection)
-    if parts is None or parts.keys() != (_parts(example) or {}).keys():
+    parts = parts_of(selection)
+    if parts is None or parts.keys() != (parts_of(example) or {}).keys():
         raise ValueError(f"the tangent of {text} does not have its structure")
     return parts[key]

@@ -30,6 +30,7 @@ FIXED_LIBRARIES = {"builtins", "cmath", "math", "numpy", "operator", "_operator"
 """Nobody rebinds the names in these, so what is found there is not guarded."""
 LONGEST_UNROLLED = 16
 """A longer list of like numbers or arrays stays a list, and its length is a size."""
+LARGEST_CONSTANT = 8
 RESERVED = {"np", "xp", "math", "cmath", "operator", "scipy", "numba", "sys"}
 
 
@@ -112,7 +113,7 @@ def guard(ctx: Context, text: str, value: object) -> None:
         ctx.assumptions.guards[Guard(text, (description,))] = None
 
 
-def read(ctx: Context, text: str, kind: Kind) -> Var:
+def read(ctx: Context, text: str, kind: Kind, value: object = None) -> Var:
     assumptions = ctx.assumptions
     if text in assumptions.read_at_entry:
         return assumptions.read_at_entry[text]
@@ -123,7 +124,10 @@ def read(ctx: Context, text: str, kind: Kind) -> Var:
         assumptions.read_at_entry[text] = var
     if text in ctx.parameters:
         var.name = text
-    assumptions.inputs.append(Input(var, text, ctx.parameter_of(text) is not None, shared))
+    if ctx.oracle and kind.inexact:
+        var.varied = ctx.oracle.holds(value)
+        check(ctx, f"{ctx.oracle.PARAMETER}.holds({text}) is {var.varied}")
+    assumptions.inputs.append(Input(var, text, ctx.parameter_of(text) is not None, shared, var.varied))
     return var
 
 
@@ -140,7 +144,7 @@ def read_long_list(ctx: Context, value: Any, text: str) -> Var:
     same_items = f"set(map({name(checks.kind_of)}, {text})) == {name(set(descriptions))}"
     check(ctx, f"type({text}) is {name(type(value))} and {same_items}")
     ctx.assumptions.guards[Guard(text, descriptions, each=True)] = None
-    return read(ctx, text, Kind.of(Items(type(value), (union(map(kind_of, value)),), False)))
+    return read(ctx, text, Kind.of(Items(type(value), (union(map(kind_of, value)),), False)), value)
 
 
 def lift(ctx: Context, value: Any, text: str | None) -> Value:
@@ -154,9 +158,16 @@ def lift(ctx: Context, value: Any, text: str | None) -> Value:
     if value is None or type(value) in (str, bool):
         guard(ctx, text, value)
         return value
+    if type(value) is int and ctx.oracle and ctx.oracle.small_integers_are_constant:
+        small = abs(value) <= LARGEST_CONSTANT
+        check(
+            ctx, f"type({text}) is int and " + (f"{text} == {value}" if small else f"abs({text}) > {LARGEST_CONSTANT}")
+        )
+        if small:
+            return value
     if isinstance(value, Declared) or is_number(value):
         guard(ctx, text, value)
-        return read(ctx, text, value.kind if isinstance(value, Declared) else kind_of(value))
+        return read(ctx, text, value.kind if isinstance(value, Declared) else kind_of(value), value)
     if is_long_list(value) and not changes_during_call(ctx, text):
         return read_long_list(ctx, value, text)
     if isinstance(value, tuple):

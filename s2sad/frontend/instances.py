@@ -12,23 +12,9 @@ from s2sad.frontend.externals import check, lift, root
 from s2sad.frontend.operands import change, class_of
 from s2sad.frontend.values import Cell, Container, External, Partial, Value
 from s2sad.registry import TEMPLATE_PACKAGE, templates_of
+from s2sad.trees import is_plain_class
 
 MISSING = object()
-
-
-def is_plain_class(cls: type) -> bool:
-    """Whether an instance is nothing but its attributes."""
-    frozen = dataclasses.is_dataclass(cls) and cls.__dataclass_params__.frozen  # type: ignore[attr-defined]
-    hooks = ("__new__", "__getattribute__", *(() if frozen else ("__setattr__",)))
-    unhooked = all(getattr(cls, name) is getattr(object, name) for name in hooks)
-    return unhooked and type(cls).__call__ is type.__call__ and cls is not object
-
-
-def attributes_of(instance: object) -> dict[str, Any]:
-    slots = [n for base in type(instance).__mro__ for n, v in vars(base).items() if inspect.ismemberdescriptor(v)]
-    return {name: getattr(instance, name) for name in slots if hasattr(instance, name)} | getattr(
-        instance, "__dict__", {}
-    )
 
 
 def is_template_class(cls: type) -> bool:

@@ -204,6 +204,10 @@ def _result_type(ctx: Context, *operands: Value) -> Value:
     return np.result_type(*examples) if is_static(tuple(examples)) else NotImplemented
 
 
+def _in_place(function: Any, ctx: Context, target: Value, value: Value) -> Value:
+    return operators.augmented(ctx, function, target, value)
+
+
 INTRINSICS: dict[Any, Callable[..., Value]] = {
     len: _len,
     range: _range,
@@ -244,5 +248,6 @@ INTRINSICS: dict[Any, Callable[..., Value]] = {
     np.result_type: _result_type,
     pow: functools.partial(operators.binary, operator.pow),
     **{f: functools.partial(operators.binary, f) for f in operators.ARITHMETIC | operators.COMPARISONS},
+    **{f: functools.partial(_in_place, plain) for f, plain in operators.IN_PLACE.items()},
     **{f: functools.partial(operators.unary, f) for f in operators.UNARY},
 }

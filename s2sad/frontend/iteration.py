@@ -43,6 +43,8 @@ def walk(ctx: Context, value: Value) -> Walk:
         return _fixed(tuple(entries))
     if isinstance(value, str):
         return _fixed(tuple(value))
+    if special_method(ctx, value, "__next__"):
+        ctx.refuse("this loops over an iterator of unknown length", "Make a list of it outside the function.")
     if method := special_method(ctx, value, "__iter__"):
         return walk(ctx, ctx.call(method))
     if special_method(ctx, value, "__getitem__") and special_method(ctx, value, "__len__"):

@@ -55,6 +55,18 @@ def items_of(ctx: Context, value: Value) -> tuple[Value, ...] | None:
     return None
 
 
+def opened(ctx: Context, value: Value) -> Value:
+    """The value with each outside list in it read item by item."""
+    items = items_of(ctx, value)
+    if items is None:
+        return value
+    inside = [opened(ctx, item) for item in items]
+    if isinstance(value, tuple):
+        return rebuild_tuple(value, inside)
+    unchanged = isinstance(value, Container) and all(a is b for a, b in zip(items, inside, strict=True))
+    return value if unchanged else Container(list, Cell(tuple(inside)))
+
+
 def entries_of(ctx: Context, value: Value) -> dict[Any, Value] | None:
     """The entries of a dict, if they are known at compile time."""
     if isinstance(value, Container) and value.cls is dict:
@@ -82,6 +94,8 @@ def change(ctx: Context, container: Container, contents: Any) -> None:
 
 def make_volatile(ctx: Context, text: str) -> None:
     """Restart with nothing assumed about something outside, because the function changes it."""
+    if ctx.oracle:
+        ctx.refuse("this changes a container or an attribute outside the function")
     if text not in ctx.hints.volatile:
         ctx.hints.volatile.add(text)
         ctx.hints.world_changes = True
@@ -151,5 +165,7 @@ def _parts(value: Value) -> Any:
 def may_vary(ctx: Context, value: Value) -> bool:
     candidates = [var for var in reachable(value) if var.kind.inexact]
     varied = any(var.varied or ctx.hints.all_varied for var in candidates)
+    if ctx.oracle and not varied:
+        varied = ctx.oracle.reaches([leaf.value for leaf in leaves(value) if isinstance(leaf, External)])
     ctx.hints.guessed |= not varied and (bool(candidates) or not ctx.inline_inactive)
     return varied

@@ -26,6 +26,7 @@ COMPARISONS = {operator.lt, operator.le, operator.gt, operator.ge, operator.eq, 
 ARITHMETIC = {operator.add, operator.sub, operator.mul, operator.truediv, operator.floordiv, operator.mod}
 ARITHMETIC |= {operator.pow, operator.matmul, operator.and_, operator.or_, operator.xor}
 ARITHMETIC |= {operator.lshift, operator.rshift}
+IN_PLACE = {getattr(operator, f"i{function.__name__.strip('_')}"): function for function in ARITHMETIC}
 UNARY = {operator.neg, operator.pos, operator.invert, abs}
 ACCUMULATE = {operator.add: syntax.increment, operator.sub: syntax.decrement}
 
@@ -199,7 +200,7 @@ def augmented(ctx: Context, function: Function, target: Value, value: Value) -> 
         ctx.refuse(f"this operator changes a {class_of(target).__name__} in place")  # type: ignore[union-attr]
     if isinstance(target, External) or (isinstance(target, Var) and target.kind.unknown):
         if isinstance(target, External) or not may_vary(ctx, (target, value)):
-            in_place: Any = getattr(operator, _dunder(function, "i"))
+            in_place = getattr(operator, _dunder(function, "i"))
             return unknown_call(ctx, in_place, (target, value), {}, no_rule(ctx, "changing this object in place"))
         target = as_number(ctx, target, checks.as_array)
     if not (isinstance(target, Var) and target.kind.may_be_array):

@@ -13,10 +13,10 @@ from s2sad.frontend.context import Context, NeedsUnrolling, TooLarge
 from s2sad.frontend.externals import library_of
 from s2sad.frontend.instances import special_method
 from s2sad.frontend.opaque import name_of, no_rule, opaque_call
-from s2sad.frontend.operands import is_static, items_of, materialise, may_vary, reachable
+from s2sad.frontend.operands import class_of, is_static, items_of, materialise, may_vary, opened, reachable
 from s2sad.frontend.values import Closure, External, Partial, Range, Value
 from s2sad.ir.infer import any_number_from, infer
-from s2sad.ir.kinds import ANY_NUMBER, UNKNOWN, Items, Kind
+from s2sad.ir.kinds import ANY_NUMBER, UNKNOWN, Items, Kind, is_number
 from s2sad.ir.nodes import Effect, Op, Operand, Origin, Phase, Symbol, Var
 from s2sad.ir.walk import extent_of, leaves, operand_kind, vars_in
 from s2sad.registry import Aliasing, Function, Style, Template, templates_of
@@ -39,7 +39,7 @@ def apply(ctx: Context, function: Function, args: tuple[Value, ...], kwargs: dic
     for template in templates_of(function):
         if "out" in kwargs and not (template.signature and "out" in template.signature.parameters):
             return _into(ctx, function, args, kwargs)
-        if template.real and any(kind.may_be_complex for kind in _kinds(ctx, args)):
+        if template.real and any(kind.may_be_complex for kind in _kinds(ctx, (*args, *kwargs.values()))):
             problem = "arguments that may be complex"
             continue
         try:
@@ -55,7 +55,7 @@ def apply(ctx: Context, function: Function, args: tuple[Value, ...], kwargs: dic
 
 
 def _kinds(ctx: Context, args: tuple[Value, ...]) -> list[Kind]:
-    return [operand_kind(leaf) for leaf in leaves(materialise(ctx, args)) if not isinstance(leaf, Symbol)]
+    return [operand_kind(leaf) for leaf in _flattened(ctx, args) if isinstance(leaf, Var) or is_number(leaf)]
 
 
 def _into(ctx: Context, function: Function, args: tuple[Value, ...], kwargs: dict[str, Value]) -> Value:
@@ -88,7 +88,11 @@ def apply_template(
     if not args and first in kwargs and template.style is not Style.COMPOSITE:
         args, kwargs = (kwargs[first],), {key: value for key, value in kwargs.items() if key != first}
     if template.style is Style.COMPOSITE:
-        if _may_not_be_numeric(function, args, kwargs) and not may_vary(ctx, (args, kwargs)):
+        if (
+            library_of(function) == "numpy"
+            and _may_not_be_numeric(ctx, args, kwargs)
+            and not may_vary(ctx, (args, kwargs))
+        ):
             return opaque_call(ctx, function, args, kwargs)
         formula = template.formula
         assert formula
@@ -98,6 +102,7 @@ def apply_template(
             if isinstance(refusal, NeedsUnrolling | TooLarge) or may_vary(ctx, (args, kwargs)):
                 raise
             return opaque_call(ctx, function, args, kwargs, refusal)
+    args, kwargs = opened(ctx, args), {key: opened(ctx, value) for key, value in kwargs.items()}
     varied = may_vary(ctx, (args, kwargs))
     names = _parameter_names(template, args, kwargs)
     values = [*args, *kwargs.values()]
@@ -110,11 +115,17 @@ def apply_template(
     return emit_primitive(ctx, function, template, given, options)
 
 
-def _may_not_be_numeric(function: Function, args: tuple[Value, ...], kwargs: dict[str, Value]) -> bool:
+def _flattened(ctx: Context, value: Value) -> list[Value]:
+    items = items_of(ctx, value)
+    return [value] if items is None else [leaf for item in items for leaf in _flattened(ctx, item)]
+
+
+def _may_not_be_numeric(ctx: Context, args: tuple[Value, ...], kwargs: dict[str, Value]) -> bool:
     """NumPy's functions also take strings and data frames, which their templates know nothing of."""
-    unknown = any(var.kind.unknown for var in reachable((args[:1], kwargs)))
+    objects = [leaf for leaf in _flattened(ctx, (*args, *kwargs.values())) if isinstance(leaf, External)]
+    unknown = any(var.kind.unknown for var in reachable((args, kwargs))) or any(not callable(o.value) for o in objects)
     has_callback = any(isinstance(leaf, Closure | Partial) for leaf in leaves((args, kwargs)))
-    return unknown and not has_callback and library_of(function) in ("numpy", "scipy")
+    return unknown and not has_callback
 
 
 def _parameter_names(template: Template, args: tuple[Value, ...], kwargs: dict[str, Value]) -> list[str]:
@@ -125,21 +136,19 @@ def _parameter_names(template: Template, args: tuple[Value, ...], kwargs: dict[s
 
 def _operand(ctx: Context, template: Template, name: str, value: Value, varied: bool) -> Operand:
     """Lists and unknown objects become arrays where a template wants one, so that formulas meet nothing else."""
-    if (items := items_of(ctx, value)) is not None and isinstance(value, External):
-        value = type(value.value)(materialise(ctx, items))
     if name not in template.wrt:
         return materialise(ctx, value)
     if template.sequence and name == template.wrt[0]:
         return _numbers_inside(ctx, value, varied)
     if isinstance(value, Range):
         return ctx.call(np.arange, value.start, value.stop, value.step)
-    if isinstance(value, list) or items is not None or operand_kind(value).sequence:
+    if class_of(value) is list or isinstance(value, tuple) or operand_kind(value).sequence:
         return ctx.call(np.array, value)
     return _numbers_inside(ctx, value, varied)
 
 
 def _numbers_inside(ctx: Context, value: Value, varied: bool) -> Operand:
-    items = tuple(value) if isinstance(value, list) else items_of(ctx, value)
+    items = items_of(ctx, value)
     if items is not None:
         inside = [_numbers_inside(ctx, item, varied) for item in items]
         return tuple(inside) if isinstance(value, tuple) else inside

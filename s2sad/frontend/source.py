@@ -17,7 +17,6 @@ from typing import Any
 import gast
 
 from s2sad.errors import DifferentiationError, Position
-from s2sad.registry import TEMPLATE_PACKAGE
 
 Node = Any
 _JUMPS = frozenset(dis.hasjrel) | frozenset(dis.hasjabs)
@@ -60,8 +59,8 @@ def is_library(function: FunctionType) -> bool:
 
 
 def is_engine(function: FunctionType) -> bool:
-    """Whether a function is part of s2sad's own machinery, which is never differentiated."""
-    return str(function.__module__).startswith("s2sad.") and not function.__module__.startswith(TEMPLATE_PACKAGE)
+    """Whether a function is one of s2sad's own operators, which cannot be differentiated again."""
+    return str(function.__module__).startswith("s2sad.api.")
 
 
 def title_of(function: FunctionType) -> str:

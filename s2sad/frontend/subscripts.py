@@ -21,6 +21,7 @@ from s2sad.frontend.operands import (
     make_volatile,
     materialise,
     may_vary,
+    opened,
 )
 from s2sad.frontend.primitives import as_number, emit_primitive
 from s2sad.frontend.values import Container, External, Value
@@ -99,8 +100,7 @@ def array_index(ctx: Context, index: Value) -> Operand:
 
 
 def _index_part(ctx: Context, part: Value) -> Operand:
-    items = items_of(ctx, part) if isinstance(part, External) else None
-    return materialise(ctx, part) if items is None else list(materialise(ctx, items))
+    return materialise(ctx, opened(ctx, part))
 
 
 def _parts(index: Operand) -> list[Operand]:

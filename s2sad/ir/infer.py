@@ -68,7 +68,7 @@ def _by_example(function: Function, call: Operand, variables: list[Any]) -> Kind
 def _results(function: Function, call: Operand, chosen: dict[Any, Any]) -> set[Atom]:
     """Two sizes are tried where arrays are involved, to catch a rank that depends on a size."""
     found: set[Atom] = set()
-    successes = 0
+    ranks: list[set[int]] = []
     large = any(isinstance(atom, Number) and atom.rank > 3 for atom in chosen.values())
     counts = all(isinstance(atom, Number) and atom.rank == SCALAR for atom in chosen.values())
     for size, integer in (TRIALS[0], TRIALS[-1]) if large else SIGNED_TRIALS if counts else TRIALS:
@@ -79,10 +79,13 @@ def _results(function: Function, call: Operand, chosen: dict[Any, Any]) -> set[A
             break
         except Exception:
             continue
-        found.update(*(kind_of(r).atoms for r in (result.examples if isinstance(result, OneOf) else [result])))
-        successes += 1
-        if successes == 2:
+        atoms = union(map(kind_of, result.examples if isinstance(result, OneOf) else [result])).atoms
+        found |= atoms
+        ranks.append({atom.rank for atom in atoms if isinstance(atom, Number)})
+        if len(ranks) == 2:
             break
+    if ranks[1:] and ranks[0] != ranks[1]:
+        found |= {Number(atom.type, ANY_RANK) for atom in found if isinstance(atom, Number) and atom.rank != SCALAR}
     return found
 
 

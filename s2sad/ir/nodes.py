@@ -191,6 +191,8 @@ class Input:
     argument: bool
     shared: bool = False
     """Unknown code can reach it while the program runs."""
+    tracked: bool = False
+    """The general path's recorder holds a derivative for it."""
 
 
 @dataclass(eq=False)
@@ -210,6 +212,8 @@ class Program:
     """The modules and other objects that Symbols start from."""
     deferred: bool = False
     """Its derivative runs later, as a pullback."""
+    copies: dict[Var, Var] = field(default_factory=dict)
+    """For each argument that it writes: the copy that it writes instead."""
     always_raises: bool = False
     repeatable: bool = False
     """Running it twice has no effect that running it once does not have."""

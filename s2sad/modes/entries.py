@@ -39,18 +39,20 @@ def differentiate(program: Program, mode: Mode, *, has_aux: bool = False, single
     prepare(program, outputs)
     if isinstance(outputs(), Var) and not outputs().name:
         outputs().name = "value"
-    if mode is Mode.TANGENT:
-        derivative = _tangent(program, outputs())
-    else:
-        derivative = _adjoints(program, outputs(), mode, single)
+    forward = mode is Mode.TANGENT
+    derivative = _tangent(program, outputs()) if forward else _adjoints(program, outputs(), mode, single)
     program.result = (program.result, derivative)
+    finish(program)
+
+
+def finish(program: Program) -> None:
     program.differentiated = {}
     tidy(program)
     connect_sweeps(program)
     remove_dead_code(program)
 
 
-def _new_parameter(program: Program, name: str) -> str:
+def new_parameter(program: Program, name: str) -> str:
     while name in program.parameters or name in program.roots:
         name += "_"
     program.directions.append(name)
@@ -66,7 +68,7 @@ def _adjoints(program: Program, outputs: Operand, mode: Mode, single: bool) -> O
         if mode is Mode.GRADIENT:
             sweep.accumulate(outputs, 1.0)
         else:
-            for var, direction in _directions(code, outputs, _new_parameter(program, COTANGENT)):
+            for var, direction in _directions(code, outputs, new_parameter(program, COTANGENT)):
                 sweep.accumulate(var, direction)
         sweep.run()
         code.origin = origin
@@ -129,7 +131,7 @@ def _directions(code: Splicer, primal: Operand, text: str) -> list[tuple[Var, Va
 def _tangent(program: Program, outputs: Operand) -> Operand:
     sweep = Forward(program, outputs)
     code, origin = sweep.code, Origin(None, Phase.TANGENT)
-    names = {name: _new_parameter(program, f"d{name}") for name in program.wrt}
+    names = {name: new_parameter(program, f"d{name}") for name in program.wrt}
     block: Block = []
     with code.writing(block, origin):
         for var, (name, steps) in program.differentiated.items():

@@ -7,6 +7,7 @@ variables freely; `stacks` later carries those across.
 from __future__ import annotations
 
 import dataclasses
+from typing import Any
 
 from s2sad.analyses.activity import operands_by_role
 from s2sad.ir.hints import hint_of
@@ -102,8 +103,10 @@ class Forward(Sweep):
         var = op.target
         source = [self._held(item) for item in op.args[0]] if op.function is syntax.pack else self._held(op.args[0])
         tangent = Var(shadow_kind(var.kind) if var.kind.array else self._kind(var))
-        args = (source, *self.seen[op].args[1:])
-        tangent.op = dataclasses.replace(op, targets=(tangent,), args=args, origin=self.code.origin, effect=Effect.NONE)
+        operands: dict[str, Any] = {"args": (source, *self.seen[op].args[1:]), "kwargs": self.seen[op].kwargs}
+        tangent.op = dataclasses.replace(
+            op, targets=(tangent,), origin=self.code.origin, effect=Effect.NONE, **operands
+        )
         self.code.region.block.append(tangent.op)
         tangent.extent, self.tangents[var] = var.extent, tangent
         name_after(tangent, var)

@@ -91,7 +91,7 @@ def _protect_arguments(program: Program) -> None:
             source = next((op.target for op in ops(prologue) if op.args[:1] == (each.var,)), each.var)
             splicer.origin = Origin(program.position, Phase.PRIMAL)
             copies[source] = copy = splicer.copy(buffers.private_copy, source)
-            copy.name = source.name
+            copy.name, program.copies[source] = source.name, copy
     replace_everywhere(program, copies)
     program.body = prologue + added + program.body
 

@@ -69,7 +69,7 @@ class Reverse(Sweep):
                 if pending is not None:
                     self.shadows.adopt(var, self.code.owned(pending, var))
                 else:
-                    self.shadows.make(var, source, self.seen[op].args if op and source else None)
+                    self.shadows.make(var, source, later=True)
             self.passed_on |= {var} if source else set()
         return self.shadows.of[var]
 

@@ -12,7 +12,7 @@ import numpy as np
 from s2sad.analyses.activity import operands_by_role
 from s2sad.errors import DifferentiationError
 from s2sad.ir.nodes import Op, Operand, Var
-from s2sad.ir.walk import extent_of, map_vars, operand_kind
+from s2sad.ir.walk import extent_of, map_leaves, operand_kind
 from s2sad.modes.splicer import Splicer
 from s2sad.modes.sweep import Seen
 from s2sad.registry import Function, Style, Template
@@ -58,21 +58,27 @@ def adjoints(
         if template.style is Style.REAL_VALUED:
             return {name: code.call(chain, code.call(np.real, dy), p) for name, p in found.items()}
         return {name: code.call(chain, dy, code.call(np.conjugate, p)) for name, p in found.items()}
-    args = seen.args
+    args, kwargs = seen.args, seen.kwargs
     if template.style is Style.MULTILINEAR:
-        args = map_vars(lambda var: code.call(np.conjugate, var) if var.kind.may_be_complex else var, args)
+        args, kwargs = map_leaves(lambda leaf: _conjugated(code, leaf), (args, kwargs))
     first = template.wrt[0]
     into = functools.cache(lambda: shadow(operands_by_role(op)[0][first]))
     takes_shadow = f"d{first}" in (template.adjoint or formula).__code__.co_varnames[: _parameter_count(template)]
     supplied: dict[str, Any] = {
         "y": lambda: seen.y,
         "dy": lambda: code.storable(dy, into()) if takes_shadow else dy,
+        "used": lambda: seen.used,
         "length": lambda: seen.length,
         f"d{first}": into,
     }
-    returned = code.splice(template.adjoint or formula, args, seen.kwargs, **supplied)
+    returned = code.splice(template.adjoint or formula, args, kwargs, **supplied)
     names = template.wrt[1:] if takes_shadow else template.wrt
     return _by_name(names, returned) if names else {}
+
+
+def _conjugated(code: Splicer, leaf: Operand) -> Operand:
+    kind = operand_kind(leaf)
+    return code.call(np.conjugate, leaf) if kind.numeric and kind.may_be_complex else leaf
 
 
 def _parameter_count(template: Template) -> int:

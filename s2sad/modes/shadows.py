@@ -7,6 +7,7 @@ so they are made in the primal sweep. All others are made in the backward sweep,
 from __future__ import annotations
 
 import dataclasses
+from typing import Any
 
 from s2sad.ir.hints import hint_of
 from s2sad.ir.kinds import Kind
@@ -92,17 +93,19 @@ class Shadows:
         found = self.sweep.aliases[operand]
         return found.merged or found.holds_lists
 
-    def make(self, var: Var, source: Var | None = None, args: tuple[Operand, ...] | None = None) -> Var:
-        """Zeros for a new array, or the same view of the shadow `source` that gave `var`."""
+    def make(self, var: Var, source: Var | None = None, later: bool = False) -> Var:
+        """Zeros for a new array, or the same view of the shadow `source` that gave `var`.
+
+        A view that is taken `later` than the primal one uses the operands that were kept.
+        """
         code, op = self.code, var.op
         if op and source is not None and op.function is syntax.element:
             shadow: Var = code.raw(syntax.element, (source, op.args[1]), shadow_kind(var.kind))
         elif op and source is not None:
             shadow = Var(shadow_kind(var.kind))
-            arguments = (source, *(args or op.args)[1:])
-            shadow.op = dataclasses.replace(
-                op, targets=(shadow,), args=arguments, origin=code.origin, effect=Effect.NONE
-            )
+            given = self.sweep.seen[op] if later else op
+            operands: dict[str, Any] = {"args": (source, *given.args[1:]), "kwargs": given.kwargs}
+            shadow.op = dataclasses.replace(op, targets=(shadow,), origin=code.origin, effect=Effect.NONE, **operands)
             code.region.block.append(shadow.op)
         elif self.sweep.aliases[var].by_layout and self.sweep.activity.shadowed(var):
             shadow = code.zeros_with_layout(var)

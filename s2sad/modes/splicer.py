@@ -99,7 +99,7 @@ class Splicer(Lowering):
         dtype = kind.derivative_dtype or (np.dtype(float) if kind.numeric and not kind.inexact else None)
         if dtype is None or kind.optional:
             return self.zeros_with_layout(like)
-        return self.call(np.zeros, self.call(np.shape, like), *([] if dtype == float else [dtype.type]))
+        return self.call(np.zeros, self.call(np.shape, like), *([] if dtype.type is np.float64 else [dtype.type]))
 
     def zeros_with_layout(self, like: Operand, kind: Kind | None = None) -> Var:
         zeros: Var = self.raw(buffers.zeros_for, (like,), shadow_kind(kind or operand_kind(like)))

@@ -151,7 +151,7 @@ class _Connector:
 
     def _new_stack(self, loop: Loop, kept: list[Var]) -> Var:
         origin, block = loop.origin.within(Phase.SUPPORT), self.containing[loop]
-        entry = Kind.of(Items(tuple, tuple(var.kind for var in kept), True))
+        entry = kept[0].kind if len(kept) == 1 else Kind.of(Items(tuple, tuple(var.kind for var in kept), True))
         stack = Var(Kind.of(Items(list, (entry,), False)), "stack")
         block.insert(block.index(loop), _op(syntax.new_stack, (), [stack], origin))
         # Pushing early lets the loop reuse each name for its next value.

@@ -54,6 +54,8 @@ def splice_tangent_formulas(sweep: Sweep) -> bool:
                 seen = Seen(args, kwargs, values if op.unpacks else values[0], used)
                 result = tangent_formula(code, op, seen, tangents)
             for target, value, tangent in zip(op.targets, values, result if op.unpacks else (result,), strict=True):
+                if isinstance(tangent, Var) and tangent.op in block and tangent.kind.ndim == target.kind.ndim:
+                    tangent.extent = target.extent
                 target.op = Op((target,), buffers.joined, (value, tangent), {}, code.origin, JOINED)
                 block.append(target.op)
         return block

@@ -96,6 +96,8 @@ def _item(out: Spelling, op: Op) -> Node:
         raise NotNative("this indexes a scalar")
     result = storage(op.target.kind)
     if all(map(_is_basic, _parts(index))):
+        if index is ...:
+            return out.value(array)
         if result.rank == 0:
             raise NotNative("this takes a view with no axes")
         return subscript(out.value(array), out.index(index))

@@ -87,7 +87,7 @@ def _require_native_meaning(program: Program) -> None:
                 outside = [each.text for each in program.inputs if aliases[each.var] is aliases[statement.args[0]]]
                 if outside:
                     raise NotNative(f"this writes {outside[0]}, which outlives the call")
-            merges = statement.origin.phase is Phase.PRIMAL and not isinstance(statement, Op)
+            merges = statement.origin.phase is Phase.PRIMAL and not isinstance(statement, Op | Pullback)
             for var in (*results(statement), *loop_variables(statement)) if merges else ():
                 require_one_meaning(var.kind)
         except NotNative as reason:

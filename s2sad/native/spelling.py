@@ -47,7 +47,7 @@ class Spelling(Expressions):
         if not (isinstance(operand, Var) and operand.kind.optional and operand.kind.numeric):
             return node
         if operand.kind.array:
-            return subscript(node, self.constant(...))
+            return subscript(node, self.index(slice(None)))
         truth = storage_of(operand).letter == "b"
         return gast.BinOp(node, gast.BitAnd() if truth else gast.Mult(), self.constant(True if truth else 1))
 

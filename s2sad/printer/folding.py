@@ -53,7 +53,7 @@ class Folding:
         return unnamed and op.args[0] not in self.folded and op.effect is Effect.NONE
 
     def _candidate(self, statement: Statement) -> Var | None:
-        if isinstance(statement, Op) and len(statement.targets) == 1 and statement.function is not syntax.fetch:
+        if isinstance(statement, Op) and len(statement.targets) == 1 and not statement.unpacks:
             var = statement.target
         elif isinstance(statement, If) and len(statement.merges) == 1:
             inside = statement.then + statement.orelse

@@ -6,7 +6,7 @@ from samples import sample
 
 A = real(2, 3)
 
-sample([buffers.snapshot, buffers.owned, buffers.private_copy, buffers.promoted], None, A)
+sample([buffers.snapshot, buffers.owned, buffers.private_copy, buffers.promoted, buffers.distinct], None, A)
 sample(buffers.box, None, 0.7)
 sample(buffers.cast, lambda f, a: f(a, np.complex128), A)
 sample([checks.as_array, checks.as_number], None, A)

@@ -1,0 +1,105 @@
+"""The tangents or adjoints of tracked values. All views of one array share one shadow."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.lib.array_utils import byte_bounds
+
+from s2sad.general.tracking import owner
+
+
+class Element(NamedTuple):
+    array: Any
+    position: Any
+
+
+Place = Any
+"""A tracked scalar or array, an Element, or a list of places with None for each item that is not tracked."""
+
+
+class Derivatives:
+    def __init__(self) -> None:
+        self.scalars: dict[int, Any] = {}
+        self._memory: dict[int, Any] = {}
+        self._views: dict[int, tuple[Any, Any]] = {}
+
+    def shadow(self, array: Any) -> Any:
+        known, view = self._views.get(id(array), (None, None))
+        if known is None or view.shape != array.shape:
+            memory = owner(array)
+            if id(memory) not in self._memory:
+                low, high = byte_bounds(memory)
+                self._memory[id(memory)] = np.zeros(max(high - low, 1), np.uint8), low
+            buffer, low = self._memory[id(memory)]
+            offset = array.__array_interface__["data"][0] - low if array.size else 0
+            view = np.ndarray(array.shape, array.dtype, buffer, offset, array.strides if array.size else None)
+            self._views[id(array)] = array, view
+        return view
+
+    def get(self, place: Place) -> Any:
+        if type(place) is list:
+            return [self.get(item) for item in place]
+        if type(place) is Element:
+            return self.shadow(place.array)[place.position]
+        return self.shadow(place) if isinstance(place, np.ndarray) else self.scalars.get(id(place), 0.0)
+
+    def set(self, place: Place, d: Any) -> None:
+        if type(place) is Element:
+            self.shadow(place.array)[place.position] = d
+        elif isinstance(place, np.ndarray):
+            self.shadow(place)[...] = d if place.dtype.kind == "c" else np.real(d)
+        else:
+            self.scalars[id(place)] = d[()] if isinstance(d, np.ndarray) else d
+
+    def add(self, place: Place, d: Any) -> None:
+        if isinstance(place, np.ndarray):
+            if _may_overlap(place):
+                np.add.at(*self._cells(place), d)
+            else:
+                self.shadow(place)[...] += d
+        elif type(place) is Element:
+            self.shadow(place.array)[place.position] += d
+        elif type(place) is list:
+            for item, part in zip(place, d, strict=True):
+                self.add(item, part)
+        elif place is not None:
+            self.scalars[id(place)] = self.scalars.get(id(place), 0.0) + d
+
+    def take(self, place: Place) -> Any:
+        """Remove a derivative and give it. None stands for zero."""
+        array = place.array if type(place) is Element else place
+        if not isinstance(array, np.ndarray):
+            return self.scalars.pop(id(place), None)
+        if id(owner(array)) not in self._memory:
+            return None
+        d = self.get(place).copy()
+        if array is place and _may_overlap(place):
+            # Memory that the view shows many times has one adjoint, which goes to the first of those elements.
+            first = np.zeros(place.size, bool)
+            first[np.unique(self._cells(place)[1], return_index=True)[1]] = True
+            d[~first.reshape(place.shape)] = 0
+        self.set(place, 0.0)
+        return d
+
+    def _cells(self, array: Any) -> tuple[Any, Any]:
+        """The whole shadow as a flat array, and the position there of each element of a view."""
+        self.shadow(array)
+        buffer, low = self._memory[id(owner(array))]
+        start = array.__array_interface__["data"][0] - low
+        offsets = sum(map(np.multiply, np.indices(array.shape, sparse=True), array.strides), start)
+        skipped = start % array.itemsize
+        count = (buffer.size - skipped) // array.itemsize
+        return np.ndarray(count, array.dtype, buffer, skipped), np.broadcast_to(offsets // array.itemsize, array.shape)
+
+
+def _may_overlap(array: Any) -> bool:
+    if array.flags.forc:
+        return False
+    reach = array.itemsize
+    for stride, length in sorted((abs(s), n) for s, n in zip(array.strides, array.shape, strict=True) if n > 1):
+        if stride < reach:
+            return True
+        reach += stride * (length - 1)
+    return False

@@ -1,0 +1,92 @@
+"""The recorder's only source of derivatives: the compiler, asked for one call at a time.
+
+A pair is a callee compiled for given kinds and for a given pattern of tracked inputs, wherever it reads them
+from. It changes nothing outside: an array that it would write is copied, and the recorder stores the result.
+"""
+
+from __future__ import annotations
+
+import types
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from s2sad.errors import DifferentiationError
+from s2sad.frontend.context import Assumptions, Oracle
+from s2sad.frontend.entry import FUNCTION_PARAMETER, Argument, Call
+from s2sad.general.tracking import Tracker
+from s2sad.ir.nodes import Symbol
+from s2sad.ir.walk import leaves, ops
+from s2sad.loading import Loaded
+from s2sad.modes.entries import Mode
+from s2sad.modes.recorded import Summary, differentiate_for_recorder
+from s2sad.pipeline import Refusal, compiling, derive_with
+from s2sad.printer.module import print_module
+from s2sad.registry import Style
+
+MOST_SPECIALISATIONS = 24
+TRACKER = Oracle.PARAMETER
+
+
+@dataclass(frozen=True)
+class Pair:
+    loaded: Loaded
+    summary: Summary
+    read_inputs: Callable[..., tuple[Any, ...]]
+
+
+@dataclass(frozen=True)
+class Signature:
+    mode: Mode
+    names: tuple[str, ...]
+    positional: int
+    primitive: bool = False
+    """NumPy's own functions act as if they had copied their operands, so these may overlap what they write."""
+    constants: bool = False
+    """Compile for the values of small integers, which are likely to be axes or exponents."""
+
+
+Outcome = Pair | DifferentiationError
+_known: dict[Any, list[tuple[Callable[..., bool], Outcome]]] = {}
+
+
+def find(
+    key: Any, function: types.FunctionType, signature: Signature, values: tuple[Any, ...], tracker: Tracker
+) -> Outcome:
+    known = _known.setdefault((key, signature), [])
+    for applies, outcome in known:
+        if applies(*values, function, tracker):
+            return outcome
+    if len(known) >= MOST_SPECIALISATIONS and not signature.primitive:
+        return DifferentiationError("it is called with too many different kinds of argument")
+    with compiling():
+        assumptions, outcome = _compile(function, signature, values, tracker)
+        applies = assumptions.predicate([*signature.names, FUNCTION_PARAMETER, TRACKER])
+    if not applies(*values, function, tracker):
+        return DifferentiationError("it hands a derivative to code that has no rule")
+    known[:] = [(applies, outcome), *known[: 8 * MOST_SPECIALISATIONS]]
+    return outcome
+
+
+def _compile(
+    function: types.FunctionType, signature: Signature, values: tuple[Any, ...], tracker: Tracker
+) -> tuple[Assumptions, Outcome]:
+    named = enumerate(zip(signature.names, values, strict=True))
+    arguments = tuple(Argument(name, value, None, i >= signature.positional) for i, (name, value) in named)
+    call = Call(function, arguments, (), oracle=Oracle(tracker.holds, tracker.reaches, signature.constants))
+    summaries: list[Summary] = []
+    try:
+        program, assumptions = derive_with(
+            call, lambda p: summaries.append(differentiate_for_recorder(p, signature.mode, overlap=signature.primitive))
+        )
+    except Refusal as refusal:
+        return refusal.assumptions, refusal.error
+    for op in ops(program.body):
+        # Whatever such a call is handed whole, the compiler has not looked into.
+        looks_only = op.template.style is Style.CONSTANT if op.template else not op.refusal
+        if not looks_only:
+            symbols = [leaf for leaf in leaves((op.function, op.args, op.kwargs)) if isinstance(leaf, Symbol)]
+            assumptions.checks |= {f"not {TRACKER}.reaches({symbol.text})": None for symbol in symbols}
+    texts = "".join(f"{text}, " for text in summaries[-1].inputs)
+    reader = assumptions.function([*signature.names, FUNCTION_PARAMETER], f"({texts})")
+    return assumptions, Pair(Loaded(print_module(program, signature.mode)), summaries[-1], reader)

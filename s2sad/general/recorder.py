@@ -1,0 +1,74 @@
+"""The state of a run on the general path, and what its parts share."""
+
+from __future__ import annotations
+
+import abc
+import contextlib
+import inspect
+import linecache
+import types
+from collections.abc import Iterator
+from typing import Any, NoReturn
+
+from s2sad.errors import DifferentiationError, Position
+from s2sad.general.recording import Recording
+from s2sad.general.rewriting import is_rewritten
+from s2sad.registry import TEMPLATE_PACKAGE
+
+NO_RULE = "Express it with functions that `s2sad rules` lists, or keep it away from the differentiated values."
+
+
+class Recorder(abc.ABC):
+    is_recorder = True
+    """Tells the search for derivatives not to follow rewritten closures back into the recorder."""
+
+    def __init__(self, recording: Recording, start: Position) -> None:
+        self.recording, self.start = recording, start
+        self.cell = types.CellType(self)
+        self.refusal: DifferentiationError | None = None
+        """Kept so that the user's own `except` cannot swallow it."""
+        self.uncompilable: dict[tuple[str, str], DifferentiationError] = {}
+        self.notes: dict[types.CodeType, tuple[types.FunctionType, DifferentiationError | None]] = {}
+        self.shown: list[Any] = []
+        """The magnitudes of the tracked numbers that were turned into text."""
+        self.tainted_globals: set[int] = set()
+        self.everything_tainted = False
+        """A derivative was stored in a class or a module, where any function may find it."""
+
+    @abc.abstractmethod
+    def step_through(self, function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        """Run a Python function rewritten, without trying to compile it."""
+
+    @abc.abstractmethod
+    def call(self, function: Any, /, *args: Any, **kwargs: Any) -> Any: ...
+
+    def expect_refusals(self, refusal: DifferentiationError) -> None:
+        """The callees on the way to a refusal would only be refused again, each in turn."""
+        for position in refusal.position.chain()[1:] if refusal.position else []:
+            self.uncompilable[position.file, position.function] = refusal
+
+    def position(self) -> Position:
+        """The line that is running, and the rewritten calls that led to it."""
+        frames, frame = [], inspect.currentframe()
+        while frame:
+            own = str(frame.f_globals.get("__name__")).startswith((TEMPLATE_PACKAGE, "s2sad."))
+            frames += [frame] if is_rewritten(frame.f_code) and not own else []
+            frame = frame.f_back
+        position = None
+        for frame in reversed(frames):
+            file, line = frame.f_code.co_filename, frame.f_lineno
+            position = Position(file, line, frame.f_code.co_name, linecache.getline(file, line).strip(), position)
+        return position or self.start
+
+    def refuse(self, reason: str, advice: str = NO_RULE) -> NoReturn:
+        self.refusal = self.refusal or DifferentiationError(reason, self.position(), advice)
+        raise self.refusal
+
+    @contextlib.contextmanager
+    def using(self, recording: Recording) -> Iterator[None]:
+        """Record somewhere else for a while. With an empty recording, code runs as if nothing were tracked."""
+        outer, self.recording = self.recording, recording
+        try:
+            yield
+        finally:
+            self.recording = outer

@@ -1,0 +1,149 @@
+"""What the recorder does with each step: put it on a tape to reverse later, or push tangents through it at once."""
+
+from __future__ import annotations
+
+import abc
+import types
+from collections.abc import Callable, Sequence
+from typing import Any, ClassVar
+
+import numpy as np
+
+from s2sad.general.derivatives import Derivatives, Place
+from s2sad.general.pairs import Pair
+from s2sad.general.tracking import SCALARS, Tracker, owner
+from s2sad.modes.entries import Mode
+
+
+class Recording(Tracker, abc.ABC):
+    mode: ClassVar[Mode]
+
+    @abc.abstractmethod
+    def move(self, source: Place, target: Place) -> None:
+        """The target, already tracked, now has the value of the source, which is None if that is not tracked."""
+
+    @abc.abstractmethod
+    def on_scalars(self, entry: Callable[..., Any], arguments: tuple[Any, ...], sources: Sequence[Any]) -> Any:
+        """The short way through a pair that takes scalars and gives at most one."""
+
+    @abc.abstractmethod
+    def _call(self, pair: Pair, values: tuple[Any, ...], function: Any, sources: list[Place]) -> Any: ...
+
+    @abc.abstractmethod
+    def _step(self, derivative: Any, sources: list[Place], targets: list[Place], outputs: list[Any]) -> None: ...
+
+    def place(self, value: Any) -> Place:
+        if type(value) in (list, tuple):
+            return [item if self.holds(item) else None for item in value]
+        return value
+
+    def run(self, pair: Pair, function: types.FunctionType, values: tuple[Any, ...]) -> Any:
+        summary, inputs = pair.summary, pair.read_inputs(*values, function)
+        sources = [self.place(inputs[i]) for i in summary.tracked]
+        result, finals, carriers, derivative = self._call(pair, values, function, sources)
+        for i, final in zip(summary.written, finals, strict=True):
+            inputs[i][...] = final
+        outputs = [*(inputs[i] for i in summary.written_tracked), *carriers]
+        if outputs:
+            # A view of an input needs no step of its own: it has that input's shadow.
+            old = {id(owner(each)) for each in _arrays(inputs)}
+            new = [each if _is_new(each, old) else None for each in carriers]
+            targets = [*outputs[: len(summary.written_tracked)], *new]
+            for target in targets:
+                if target is not None:
+                    self.add(target)
+            self._step(derivative, sources, targets, outputs)
+        return result
+
+
+def _arrays(inputs: tuple[Any, ...]) -> list[Any]:
+    items = [item for each in inputs for item in (each if type(each) in (list, tuple) else [each])]
+    return [item for item in items if isinstance(item, np.ndarray)]
+
+
+def _is_new(carrier: Any, old: set[int]) -> bool:
+    if isinstance(carrier, np.ndarray):
+        return carrier.dtype.kind in "fc" and id(owner(carrier)) not in old
+    return type(carrier) in SCALARS
+
+
+def _zeros(value: Any) -> Any:
+    return np.zeros(value.shape, np.result_type(value, 1.0)) if isinstance(value, np.ndarray) else 0.0
+
+
+class Tape(Recording):
+    mode = Mode.PULLBACK
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._steps: list[tuple[Any, Any, Any, Any]] = []
+
+    def move(self, source: Place, target: Place) -> None:
+        self._steps.append((None, source, target, None))
+
+    def on_scalars(self, entry: Callable[..., Any], arguments: tuple[Any, ...], sources: Sequence[Any]) -> Any:
+        result, _, carriers, pullback = entry(*arguments)
+        if carriers:
+            self.scalars[id(result)] = result
+            self._steps.append((pullback, sources, result, None))
+        return result
+
+    def _call(self, pair: Pair, values: tuple[Any, ...], function: Any, sources: list[Place]) -> Any:
+        return pair.loaded.entry(*(*values, function)[: pair.loaded.count])
+
+    def _step(self, derivative: Any, sources: list[Place], targets: list[Place], outputs: list[Any]) -> None:
+        self._steps.append((derivative, _fixed(sources), _fixed(targets), outputs))
+
+    def sweep(self, adjoints: Derivatives) -> None:
+        scalars = adjoints.scalars
+        for pullback, sources, targets, outputs in reversed(self._steps):
+            if pullback is None:
+                if (d := adjoints.take(targets)) is not None:
+                    adjoints.add(sources, d)
+            elif outputs is None:
+                if (d := scalars.pop(id(targets), None)) is not None:
+                    for source, part in zip(sources, pullback((d,)), strict=False):
+                        if part is not None:
+                            scalars[id(source)] = scalars.get(id(source), 0.0) + part
+            else:
+                found = [None if target is None else adjoints.take(target) for target in targets]
+                if any(d is not None for d in found):
+                    filled = [_zeros(output) if d is None else d for d, output in zip(found, outputs, strict=True)]
+                    for source, part in zip(sources, pullback(filled), strict=True):
+                        if part is not None:
+                            adjoints.add(source, part)
+
+
+def _fixed(places: list[Place]) -> list[Place]:
+    """Views that keep their shape, since code may assign to `array.shape` later."""
+    return [place.view() if isinstance(place, np.ndarray) else place for place in places]
+
+
+class Tangents(Recording):
+    mode = Mode.TANGENT
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.tangents = Derivatives()
+
+    def move(self, source: Place, target: Place) -> None:
+        self.tangents.set(target, 0.0 if source is None else self.tangents.get(source))
+
+    def on_scalars(self, entry: Callable[..., Any], arguments: tuple[Any, ...], sources: Sequence[Any]) -> Any:
+        known = self.tangents.scalars
+        result, _, carriers, tangents = entry(*arguments, [known.get(id(source), 0.0) for source in sources])
+        if carriers:
+            self.scalars[id(result)] = result
+            known[id(result)] = 0.0 if tangents[0] is None else tangents[0]
+        return result
+
+    def _call(self, pair: Pair, values: tuple[Any, ...], function: Any, sources: list[Place]) -> Any:
+        tangents = [self.tangents.get(source) for source in sources]
+        return pair.loaded.entry(*(*values, tangents, function)[: pair.loaded.count])
+
+    def _step(self, derivative: Any, sources: list[Place], targets: list[Place], outputs: list[Any]) -> None:
+        # One result may be a view of the old tangent of an array that another result replaces.
+        tangents = [np.copy(each) if len(targets) > 1 and each is not None else each for each in derivative]
+        for target, tangent in zip(targets, tangents, strict=True):
+            if target is not None:
+                self.tangents.set(target, 0.0 if tangent is None else tangent)
