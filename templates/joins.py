@@ -15,11 +15,15 @@ def like_sequence(parts: Any, arrays: Any) -> Any:
     return np.stack(parts) if isinstance(arrays, np.ndarray) else parts
 
 
+def has_axis(axis: Any = 0, **others: Any) -> bool:
+    return axis is not None and not getattr(getattr(axis, "kind", None), "optional", False)
+
+
 def example_of_concatenate(arrays: Any, /, axis: int = 0, **options: Any) -> Array:
     return np.concatenate([tiny(a) for a in arrays], axis, **options)
 
 
-@linear(np.concatenate, sequence=True, when=lambda axis=0, **others: axis is not None, example=example_of_concatenate)
+@linear(np.concatenate, sequence=True, when=has_axis, example=example_of_concatenate)
 def concatenate(arrays: Any, /, axis: int = 0, *, dtype: Any = None, casting: str = "same_kind", dy: Array) -> Any:
     parts, start = [], 0
     for a in arrays:
@@ -29,7 +33,7 @@ def concatenate(arrays: Any, /, axis: int = 0, *, dtype: Any = None, casting: st
     return like_sequence(parts, arrays)
 
 
-@linear(np.concatenate, sequence=True)
+@linear(np.concatenate, sequence=True, when=lambda axis, **others: axis is None)
 def concatenate_flat(arrays: Any, /, axis: None, *, dtype: Any = None, casting: str = "same_kind", dy: Array) -> Any:
     parts, start = [], 0
     for a in arrays:
@@ -37,6 +41,11 @@ def concatenate_flat(arrays: Any, /, axis: None, *, dtype: Any = None, casting: 
         parts.append(np.reshape(dy[start:stop], np.shape(a))[()])
         start = stop
     return like_sequence(parts, arrays)
+
+
+@composite(np.concatenate, when=lambda axis, **others: axis is not None)
+def concatenate_either_way(arrays: Any, /, axis: int | None) -> Array:
+    return np.concatenate(arrays, None) if axis is None else np.concatenate(arrays, int(axis))
 
 
 def example_of_stack(arrays: Any, axis: int = 0, **options: Any) -> Array:
@@ -103,7 +112,7 @@ def highest_rank(blocks: Any) -> int:
 @composite(np.block)
 def block(arrays: Any) -> Array:
     depth = nesting(arrays)
-    return assembled(arrays, depth, max(depth, highest_rank(arrays))) if depth else np.array(arrays)
+    return assembled(arrays, depth, max(depth, highest_rank(arrays))) if depth else np.array(arrays, order="C")
 
 
 @helper

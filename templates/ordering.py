@@ -11,10 +11,9 @@ from s2sad.templates.positions import as_ndarray, example_of_axis_or_flat
 UniqueCounts, UniqueInverse, UniqueAll = (type(f([0])) for f in (np.unique_counts, np.unique_inverse, np.unique_all))
 
 
-@composite(np.sort)
-def sort(a: Array, axis: int | None = -1, kind: str | None = None, *, stable: bool | None = None) -> Array:
-    a, axis = (np.ravel(a), -1) if axis is None else (as_ndarray(a), axis)
-    return np.take_along_axis(a, np.argsort(a, axis, kind="stable"), axis)
+@general(np.sort, example=lambda a, axis=-1, *others, **options: example_of_axis_or_flat(a, None, axis))
+def sort(a: Array, axis: int | None = -1, kind: str | None = None, *, stable: bool | None = None, da: Array) -> Array:
+    return np.take_along_axis(da, np.argsort(a, axis, kind="stable"), axis)
 
 
 @composite(np.sort_complex)

@@ -7,6 +7,7 @@ import numpy as np
 from s2sad.registry import composite, constant, general, helper, linear, view
 from s2sad.templates import Array, Shape
 from s2sad.templates.positions import as_ndarray, example_of_same_rank, positions_in, section, sent_back
+from s2sad.templates.shapes import is_column_major
 
 
 @helper
@@ -112,6 +113,7 @@ def statistic(a: Array, axis: int, mode: str) -> Array:
 @composite(np.pad, **in_mode("maximum", "minimum", "mean", "median"))
 def pad_with_statistic(array: Array, pad_width: Any, mode: str, *, stat_length: Any = None) -> Array:
     array = as_ndarray(array)
+    by_columns = is_column_major(array)
     widths = pad_pairs(pad_width, array.ndim)
     for axis in list(range(array.ndim)):
         if stat_length is None:
@@ -122,7 +124,7 @@ def pad_with_statistic(array: Array, pad_width: Any, mode: str, *, stat_length: 
             last = statistic(section(array, axis, max(array.shape[axis] - tail, 0), None), axis, mode)
         before, after = np.repeat(first, widths[axis, 0], axis), np.repeat(last, widths[axis, 1], axis)
         array = np.concatenate([before, array, after], axis)
-    return array
+    return np.asfortranarray(array) if by_columns else array
 
 
 def ramp(end: Array, edge: Array, width: int, axis: int) -> Array:
@@ -132,9 +134,10 @@ def ramp(end: Array, edge: Array, width: int, axis: int) -> Array:
 @composite(np.pad, **in_mode("linear_ramp"))
 def pad_with_ramps(array: Array, pad_width: Any, mode: str, *, end_values: Array = 0) -> Array:
     array = as_ndarray(array)
+    by_columns = is_column_major(array)
     widths, ends = pad_pairs(pad_width, array.ndim), np.broadcast_to(end_values, (array.ndim, 2))
     for axis in list(range(array.ndim)):
         before = ramp(ends[axis, 0], np.take(array, 0, axis), widths[axis, 0], axis)
         after = ramp(ends[axis, 1], np.take(array, -1, axis), widths[axis, 1], axis)
         array = np.concatenate([before, array, np.flip(after, axis)], axis)
-    return array
+    return np.asfortranarray(array) if by_columns else array
