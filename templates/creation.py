@@ -42,7 +42,9 @@ def converted(convert: Any, a: Any, dtype: Any, order: str | None) -> Array:
     return convert(a) if dtype is None else convert(a, dtype)
 
 
-def copied_if(copy: bool | None, a: Any, dtype: Any, order: str | None) -> Array:
+def copied_if(copy: Any, a: Any, dtype: Any, order: str | None) -> Array:
+    if isinstance(copy, np._CopyMode):
+        copy = None if copy is np._CopyMode.IF_NEEDED else copy is np._CopyMode.ALWAYS
     if copy:
         return converted(np.array, a, dtype, order)
     result = converted(np.asarray, a, dtype, order)

@@ -4,12 +4,15 @@ from typing import Any
 
 import numpy as np
 
-from s2sad.registry import METHODS, composite, helper, linear, view
+from s2sad.registry import METHODS, composite, constant, helper, linear, view
 from s2sad.templates import Array, Shape
 from s2sad.templates.broadcast import example_of_shape, unbroadcast
 from s2sad.templates.positions import tiny
 
 METHODS.update(diagonal=np.diagonal, trace=np.trace)
+
+constant(np.tril_indices, np.triu_indices, example=lambda *args, **options: np.tril_indices(1))
+constant(np.tril_indices_from, np.triu_indices_from, np.diag_indices_from)
 
 
 @helper

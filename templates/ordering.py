@@ -8,7 +8,10 @@ from s2sad.registry import composite, constant, general, helper
 from s2sad.templates import Array
 from s2sad.templates.positions import as_ndarray, example_of_axis_or_flat
 
-UniqueCounts, UniqueInverse, UniqueAll = (type(f([0])) for f in (np.unique_counts, np.unique_inverse, np.unique_all))
+# NumPy does not export the classes of these results.
+UniqueCounts: Any = type(np.unique_counts([0]))
+UniqueInverse: Any = type(np.unique_inverse([0]))
+UniqueAll: Any = type(np.unique_all([0]))
 
 
 @general(np.sort, example=lambda a, axis=-1, *others, **options: example_of_axis_or_flat(a, None, axis))

@@ -30,7 +30,8 @@ CONVERSIONS = [np.array, np.asarray, np.asanyarray, np.ascontiguousarray, np.asf
 sample(CONVERSIONS, lambda f, a, s: (f(a), f(a.T, complex), f(s), f([[s, 1], a[0, :2]])), A, 0.7)
 sample([np.array, np.asarray], table, A)
 sample([np.array, np.asarray], trajectory, V)
-sample([np.array, np.asarray], lambda f, a: (f(a, order="F"), f(a, copy=None), f(a, copy=True), f(a, copy=False)), A)
+sample([np.array, np.asarray], lambda f, a: (f(a, order="F"), f(a, copy=True), f(a, copy=np._CopyMode.ALWAYS)), A)
+sample(np.asarray, lambda f, a: (f(a, copy=False), np.array(a, copy=None), np.array(a, copy=np._CopyMode.IF_NEEDED)), A)
 sample(np.array, lambda f, a: (f(a, ndmin=3), f([a[0, 0]], ndmin=2, subok=True), f(a[0], ndmin=RANK)), A)
 if np.lib.NumpyVersion(np.__version__) >= "2.1.0":
     sample(np.asanyarray, lambda f, a: f(a, copy=True), A)
