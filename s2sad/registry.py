@@ -95,6 +95,7 @@ class Template:
 TEMPLATES: dict[Any, list[Template]] = {}
 METHODS: dict[str, Function] = {}
 ATTRIBUTES: dict[str, Function] = {}
+RECORDED: dict[Any, Function] = {}
 HELPERS: dict[Function, bool] = {}
 """Functions that generated modules carry with them, and whether each is inlined when ranks are known."""
 
@@ -166,6 +167,19 @@ def no_derivative(*functions: Any, **options: Any) -> None:
     """These functions make new values of a kind that examples can tell, and are refused if an argument varies."""
     for function in functions:
         TEMPLATES.setdefault(function, []).append(Template(Style.NO_DERIVATIVE, **options))
+
+
+def recorded(*functions: Any) -> Callable[[F], F]:
+    """The functions call back into the user's code, or build objects, so only the general path can follow them.
+
+    The formula runs as plain Python. It gets the recorder, and then the arguments of a call that reaches a derivative.
+    """
+
+    def decorate(formula: F) -> F:
+        RECORDED.update(dict.fromkeys(functions, formula))
+        return formula
+
+    return decorate
 
 
 def helper(function: F) -> F:

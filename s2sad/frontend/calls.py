@@ -13,14 +13,14 @@ from s2sad.frontend.externals import check, guard, library_of, lift, root
 from s2sad.frontend.instances import can_construct, construct, is_template_class, special_method
 from s2sad.frontend.intrinsics import INTRINSICS
 from s2sad.frontend.jumps import RESULT
-from s2sad.frontend.opaque import opaque_call
+from s2sad.frontend.opaque import name_of, opaque_call
 from s2sad.frontend.operands import may_vary, new_dict, reachable
 from s2sad.frontend.primitives import HELPER, apply, apply_template
 from s2sad.frontend.scopes import definition
 from s2sad.frontend.source import Node, is_engine, is_library, source_of, title_of
 from s2sad.frontend.values import UNBOUND, Closure, External, Frame, Home, Intrinsic, Partial, Value
 from s2sad.ir.nodes import Var
-from s2sad.registry import HELPERS, is_template_code, templates_of
+from s2sad.registry import HELPERS, RECORDED, is_template_code, templates_of
 
 DEEPEST_CALLS = 40
 
@@ -61,6 +61,11 @@ def _run_intrinsic(ctx: Context, run: Callable[..., Value], args: tuple[Value, .
 def _call_python(ctx: Context, function: Value, args: tuple[Value, ...], kwargs: dict[str, Value]) -> Value:
     known = function.value if isinstance(function, External) else function
     varied = may_vary(ctx, (args, kwargs))
+    if isinstance(known, Hashable) and known in RECORDED:
+        reason = DifferentiationError(f"{name_of(known)} is differentiated on the general path", ctx.origin.position)
+        if varied:
+            raise reason
+        return opaque_call(ctx, function, args, kwargs, reason)
     lower: Callable[[], Value]
     if isinstance(known, types.FunctionType):
         text = function.text if isinstance(function, External) else None

@@ -26,7 +26,7 @@ from s2sad.general.rewriting import OPERATORS, is_rewritten, rewritten, with_rec
 from s2sad.general.standins import STANDINS, backwards, nested_lists
 from s2sad.general.tracking import SCALARS
 from s2sad.ir.kinds import is_number
-from s2sad.registry import METHODS, is_template_code, load_scipy_templates, templates_of
+from s2sad.registry import METHODS, RECORDED, is_template_code, load_scipy_templates, templates_of
 from s2sad.signatures import argument_names
 from s2sad.templates.checks import NotDifferentiable
 
@@ -58,6 +58,8 @@ def call(recorder: Recorder, function: Any, args: Arguments, kwargs: Keywords) -
         return movers.run_mover(recorder, function, args, kwargs)
     if cls is not types.FunctionType or function.__module__ not in _loaded_for:
         _load_templates_for(function)
+    if known and function in RECORDED and recorder.recording.reaches(args, kwargs):
+        return RECORDED[function](recorder, *args, **kwargs)
     if templates_of(function):
         if not kwargs and args and all(type(arg) in protocols.NUMBERS for arg in args) and _has_one_result(function):
             return primitives.on_scalars(recorder, function, args)

@@ -8,6 +8,7 @@ from typing import Any
 
 import gast
 import numpy as np
+from numpy.lib.array_utils import normalize_axis_tuple
 
 from s2sad.frontend.source import Node
 from s2sad.ir.kinds import SCALAR
@@ -45,15 +46,32 @@ def _reduce(out: Spelling, op: Op) -> Node:
     source, result = storage_of(given["a"]), storage(op.target.kind)
     if source.rank <= 0:
         return out.scalars.converted(given["a"], result.type)
-    axis, keepdims = _constant((given.get("axis"), given.get("keepdims", False)), "an axis")
-    axes = range(source.rank) if axis is None else np.lib.array_utils.normalize_axis_tuple(axis, source.rank)
     if op.function in PICKS and source.letter == "c":
         raise NotNative("this orders complex numbers")
     nest = out.nest(source.rank)
     element = nest.source(given["a"], np.bool_ if op.function is np.count_nonzero else result.type)
     return nest.into_reduction(
-        element, result.type, set(axes), keepdims, PICKS.get(op.function), op.function is np.mean
+        element, result.type, *_axes(given, source.rank), PICKS.get(op.function), op.function is np.mean
     )
+
+
+def _norm(out: Spelling, op: Op) -> Node:
+    given, result = _arguments(op, "x", "ord", "axis", "keepdims"), storage(op.target.kind)
+    source = storage_of(given["x"])
+    if given.get("ord") is not None or source.rank <= 0:
+        raise NotNative("this is not the Euclidean norm of an array")
+    nest = out.nest(source.rank)
+    square = f"{out.scope.reference(runtime.abs2)}({nest.source(given['x'], source.type)})"
+    total = nest.into_reduction(square, result.type, *_axes(given, source.rank), combine=None, mean=False)
+    return out.scalars.call(np.sqrt, total)
+
+
+def _axes(given: dict[str, Operand], rank: int) -> tuple[set[int], bool]:
+    axis, keepdims = _constant((given.get("axis"), given.get("keepdims", False)), "an axis")
+    try:
+        return set(range(rank) if axis is None else normalize_axis_tuple(axis, rank)), keepdims
+    except ValueError as error:
+        raise NotNative(str(error)) from None
 
 
 def _unbroadcast(out: Spelling, op: Op) -> Node:
@@ -304,6 +322,7 @@ OPERATIONS: dict[Any, Callable[[Spelling, Op], Node]] = {
     **{function: _as_it_is(function) for function in (min, range, runtime.require, runtime.sealed)},
     buffers.zeros_for: _filled,
     buffers.add_to: _add_to,
+    np.linalg.norm: _norm,
     np.concatenate: _concatenate,
     unbroadcast: _unbroadcast,
     len: _length,

@@ -5,7 +5,7 @@ t1 = -y; t2 = t1 * z; e = exp(t2)    ->    e = exp(-y * z)
 
 from __future__ import annotations
 
-from s2sad.ir.nodes import Block, Effect, If, Loop, Op, Operand, Phase, Program, Statement, Var
+from s2sad.ir.nodes import Block, Effect, If, Loop, Op, Operand, Phase, Program, Statement, Symbol, Var
 from s2sad.ir.walk import blocks, leaves, ops, reads, reads_after, reads_before, use_counts, vars_in
 from s2sad.templates import syntax
 from s2sad.tidy.metadata import is_metadata
@@ -14,9 +14,16 @@ LONGEST = 76
 """Roughly, in characters."""
 
 
+def _parameter_variables(program: Program) -> dict[Var, str]:
+    """The variables that are simply a parameter, and so need no statement to read them."""
+    reads = [s for s in program.body if isinstance(s, Op) and s.function is syntax.identity]
+    return {op.target: op.args[0].text for op in reads if op.args[0] in map(Symbol, program.parameters)}
+
+
 class Folding:
     def __init__(self, program: Program) -> None:
         self.folded: dict[Var, Op | If] = {}
+        self.parameters = _parameter_variables(program)
         self._uses = use_counts(program.body, program.result)
         self._widths: dict[Var, int] = {}
         self._block(program.body, vars_in(program.result))
@@ -62,7 +69,7 @@ class Folding:
             var = statement.merges[0].var
         else:
             return None
-        return var if not var.name and self._uses[var] == 1 else None
+        return var if not var.name and self._uses[var] == 1 and var not in self.parameters else None
 
     def _take(self, variables: list[Var], waiting: dict[Var, Op | If], user: Statement | None) -> None:
         room = LONGEST - (self._width(user) if isinstance(user, Op) else 0)

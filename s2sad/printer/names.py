@@ -13,7 +13,6 @@ from s2sad.ir.hints import hint_of
 from s2sad.ir.nodes import Loop, Op, Program, Pullback, Symbol, Var
 from s2sad.ir.walk import flows, leaves, loop_variables, results, statements
 from s2sad.printer.folding import Folding
-from s2sad.templates import syntax
 
 
 @dataclass(eq=False)
@@ -28,12 +27,6 @@ class _Group:
         return next((var.name for var in self.members if var.name), "")
 
 
-def parameter_variables(program: Program) -> dict[Var, str]:
-    """The variables that are simply a parameter, and so need no statement to read them."""
-    reads = [s for s in program.body if isinstance(s, Op) and s.function is syntax.identity]
-    return {op.target: op.args[0].text for op in reads if op.args[0] in map(Symbol, program.parameters)}
-
-
 def assign_names(
     program: Program, folding: Folding, reserved: set[str], compatible: Callable[[Var, Var], bool] = lambda a, b: True
 ) -> dict[Var, str]:
@@ -41,7 +34,7 @@ def assign_names(
     lifetimes = Liveness(program.body, program.result, folding.expand).lifetimes
     variables = [v for s in everything for v in (*loop_variables(s), *results(s)) if v not in folding.folded]
     groups = {var: _Group([var], lifetimes[var]) for var in variables}
-    parameters = parameter_variables(program)
+    parameters = folding.parameters
 
     def unite(a: Var, b: Var) -> None:
         first, second = groups[a], groups[b]
