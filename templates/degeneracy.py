@@ -100,6 +100,11 @@ def phase_tangent(v: Array, dv: Array, anchor: Array) -> Array:
     return -1j * np.sum(np.imag(dv) * reciprocal_except(np.real(v), ~anchor), axis=-2, keepdims=True)
 
 
+def phase_adjoint(v: Array, turn: Array, anchor: Array) -> Array:
+    """What keeping the anchors real adds to the adjoint of v. `turn` is the derivative by each vector's phase."""
+    return -1j * turn[..., None, :] * reciprocal_except(np.real(v), ~anchor)
+
+
 @helper
 def chain_matmul(a: Array, b: Array) -> Array:
     """a @ b for equal stacks, where a factor that is all zero beats NaN."""

@@ -11,12 +11,15 @@ from s2sad.templates.degeneracy import (
     anchors,
     gaps_and_ties,
     negligible,
+    phase_adjoint,
     phase_tangent,
     unmixed,
     unread,
     unread_vectors,
+    zero_only_where_tied,
+    zero_where_tied,
 )
-from s2sad.templates.matrices import column_products, dagger, hermitian_from
+from s2sad.templates.matrices import column_products, dagger, hermitian_from, hermitian_from_adjoint
 
 
 def mixing(spectrum: Array, w: Array, coupling: Array, first: int = 0) -> Any:
@@ -42,13 +45,33 @@ def hermitian_tangent(w: Array, v: Array, da: Array, lower: bool, used: Any) -> 
     return guarded(dw, with_real_anchor(v, v @ shares, 0 if lower else -1), repeated)
 
 
-@general(np.linalg.eigh)
+def hermitian_pullback(w: Array, v: Array, dy: Any, lower: bool, used: Any) -> Array:
+    dw, dv = np.real(dy[0])[..., None, :], dy[1]
+    if not used[1]:
+        return hermitian_from_adjoint(v * dw @ dagger(v), lower)
+    inverse_gaps, tied = gaps_and_ties(w, w)
+    repeated = np.any(tied, axis=-2, keepdims=True)
+    dw, dv = zero_where_tied(dw, repeated), zero_only_where_tied(dv, repeated)
+    if np.iscomplexobj(v):
+        dv = dv + phase_adjoint(v, np.imag(column_products(v, dv)), anchors(v, 0 if lower else -1))
+    return hermitian_from_adjoint((v * dw + v @ (inverse_gaps * (dagger(v) @ dv))) @ dagger(v), lower)
+
+
+def eigh_adjoint(a: Array, UPLO: str = "L", *, y: Any, dy: Any, used: Any) -> Array:
+    return hermitian_pullback(y[0], y[1], dy, UPLO in ("L", "l"), used)
+
+
+@general(np.linalg.eigh, adjoint=eigh_adjoint)
 def eigh(a: Array, UPLO: str = "L", *, y: Any, da: Array, used: Any) -> Any:
     lower = UPLO in ("L", "l")
     return hermitian_tangent(y[0], y[1], hermitian_from(da, lower), lower, used)
 
 
-@general(np.linalg.eigvalsh)
+def eigvalsh_adjoint(a: Array, UPLO: Any = "L", *, y: Array, dy: Array) -> Array:
+    return hermitian_pullback(y, np.linalg.eigh(a, UPLO)[1], (dy, None), UPLO in ("L", "l"), (True, False))
+
+
+@general(np.linalg.eigvalsh, adjoint=eigvalsh_adjoint)
 def eigvalsh(a: Array, UPLO: Any = "L", *, da: Array) -> Array:
     v = np.linalg.eigh(a, UPLO)[1]
     return np.real(column_products(v, hermitian_from(da, UPLO in ("L", "l")) @ v))

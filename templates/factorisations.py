@@ -7,18 +7,28 @@ import numpy as np
 from s2sad.registry import general, helper
 from s2sad.templates import Array
 from s2sad.templates.checks import NotDifferentiable
-from s2sad.templates.matrices import dagger, hermitian_from, like_first, lower_half
+from s2sad.templates.fft import resized
+from s2sad.templates.matrices import dagger, hermitian_from, hermitian_from_adjoint, like_first, lower_half
 
 
 def cholesky_tangent(y: Array, da: Array, lower: bool) -> Array:
     factor = y if lower else dagger(y)
     inverse = np.linalg.inv(factor)
-    # Pivoting leaves rounding errors above the diagonal of the inverse, which lower_half keeps out of the result.
     change = factor @ lower_half(inverse @ hermitian_from(da, lower) @ dagger(inverse))
     return change if lower else dagger(change)
 
 
-@general(np.linalg.cholesky)
+def cholesky_pullback(y: Array, dy: Array, lower: bool) -> Array:
+    factor, change = (y, dy) if lower else (dagger(y), dagger(dy))
+    inverse = np.linalg.inv(factor)
+    return hermitian_from_adjoint(dagger(inverse) @ lower_half(dagger(factor) @ change) @ inverse, lower)
+
+
+def cholesky_adjoint(a: Array, /, *, upper: bool = False, y: Array, dy: Array) -> Array:
+    return cholesky_pullback(y, dy, not upper)
+
+
+@general(np.linalg.cholesky, adjoint=cholesky_adjoint)
 def cholesky(a: Array, /, *, upper: bool = False, y: Array, da: Array) -> Array:
     return cholesky_tangent(y, da, not upper)
 
@@ -57,12 +67,19 @@ def complete_qr_tangent(q: Array, r: Array, da: Array) -> Any:
     return np.concatenate([dleading, drest], -1), np.concatenate([dr, np.zeros_like(r[..., count:, :])], -2)
 
 
-def has_explicit_factors(mode: Any = "reduced", **others: Any) -> bool:
-    return mode in ("reduced", "complete", "r")
+def qr_adjoint(a: Array, mode: str = "reduced", *, y: Any, dy: Any) -> Array:
+    (q, r), dq, dr = y, dy[0], np.triu(dy[1])
+    coupling = dagger(q) @ dq
+    turn = coupling - dr @ dagger(r)
+    scaled = dq + q @ (lower_half(turn - dagger(turn)) - coupling)
+    return q @ dr + resized(scaled @ dagger(inverse_of_factor(r[..., : q.shape[-1]])), a.shape)
 
 
-@general(np.linalg.qr, when=has_explicit_factors)
+@general(np.linalg.qr, when=lambda mode="reduced", **others: mode == "reduced", adjoint=qr_adjoint)
 def qr(a: Array, mode: str = "reduced", *, y: Any, da: Array) -> Any:
-    if mode == "r":
-        return qr_tangent(np.linalg.qr(a)[0], y, da)[1]
-    return complete_qr_tangent(y[0], y[1], da) if mode == "complete" else qr_tangent(y[0], y[1], da)
+    return qr_tangent(y[0], y[1], da)
+
+
+@general(np.linalg.qr, when=lambda mode="reduced", **others: mode in ("complete", "r"))
+def qr_in_other_modes(a: Array, mode: str, *, y: Any, da: Array) -> Any:
+    return qr_tangent(np.linalg.qr(a)[0], y, da)[1] if mode == "r" else complete_qr_tangent(y[0], y[1], da)

@@ -102,7 +102,12 @@ def det(a: Array, *, da: Array) -> Array:
     return np.sum(chain(da, cofactors(a)), axis=(-2, -1))
 
 
-@general(np.linalg.slogdet)
+def slogdet_adjoint(a: Array, *, y: Any, dy: Any) -> Array:
+    weight = np.real(dy[1]) + 1j * np.imag(np.conjugate(y[0]) * dy[0]) if np.iscomplexobj(a) else dy[1]
+    return (weight if a.ndim == 2 else weight[..., None, None]) * dagger(inverse_of_regular(a))
+
+
+@general(np.linalg.slogdet, adjoint=slogdet_adjoint)
 def slogdet(a: Array, *, y: Any, da: Array) -> Any:
     change = np.sum(inverse_of_regular(a).mT * da, axis=(-2, -1))
     return 1j * y[0] * np.imag(change) if np.iscomplexobj(a) else np.zeros_like(y[0]), np.real(change)
@@ -120,9 +125,9 @@ def without_truncation(inverse: Array, a: Array) -> Array:
     return inverse.copy()
 
 
-@linear(without_truncation, inert=("a",), example=like_first)
-def without_truncation_adjoint(inverse: Array, a: Array, *, dy: Array) -> Array:
-    return dy
+@general(without_truncation, inert=("a",), example=like_first)
+def without_truncation_tangent(inverse: Array, a: Array, *, dinverse: Array) -> Array:
+    return dinverse
 
 
 def pseudoinverse_tangent(a: Array, y: Array, da: Array) -> Array:

@@ -9,7 +9,7 @@ from s2sad.templates import Array
 
 
 def dagger(a: Array) -> Array:
-    return np.conjugate(a).mT
+    return np.conjugate(a).mT if np.iscomplexobj(a) else a.mT
 
 
 def column_products(u: Array, v: Array) -> Array:
@@ -29,7 +29,10 @@ def from_columns(x: Array, b: Array) -> Array:
 @helper
 def lower_half(a: Array) -> Array:
     """The lower triangle, with half of the diagonal."""
-    return np.tril(a) / 2 + np.tril(a, -1) / 2
+    half = np.tril(a / 1)
+    diagonal = np.arange(min(a.shape[-2:]))
+    half[..., diagonal, diagonal] /= 2
+    return half
 
 
 @linear(lower_half)
@@ -37,10 +40,18 @@ def lower_half_adjoint(a: Array, *, dy: Array) -> Array:
     return lower_half(dy)
 
 
+def half_of(a: Array, lower: bool) -> Array:
+    return lower_half(a) if lower else lower_half(a.mT).mT
+
+
 def hermitian_from(a: Array, lower: bool) -> Array:
     """The Hermitian matrix that LAPACK sees when it reads one triangle."""
-    half = lower_half(a) if lower else lower_half(a.mT).mT
+    half = half_of(a, lower)
     return half + dagger(half)
+
+
+def hermitian_from_adjoint(d: Array, lower: bool) -> Array:
+    return half_of(d + dagger(d), lower)
 
 
 @helper

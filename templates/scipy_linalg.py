@@ -10,7 +10,7 @@ from s2sad.templates import Array
 from s2sad.templates import linalg as numpy_linalg
 from s2sad.templates.broadcast import unbroadcast
 from s2sad.templates.linalg import least_squares_tangent, pseudoinverse_tangent, residual_tangent
-from s2sad.templates.matrices import as_columns, as_tuple, dagger, from_columns, hermitian_from, lower_half
+from s2sad.templates.matrices import as_columns, as_tuple, dagger, from_columns, half_of, hermitian_from
 from s2sad.templates.overwriting import never_overwrite
 from s2sad.templates.singular_values import singular_values_tangent
 
@@ -36,23 +36,19 @@ def within_pattern(a: Array, assume_a: str | None) -> Array:
     return np.triu(a) if assume_a == "upper triangular" else np.tril(a) if assume_a == "lower triangular" else a
 
 
-def triangle_with_half_diagonal(a: Array, lower: bool) -> Array:
-    return lower_half(a) if lower else lower_half(a.mT).mT
-
-
 def as_assumed(a: Array, assume_a: str | None, lower: bool) -> Array:
     """The matrix that a solver sees, when it reads only what its structure needs."""
     if assume_a in HERMITIAN:
         return hermitian_from(a, lower)
     if assume_a in SYMMETRIC:
-        half = triangle_with_half_diagonal(a, lower)
+        half = half_of(a, lower)
         return half + half.mT
     return within_pattern(a, assume_a)
 
 
 def as_assumed_adjoint(d: Array, assume_a: str | None, lower: bool) -> Array:
     if assume_a in HERMITIAN or assume_a in SYMMETRIC:
-        return triangle_with_half_diagonal(d + (dagger(d) if assume_a in HERMITIAN else d.mT), lower)
+        return half_of(d + (dagger(d) if assume_a in HERMITIAN else d.mT), lower)
     return within_pattern(d, assume_a)
 
 

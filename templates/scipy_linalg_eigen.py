@@ -7,11 +7,15 @@ import scipy.linalg
 
 from s2sad.registry import composite, general
 from s2sad.templates import Array
+from s2sad.templates import eigen as numpy_eigen
 from s2sad.templates.degeneracy import anchors, phase_tangent
 from s2sad.templates.eigen import (
     eig_tangent,
     eigenvalues_tangent,
+    eigvalsh_adjoint,
     guarded,
+    hermitian_pullback,
+    hermitian_tangent,
     mixing,
     or_complex,
     with_real_anchor,
@@ -44,6 +48,43 @@ def with_lapack_phase(v: Array, dv: Array, b: Array, db: Array, lower: bool) -> 
 
 def example_of_eigh(*args: Any, subset_by_index: Any = None, **options: Any) -> Any:
     return as_tuple(scipy.linalg.eigh)(*args, **options)
+
+
+def standard_eigh_adjoint(
+    a: Array,
+    b: None = None,
+    *,
+    lower: bool = True,
+    eigvals_only: bool = False,
+    check_finite: bool = True,
+    driver: str | None = None,
+    y: Any,
+    dy: Any,
+    used: Any,
+) -> Array:
+    if eigvals_only:
+        return eigvalsh_adjoint(a, "L" if lower else "U", y=y, dy=dy)
+    return hermitian_pullback(y[0], y[1], dy, lower, used)
+
+
+@general(
+    scipy.linalg.eigh, when=lambda b=None, **others: b is None, adjoint=standard_eigh_adjoint, example=example_of_eigh
+)
+def standard_eigh(
+    a: Array,
+    b: None = None,
+    *,
+    lower: bool = True,
+    eigvals_only: bool = False,
+    check_finite: bool = True,
+    driver: str | None = None,
+    y: Any,
+    da: Array,
+    used: Any,
+) -> Any:
+    if eigvals_only:
+        return numpy_eigen.eigvalsh(a, "L" if lower else "U", da=da)
+    return hermitian_tangent(y[0], y[1], hermitian_from(da, lower), lower, used)
 
 
 @general(scipy.linalg.eigh, wrt=("a", "b"), when=lambda type=1, **others: type == 1, example=example_of_eigh)

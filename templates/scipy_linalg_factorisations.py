@@ -9,18 +9,34 @@ from s2sad.registry import composite, general, helper, linear
 from s2sad.templates import Array
 from s2sad.templates.checks import NotDifferentiable
 from s2sad.templates.degeneracy import negligible
-from s2sad.templates.factorisations import cholesky_tangent, complete_qr_tangent, inverse_of_factor, qr_tangent
+from s2sad.templates.factorisations import (
+    cholesky_pullback,
+    cholesky_tangent,
+    complete_qr_tangent,
+    inverse_of_factor,
+    qr_tangent,
+)
 from s2sad.templates.fft import resized
 from s2sad.templates.matrices import as_tuple, dagger, like_first, reciprocal_except
 from s2sad.templates.overwriting import never_overwrite
 from s2sad.templates.scipy_linalg import row_order, rows_taken
-from s2sad.templates.singular_values import beyond_span, singular_values_tangent, svd_tangent
+from s2sad.templates.singular_values import (
+    beyond_span,
+    singular_values_tangent,
+    svd_pullback,
+    svd_tangent,
+    svdvals_adjoint,
+)
 
 never_overwrite(scipy.linalg.cholesky, scipy.linalg.cho_factor, scipy.linalg.lu, scipy.linalg.lu_factor)
 never_overwrite(scipy.linalg.qr, scipy.linalg.rq, scipy.linalg.svd, scipy.linalg.svdvals)
 
 
-@general(scipy.linalg.cholesky)
+def cholesky_adjoint(a: Array, lower: bool = False, *, check_finite: bool = True, y: Array, dy: Array) -> Array:
+    return cholesky_pullback(y, dy, lower)
+
+
+@general(scipy.linalg.cholesky, adjoint=cholesky_adjoint)
 def cholesky(a: Array, lower: bool = False, *, check_finite: bool = True, y: Array, da: Array) -> Array:
     return cholesky_tangent(y, da, lower)
 
@@ -107,7 +123,21 @@ def rq(a: Array, *, lwork: Any = None, mode: str = "full", check_finite: bool = 
     return flipped(dr), flipped(dq)
 
 
-@general(scipy.linalg.svd, example=as_tuple(scipy.linalg.svd))
+def svd_adjoint(
+    a: Array,
+    full_matrices: bool = True,
+    compute_uv: bool = True,
+    *,
+    check_finite: bool = True,
+    lapack_driver: str = "gesdd",
+    y: Any,
+    dy: Any,
+    used: Any,
+) -> Array:
+    return svd_pullback(y, dy, full_matrices, used) if compute_uv else svdvals_adjoint(a, y=y, dy=dy)
+
+
+@general(scipy.linalg.svd, adjoint=svd_adjoint, example=as_tuple(scipy.linalg.svd))
 def svd(
     a: Array,
     full_matrices: bool = True,
@@ -122,9 +152,9 @@ def svd(
     return svd_tangent(y, da, full_matrices, used) if compute_uv else singular_values_tangent(a, y, da)
 
 
-@general(scipy.linalg.svdvals)
-def svdvals(a: Array, *, check_finite: bool = True, y: Array, da: Array) -> Array:
-    return singular_values_tangent(a, y, da)
+@composite(scipy.linalg.svdvals)
+def svdvals(a: Array, *, check_finite: bool = True) -> Array:
+    return scipy.linalg.svd(a, compute_uv=False, check_finite=check_finite)
 
 
 def rank_of(s: Array, shape: Any, rcond: Any) -> Any:

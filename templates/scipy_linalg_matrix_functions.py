@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import scipy.linalg
 
-from s2sad.registry import OneOf, composite, constant, general, helper, linear
+from s2sad.registry import OneOf, composite, constant, general, helper
 from s2sad.templates import Array
 from s2sad.templates.broadcast import unbroadcast
 from s2sad.templates.checks import NotDifferentiable
@@ -56,9 +56,9 @@ def off_the_cut(a: Array) -> Array:
     return a.copy()
 
 
-@linear(off_the_cut, example=like_first)
-def off_the_cut_adjoint(a: Array, *, dy: Array) -> Array:
-    return dy
+@general(off_the_cut, example=like_first)
+def off_the_cut_tangent(a: Array, *, da: Array) -> Array:
+    return da
 
 
 def logm_adjoint(A: Array, *, dy: Array) -> Array:
@@ -105,9 +105,9 @@ def regular_root(root: Array) -> Array:
     return root.copy()
 
 
-@linear(regular_root, example=like_first)
-def regular_root_adjoint(root: Array, *, dy: Array) -> Array:
-    return dy
+@general(regular_root, example=like_first)
+def regular_root_tangent(root: Array, *, droot: Array) -> Array:
+    return droot
 
 
 @general(scipy.linalg.sqrtm, example=lambda A: or_complex(scipy.linalg.sqrtm(A)))

@@ -12,12 +12,14 @@ from s2sad.templates.degeneracy import (
     gaps_and_ties,
     negligible,
     of_any_basis,
+    phase_adjoint,
     phase_tangent,
+    same_for_any_basis,
     unmixed,
-    unread,
-    unread_vectors,
+    zero_only_where_tied,
+    zero_where_tied,
 )
-from s2sad.templates.matrices import column_products, dagger, hermitian_from, reciprocal_except
+from s2sad.templates.matrices import column_products, dagger, hermitian_from, hermitian_from_adjoint, reciprocal_except
 
 
 def singular_values_tangent(a: Array, s: Array, da: Array) -> Array:
@@ -43,36 +45,82 @@ def with_null_space(full: Array, du: Array) -> Array:
     )
 
 
+def leading_vectors(y: Any, full_matrices: bool) -> Any:
+    count = y[1].shape[-1]
+    return (y[0][..., :count], dagger(y[2][..., :count, :])) if full_matrices else (y[0], dagger(y[2]))
+
+
+def anchors_of(u: Array, v: Array, hermitian: bool) -> Any:
+    """A pair of complex vectors shares a phase, which makes the shorter one start with a real entry."""
+    on_v = u.shape[-2] >= v.shape[-2] and not hermitian
+    return anchors(u, 0) & (not on_v), anchors(v, 0) & on_v
+
+
+def undetermined(u: Array, s: Array, v: Array, tied: Array, used: Any, hermitian: bool) -> Any:
+    """Which columns of u, s and v must go unread.
+
+    At a zero singular value the longer vector is free, and if complex so is the phase of the one with no anchor.
+    """
+    rows, columns, zero = u.shape[-2], v.shape[-2], negligible(s[..., None, :], s[..., None, :])
+    if np.iscomplexobj(u):
+        free_u, free_v = zero & (rows >= columns and not hermitian), zero & (rows < columns or hermitian)
+    else:
+        free_u, free_v = zero & (rows > columns), zero & (rows < columns)
+    repeated = np.any(tied, axis=-2, keepdims=True)
+    read = free_u | free_v if used[0] and used[2] else free_u if used[0] else free_v
+    return repeated | free_u, repeated | read, repeated | free_v
+
+
 def svd_tangent(y: Any, da: Array, full_matrices: bool, used: Any, hermitian: bool = False) -> Any:
-    s, count = y[1], y[1].shape[-1]
-    u, v = (y[0][..., :count], dagger(y[2][..., :count, :])) if full_matrices else (y[0], dagger(y[2]))
+    s, (u, v) = y[1], leading_vectors(y, full_matrices)
     image = da @ v
     ds = np.real(column_products(u, image))
     if not (used[0] or used[2]):
         return np.zeros_like(y[0]), (s > 0) * ds, np.zeros_like(y[2])
-    coupling, row = dagger(u) @ image, s[..., None, :]
+    coupling, sums = dagger(u) @ image, s[..., None, :] + s[..., None]
     inverse_gaps, tied = gaps_and_ties(s, s)
-    sums = row + s[..., None]
-    both_zero = negligible(sums, row)
-    together = unmixed(coupling + dagger(coupling), tied, image) * (inverse_gaps / 2)
+    both_zero = negligible(sums, sums)
     singular = both_zero if used[0] and used[2] else both_zero & tied
+    together = unmixed(coupling + dagger(coupling), tied, image) * (inverse_gaps / 2)
     apart = unmixed(coupling - dagger(coupling), singular, image) * reciprocal_except(2 * sums, both_zero)
     du = u @ (together + apart) + beyond_span(u, s, image)
     dv = v @ (together - apart) + beyond_span(v, s, dagger(da) @ u)
-
-    # The vectors of a zero singular value are free on the longer side, and in phase on the side with no anchor.
-    rows, columns, zero = da.shape[-2], da.shape[-1], negligible(row, row)
-    free_u, free_v = zero & (rows > columns), zero & (rows < columns)
     if np.iscomplexobj(u):
-        on_v = rows >= columns and not hermitian
-        phase = phase_tangent(v, dv, anchors(v, 0) & on_v) + phase_tangent(u, du, anchors(u, 0) & (not on_v))
-        du, dv, free_u, free_v = du + u * phase, dv + v * phase, zero & on_v, zero & (not on_v)
-    repeated = np.any(tied, axis=-2, keepdims=True)
-    ds = unread(ds, (repeated | (free_u & used[0]) | (free_v & used[2]))[..., 0, :])
-    du, dv = unread_vectors(du, repeated | free_u), unread_vectors(dv, repeated | free_v)
+        on_u, on_v = anchors_of(u, v, hermitian)
+        phase = phase_tangent(u, du, on_u) + phase_tangent(v, dv, on_v)
+        du, dv = du + u * phase, dv + v * phase
     if full_matrices:
         du, dv = with_null_space(y[0], du), with_null_space(dagger(y[2]), dv)
     return du, ds, dagger(dv)
+
+
+def without_null_space(full: Array, d: Array, count: int) -> Array:
+    """The adjoint of `with_null_space`."""
+    rest = full[..., count:]
+    turn = dagger(same_for_any_basis(d[..., count:], rest)) @ full[..., :count]
+    return d[..., :count] - chain_matmul(rest, turn)
+
+
+def svd_pullback(y: Any, dy: Any, full_matrices: bool, used: Any, hermitian: bool = False) -> Array:
+    s, (u, v) = y[1], leading_vectors(y, full_matrices)
+    if not (used[0] or used[2]):
+        return u * ((s > 0) * np.real(dy[1]))[..., None, :] @ dagger(v)
+    inverse_gaps, tied = gaps_and_ties(s, s)
+    free_u, free_s, free_v = undetermined(u, s, v, tied, used, hermitian)
+    du = checked_vectors(y[0], dy[0], free_u, full_matrices) if used[0] else np.zeros_like(u)
+    dv = checked_vectors(dagger(y[2]), dagger(dy[2]), free_v, full_matrices) if used[2] else np.zeros_like(v)
+    if np.iscomplexobj(u):
+        turn, (on_u, on_v) = np.imag(column_products(u, du) + column_products(v, dv)), anchors_of(u, v, hermitian)
+        du, dv = du + phase_adjoint(u, turn, on_u), dv + phase_adjoint(v, turn, on_v)
+    left, right, sums = dagger(u) @ du, dagger(v) @ dv, s[..., None, :] + s[..., None]
+    together, apart = (left + right) * inverse_gaps, (left - right) * reciprocal_except(sums, negligible(sums, sums))
+    inside = u @ (together + dagger(together) + apart - dagger(apart)) / 2
+    inside = inside + u * zero_where_tied(np.real(dy[1])[..., None, :], free_s)
+    return (inside + beyond_span(u, s, du)) @ dagger(v) + u @ dagger(beyond_span(v, s, dv))
+
+
+def checked_vectors(factor: Array, d: Array, free: Array, full_matrices: bool) -> Array:
+    return zero_only_where_tied(without_null_space(factor, d, free.shape[-1]) if full_matrices else d, free)
 
 
 def values_only(compute_uv: Any = True, **others: Any) -> bool:
@@ -83,7 +131,21 @@ def with_vectors(compute_uv: Any = True, **others: Any) -> bool:
     return compute_uv in (True, 1)
 
 
-@general(np.linalg.svd, when=with_vectors)
+def svd_adjoint(
+    a: Array,
+    full_matrices: bool = True,
+    compute_uv: bool = True,
+    hermitian: bool = False,
+    *,
+    y: Any,
+    dy: Any,
+    used: Any,
+) -> Array:
+    da = svd_pullback(y, dy, full_matrices, used, hermitian)
+    return hermitian_from_adjoint(da, True) if hermitian else da
+
+
+@general(np.linalg.svd, when=with_vectors, adjoint=svd_adjoint)
 def svd(
     a: Array,
     full_matrices: bool = True,
@@ -102,6 +164,11 @@ def svd_values(a: Array, full_matrices: bool = True, compute_uv: bool = False, h
     return np.linalg.svdvals(hermitian_from(np.asarray(a), True) if hermitian else a)
 
 
-@general(np.linalg.svdvals)
+def svdvals_adjoint(x: Array, /, *, y: Array, dy: Array) -> Array:
+    u, _, vh = np.linalg.svd(x, full_matrices=False)
+    return u * ((y > 0) * np.real(dy))[..., None, :] @ vh
+
+
+@general(np.linalg.svdvals, adjoint=svdvals_adjoint)
 def svdvals(x: Array, /, *, y: Array, dx: Array) -> Array:
     return singular_values_tangent(x, y, dx)
