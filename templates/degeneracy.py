@@ -2,6 +2,9 @@
 
 The guards here leave a derivative as it is, or refuse. Forward mode can see only whether the direction mixes the
 vectors of equal values, and reverse mode only whether the result reads them, so each mode has its own guard.
+
+Reverse mode takes a zero adjoint to mean unread. One case escapes it: v * f(w) @ v.T at a repeated root of f, where
+the result reads no diagonal entry of that block, and does read another eigenvector.
 """
 
 import numpy as np

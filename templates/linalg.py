@@ -8,8 +8,7 @@ from s2sad.registry import composite, constant, general, helper, linear
 from s2sad.templates import Array
 from s2sad.templates.broadcast import chain, unbroadcast
 from s2sad.templates.checks import NotDifferentiable
-from s2sad.templates.matrices import as_columns, dagger, from_columns, hermitian_from, like_first
-from s2sad.templates.singular_values import singular_values_tangent
+from s2sad.templates.matrices import as_columns, dagger, from_columns
 
 constant(np.linalg.matrix_rank)
 
@@ -111,76 +110,6 @@ def slogdet_adjoint(a: Array, *, y: Any, dy: Any) -> Array:
 def slogdet(a: Array, *, y: Any, da: Array) -> Any:
     change = np.sum(inverse_of_regular(a).mT * da, axis=(-2, -1))
     return 1j * y[0] * np.imag(change) if np.iscomplexobj(a) else np.zeros_like(y[0]), np.real(change)
-
-
-@helper
-def without_truncation(inverse: Array, a: Array) -> Array:
-    """The pseudoinverse of a, after checking that its cutoff dropped only what is zero to rounding."""
-    rank = np.rint(np.sum(inverse.mT * a, axis=(-2, -1)).real)[..., None]
-    if np.any(rank < min(a.shape[-2:])):
-        s = np.linalg.svd(a, compute_uv=False)
-        kept = np.arange(s.shape[-1]) < rank
-        if np.any(np.where(kept, 0, s).max(-1) > np.finfo(s.dtype).eps ** 0.5 * np.where(kept, s, np.inf).min(-1)):
-            raise NotDifferentiable("the cutoff drops singular values that are not zero: truncate an svd instead")
-    return inverse.copy()
-
-
-@general(without_truncation, inert=("a",), example=like_first)
-def without_truncation_tangent(inverse: Array, a: Array, *, dinverse: Array) -> Array:
-    return dinverse
-
-
-def pseudoinverse_tangent(a: Array, y: Array, da: Array) -> Array:
-    y = without_truncation(y, a)
-    if a.shape[-2] < a.shape[-1]:
-        return dagger(_tall_pseudoinverse_tangent(dagger(a), dagger(y), dagger(da)))
-    return _tall_pseudoinverse_tangent(a, y, da)
-
-
-def _tall_pseudoinverse_tangent(a: Array, y: Array, da: Array) -> Array:
-    """Grouped so that no product is square in the long side."""
-    outside_range = dagger(da) - dagger(da) @ a @ y
-    turn = dagger(y @ da) @ y
-    return y @ dagger(y) @ outside_range + turn - y @ a @ turn - y @ da @ y
-
-
-@general(np.linalg.pinv, inert=("rcond", "rtol"))
-def pinv(a: Array, rcond: Any = None, hermitian: bool = False, *, rtol: Any = None, y: Array, da: Array) -> Array:
-    if hermitian:
-        return pseudoinverse_tangent(hermitian_from(a, True), y, hermitian_from(da, True))
-    return pseudoinverse_tangent(a, y, da)
-
-
-@helper
-def cutoff_for_rank(a: Array, rank: int) -> float:
-    """The rcond with which pinv keeps this many singular values."""
-    if rank == min(a.shape):
-        return 0.0
-    s = np.linalg.svd(a, compute_uv=False)
-    return float((s[rank - 1] + s[rank]) / (2 * s[0])) if rank else 1.0
-
-
-constant(cutoff_for_rank, example=lambda a, rank: 0.0)
-
-
-def least_squares_tangent(a: Array, b: Array, x: Array, rank: int, da: Array, db: Array) -> Any:
-    """The tangents of the solution and of each column's squared residual."""
-    inverse = np.linalg.pinv(a, cutoff_for_rank(a, rank))
-    residual, change = as_columns(b - a @ x, b), residual_tangent(da, db, x, b)
-    if da is not None:
-        inverse = without_truncation(inverse, a)
-        turn = dagger(da) @ (dagger(inverse) @ as_columns(x, b))
-        dx = inverse @ (change + dagger(inverse) @ (dagger(da) @ residual) - a @ turn) + turn
-    else:
-        dx = inverse @ change
-    return from_columns(dx, b), 2 * np.real(np.sum(np.conjugate(residual) * change, axis=0))
-
-
-@general(np.linalg.lstsq, wrt=("a", "b"), inert=("rcond",))
-def lstsq(a: Array, b: Array, rcond: Any = None, *, y: Any, da: Array = None, db: Array = None) -> Any:
-    x, residuals, rank, s = y
-    dx, dresiduals = least_squares_tangent(a, b, x, rank, da, db)
-    return dx, dresiduals[: residuals.size], 0.0, np.zeros_like(s) if da is None else singular_values_tangent(a, s, da)
 
 
 @helper

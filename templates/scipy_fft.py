@@ -127,3 +127,14 @@ def fftfreq(n: int, d: Array = 1.0) -> Array:
 @composite(scipy.fft.rfftfreq)
 def rfftfreq(n: int, d: Array = 1.0) -> Array:
     return np.fft.rfftfreq(n, d)
+
+
+@linear(scipy.fft.fht)
+def fht(a: Array, dln: float, mu: float, offset: float = 0.0, bias: float = 0.0, *, dy: Array) -> Array:
+    """The matrix of a Hankel transform is symmetric."""
+    return scipy.fft.fht(dy, dln, mu, offset, bias)
+
+
+@linear(scipy.fft.ifht)
+def ifht(A: Array, dln: float, mu: float, offset: float = 0.0, bias: float = 0.0, *, dy: Array) -> Array:
+    return scipy.fft.ifht(dy, dln, mu, offset, bias)

@@ -9,7 +9,8 @@ from s2sad.registry import OneOf, composite, constant, general, helper
 from s2sad.templates import Array
 from s2sad.templates import linalg as numpy_linalg
 from s2sad.templates.broadcast import unbroadcast
-from s2sad.templates.linalg import least_squares_tangent, pseudoinverse_tangent, residual_tangent
+from s2sad.templates.least_squares import least_squares_tangent, pseudoinverse_tangent
+from s2sad.templates.linalg import residual_tangent
 from s2sad.templates.matrices import as_columns, as_tuple, dagger, from_columns, half_of, hermitian_from
 from s2sad.templates.overwriting import never_overwrite
 from s2sad.templates.singular_values import singular_values_tangent
@@ -50,6 +51,16 @@ def as_assumed_adjoint(d: Array, assume_a: str | None, lower: bool) -> Array:
     if assume_a in HERMITIAN or assume_a in SYMMETRIC:
         return half_of(d + (dagger(d) if assume_a in HERMITIAN else d.mT), lower)
     return within_pattern(d, assume_a)
+
+
+def rank_of(operand: Any) -> int | None:
+    """The rank of an argument that a `when` test is given, if it is known."""
+    return 0 if np.isscalar(operand) else getattr(getattr(operand, "kind", None), "ndim", None)
+
+
+@composite(scipy.linalg.solve, when=lambda a, **others: rank_of(a) in (0, 1))
+def solve_one_equation(a: Array, b: Array, **options: Any) -> Array:
+    return scipy.linalg.solve(np.atleast_2d(a), np.atleast_1d(b), **options)
 
 
 def solve_adjoint(
@@ -252,7 +263,7 @@ def example_of_lstsq(a: Array, b: Array, *args: Any, **options: Any) -> OneOf:
 
 
 def is_one_system(a: Any, **others: Any) -> bool:
-    return getattr(getattr(a, "kind", None), "ndim", 2) == 2
+    return rank_of(a) in (2, None)
 
 
 @general(scipy.linalg.lstsq, wrt=("a", "b"), inert=("cond",), when=is_one_system, example=example_of_lstsq)

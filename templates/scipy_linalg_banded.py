@@ -8,12 +8,15 @@ import scipy.linalg
 from s2sad.registry import composite, constant, general, helper
 from s2sad.templates import Array
 from s2sad.templates.broadcast import unbroadcast
+from s2sad.templates.eigen import guarded, mixing, with_real_anchor
 from s2sad.templates.factorisations import cholesky_tangent
-from s2sad.templates.matrices import as_columns, from_columns
+from s2sad.templates.matrices import as_columns, column_products, dagger, from_columns
 from s2sad.templates.overwriting import never_overwrite
+from s2sad.templates.scipy_linalg_eigen import selects_by_index
 
 never_overwrite(scipy.linalg.solve_banded, scipy.linalg.solveh_banded)
 never_overwrite(scipy.linalg.cholesky_banded, scipy.linalg.cho_solve_banded)
+never_overwrite(scipy.linalg.eig_banded, scipy.linalg.eigvals_banded)
 
 
 @helper
@@ -119,3 +122,35 @@ def cho_solve_banded(cb_and_lower: Any, b: Array, *, check_finite: bool = True) 
         (width, 0), factor if lower else mirrored, as_columns(b, b), check_finite=check_finite
     )
     return from_columns(scipy.linalg.solve_banded((0, width), mirrored if lower else factor, x, check_finite=False), b)
+
+
+def example_of_eig_banded(a_band: Array, lower: bool = False, eigvals_only: bool = False, **options: Any) -> Any:
+    return scipy.linalg.eig_banded(np.ones((1, 1), a_band.dtype), lower, eigvals_only)
+
+
+@general(scipy.linalg.eig_banded, when=selects_by_index, example=example_of_eig_banded)
+def eig_banded(
+    a_band: Array,
+    lower: bool = False,
+    eigvals_only: bool = False,
+    *,
+    select: str = "a",
+    select_range: Any = None,
+    check_finite: bool = True,
+    y: Any,
+    da_band: Array,
+    used: Any,
+) -> Any:
+    w, v = scipy.linalg.eig_banded(a_band, lower, select=select, select_range=select_range) if eigvals_only else y
+    image = banded_product(all_bands(da_band, lower), a_band.shape[-2] - 1, v)
+    dw = np.real(column_products(v, image))
+    if eigvals_only or not used[1]:
+        return dw if eigvals_only else (dw, np.zeros_like(v))
+    spectrum, basis = (w, v) if select == "a" else scipy.linalg.eig_banded(a_band, lower)
+    shares, repeated = mixing(spectrum, w, dagger(basis) @ image, 0 if select == "a" else select_range[0])
+    return guarded(dw, with_real_anchor(v, basis @ shares, 0), repeated)
+
+
+@composite(scipy.linalg.eigvals_banded)
+def eigvals_banded(a_band: Array, lower: bool = False, **options: Any) -> Array:
+    return scipy.linalg.eig_banded(a_band, lower, True, **options)

@@ -126,12 +126,12 @@ def example_of_eig(*args: Any, **options: Any) -> Any:
     return or_complex(result) if isinstance(result, tuple) else result
 
 
-def has_no_other_vectors(b: Any = None, left: Any = False, right: Any = True, **others: Any) -> bool:
+def has_fixed_phases(b: Any = None, left: Any = False, right: Any = True, **others: Any) -> bool:
     """The vectors of a generalised problem have no fixed phase."""
-    return left is False and (b is None or right is False)
+    return b is None or (left is False and right is False)
 
 
-@general(scipy.linalg.eig, wrt=("a", "b"), when=has_no_other_vectors, example=example_of_eig)
+@general(scipy.linalg.eig, wrt=("a", "b"), when=has_fixed_phases, example=example_of_eig)
 def eig(
     a: Array,
     b: Array = None,
@@ -144,6 +144,11 @@ def eig(
     db: Array = None,
     used: Any,
 ) -> Any:
+    if left:
+        dw, dleft = eig_tangent(np.conjugate(y[0]), y[1], dagger(da), used)
+        return (
+            (np.conjugate(dw), dleft, eig_tangent(y[0], y[2], da, used[::2])[1]) if right else (np.conjugate(dw), dleft)
+        )
     if right:
         return eig_tangent(y[0], y[1], da, used)
     if b is None:

@@ -172,7 +172,30 @@ def null_space(
     A: Array, rcond: Any = None, *, overwrite_a: bool = False, check_finite: bool = True, lapack_driver: str = "gesdd"
 ) -> Array:
     _, s, vh = scipy.linalg.svd(A, check_finite=check_finite, lapack_driver=lapack_driver)
-    return dagger(vh[rank_of(s, np.shape(A), rcond) :, :])
+    return whole_basis(dagger(vh[rank_of(s, np.shape(A), rcond) :, :]))
+
+
+@helper
+def whole_basis(basis: Array) -> Array:
+    """Marks a basis of which every vector is read, so that forward mode can refuse instead of giving NaN."""
+    return basis.copy()
+
+
+@helper
+def determined(d: Array) -> Array:
+    if np.isnan(d).any():
+        raise NotDifferentiable("the basis of a null space has no tangent: reverse mode can differentiate its span")
+    return d.copy()
+
+
+@linear(determined)
+def determined_adjoint(d: Array, *, dy: Array) -> Array:
+    return dy
+
+
+@general(whole_basis)
+def whole_basis_tangent(basis: Array, *, dbasis: Array) -> Array:
+    return determined(dbasis)
 
 
 def unitary_factor_tangent(a: Array, da: Array) -> Array:

@@ -79,6 +79,10 @@ def test_the_long_vectors_of_a_zero_singular_value_are_refused():
     assert_refused(lambda a: np.sum(rebuilt_by_svd(a) * WEIGHTS[:, :2]), RANK_ONE[:, :2])
 
 
+def test_a_cutoff_that_drops_repeated_values():
+    assert_right(lambda a: (np.linalg.pinv(a, 0.5), np.linalg.lstsq(a, WEIGHTS, 0.5)[0]), REPEATED, strict=True)
+
+
 def test_the_null_vector_of_an_exact_fit():
     assert_right(lambda a: np.linalg.svd(a, full_matrices=False)[2][-1] ** 2, RANK_ONE[:, :2], strict=True)
 
@@ -92,6 +96,8 @@ def test_a_null_space_has_a_gradient_but_its_basis_has_none():
         return np.sum((np.eye(3) - a.T @ a / np.sum(a * a)) * WEIGHTS)
 
     np.testing.assert_allclose(s2sad.grad(projector)(real(1, 3)), s2sad.grad(by_formula)(real(1, 3)))
+    with pytest.raises(s2sad.DifferentiationError, match="basis of a null space"):
+        s2sad.jvp(projector, (real(1, 3),), (real(1, 3, seed=1),))
     with pytest.raises(s2sad.DifferentiationError, match="basis of a null space"):
         s2sad.grad(lambda a: np.linalg.svd(a)[2][2, 1])(real(1, 3))
 
@@ -115,8 +121,6 @@ def test_singular_determinant(det, a):
         (lambda a: np.sum(np.linalg.qr(a)[0] * WEIGHTS), RANK_ONE),
         (lambda a: np.max(np.abs(np.linalg.eigvals(a))), JORDAN),
         (lambda a: np.max(np.abs(np.linalg.eigvals(a))), ROTATION @ JORDAN @ ROTATION.T),
-        (lambda a: np.sum(np.linalg.pinv(a, 0.5)), REPEATED),
-        (lambda a: np.sum(np.linalg.lstsq(a, WEIGHTS, 0.5)[0]), REPEATED),
         (lambda a: np.sum(scipy.linalg.polar(a)[0] * WEIGHTS), RANK_ONE),
         (lambda a: np.sum(np.real(scipy.linalg.logm(a))), -REPEATED),
     ],

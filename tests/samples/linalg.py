@@ -2,7 +2,7 @@ import numpy as np
 
 from s2sad.templates import linalg
 from samples import sample
-from samples.matrices import COLUMNS, OTHER, SQUARE, STACK, TALL, VECTOR, WIDE, signed
+from samples.matrices import COLUMNS, OTHER, SQUARE, STACK, VECTOR, signed
 
 FOUR = signed(4, 4) + 4 * np.eye(4)
 
@@ -16,16 +16,6 @@ sample(np.linalg.solve, lambda f, a, v, b: (f(a, v), f(a, b), f(a[0], a), f(a[:,
 for matrix in (SQUARE, STACK):
     sample([np.linalg.inv, linalg.inverse_of_regular, np.linalg.det, np.linalg.slogdet, linalg.cofactors], None, matrix)
 sample(linalg.cofactors_tangent, lambda f, da: f(da, SQUARE + 1j * OTHER), OTHER)
-sample(linalg.without_truncation, lambda f, a: f(a, np.linalg.inv(a)), SQUARE)
-sample(
-    np.linalg.pinv,
-    lambda f, tall, wide: (f(tall), f(wide, 1e-9), f(tall @ wide[:, :3].T @ wide, rtol=1e-9)),
-    TALL,
-    WIDE,
-)
-sample(np.linalg.pinv, lambda f, a: (f(a[:, :2]), f(a, hermitian=True)), STACK)
-sample(np.linalg.lstsq, lambda f, a, b: (f(a, b), f(a, b[:, 0], None), f(a.T, b[:3]), f(TALL, b)), TALL, signed(5, 2))
-sample(np.linalg.lstsq, lambda f, a, b: f(a @ a.T, b, rcond=1e-9)[0], COLUMNS, VECTOR)
 sample(np.linalg.tensorsolve, lambda f, a: (f(a.reshape(4, 2, 2), a[0]), f(a.reshape(2, 2, 4), a[1], (0, 1))), FOUR)
 sample(np.linalg.tensorinv, lambda f, a: (f(a.reshape(2, 2, 4)), f(a.reshape(4, 2, 2), ind=1)), FOUR)
 sample(np.linalg.matrix_power, lambda f, a: (f(a, 0), f(a, 1), f(a, 2), f(a, 6), f(a, -3)), 0.2 * STACK)

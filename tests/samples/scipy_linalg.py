@@ -68,3 +68,4 @@ sample(
     signed(5, 2),
 )
 sample(scipy.linalg.norm, lambda f, a: (f(a), f(a[0]), f(a, 1), f(a, axis=0, keepdims=True)), TALL)
+sample(scipy.linalg.solve, None, 2.0, 3.0)

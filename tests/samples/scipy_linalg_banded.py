@@ -33,3 +33,8 @@ sample(
     BANDS,
     B,
 )
+sample(
+    [scipy.linalg.eig_banded, scipy.linalg.eigvals_banded],
+    lambda f, ab: (f(half(ab, False)), f(half(ab, True), True, overwrite_a_band=True, select="i", select_range=(1, 2))),
+    BANDS,
+)

@@ -12,6 +12,7 @@ sample(HERMITIAN, lambda f, a: (f(a, subset_by_index=[1, 2]), f(a, subset_by_ind
 sample(HERMITIAN, lambda f, a, b: (f(a, b), f(a, b, lower=False), f(a, b, subset_by_index=[1, 1])), SQUARE, OTHER)
 for matrix in (SQUARE, SPIRAL):
     sample([scipy.linalg.eig, scipy.linalg.eigvals], lambda f, a: (f(a), f(a * 1, overwrite_a=True)), matrix)
+    sample(scipy.linalg.eig, lambda f, a: (f(a, left=True), f(a, None, True, False)), matrix)
 sample(scipy.linalg.eigvals, None, SQUARE, OTHER)
 sample(
     TRIDIAGONAL,

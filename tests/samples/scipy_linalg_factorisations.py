@@ -21,6 +21,7 @@ for matrix in (PIVOTED, TALL, WIDE):
     )
     sample(scipy.linalg.svdvals, lambda f, a: (f(a), f(a * 1, overwrite_a=True)), matrix)
     sample(scipy.linalg.polar, lambda f, a: (f(a), f(a, "left")), matrix)
+sample([scipy_linalg_factorisations.whole_basis, scipy_linalg_factorisations.determined], None, TALL)
 sample(scipy.linalg.orth, None, TALL)
 sample(scipy.linalg.null_space, None, signed(3, 4), complex_too=False)
 sample(scipy.linalg.orthogonal_procrustes, None, TALL, signed(5, 3, seed=1))
