@@ -50,7 +50,7 @@ class Specialisation:
     """The derivative of one function for one set of assumptions, or the refusal to compile it."""
 
     def __init__(self, call: Call, request: Request) -> None:
-        self.mode = request.mode
+        self.request, self.mode = request, request.mode
         self.refusal: DifferentiationError | None = None
         self._program: Program | None = None
         try:
@@ -73,7 +73,7 @@ class Specialisation:
             if "native" not in vars(self):
                 assert self._program
                 on_host = all(t is np.ndarray for t in self.assumptions.objects.values() if _is_array_class(t))
-                vars(self)["native"] = Native(self._program if on_host else None, self.mode)
+                vars(self)["native"] = Native(self._program if on_host else None, self.request)
         return vars(self)["native"]  # type: ignore[no-any-return]
 
 

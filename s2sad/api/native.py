@@ -9,6 +9,7 @@ from s2sad.errors import Position
 from s2sad.ir.nodes import Program
 from s2sad.loading import Loaded
 from s2sad.modes.entries import Mode
+from s2sad.pipeline import Request
 
 
 def require_numba() -> None:
@@ -19,18 +20,19 @@ def require_numba() -> None:
 class Native:
     """The native form of a program, or the reason that it has none."""
 
-    def __init__(self, program: Program | None, mode: Mode) -> None:
+    def __init__(self, program: Program | None, request: Request) -> None:
         # Importing Numba takes a second, so nothing imports it until jit=True is used.
         from s2sad.native.module import print_native_module
         from s2sad.native.storage import NotNative
 
         self.loaded: Loaded | None = None
-        self.reason = ""
+        self.request, self.reason = request, ""
+        self._pullback_untried = request.mode is Mode.PULLBACK
         self.position: Position | None = None
         try:
             if program is None:
                 raise NotNative("its arrays are on a GPU")
-            self.loaded = Loaded(print_native_module(program, mode))
+            self.loaded = Loaded(print_native_module(program, request.mode))
         except NotNative as refusal:
             self.reason, self.position = refusal.reason, refusal.position
 
@@ -39,7 +41,12 @@ class Native:
         if self.loaded is None:
             return None, self.reason
         try:
-            return self.loaded.entry(*arguments[: self.loaded.count]), ""
+            value, derivative = result = self.loaded.entry(*arguments[: self.loaded.count])
+            if self._pullback_untried:
+                # Numba compiles at the first call, and by the user's first it would be too late to fall back.
+                derivative(value[0] if self.request.has_aux else value)
+                self._pullback_untried = False
+            return result, ""
         except Exception as error:
             if _is_compile_error(error):
                 self.loaded, self.reason = None, f"Numba cannot compile it ({_first_line(error)})"

@@ -12,7 +12,7 @@ from s2sad.errors import REWRITE, DifferentiationError, Position
 from s2sad.frontend.source import Node
 from s2sad.frontend.values import Cell, Conflict, Frame, Site, Value, serials
 from s2sad.ir.kinds import Items, Kind
-from s2sad.ir.nodes import Block, Effect, Guard, Input, Op, Operand, Origin, Symbol, Var
+from s2sad.ir.nodes import Block, Effect, Extent, Guard, Input, Op, Operand, Origin, Symbol, Var
 from s2sad.ir.walk import leaves, vars_in
 from s2sad.registry import Aliasing, Function, Template
 from s2sad.templates.syntax import throw
@@ -128,6 +128,7 @@ class Context(abc.ABC):
         self.depth = 0
         self.in_template = True
         self.operations = 0
+        self.trimmed: dict[tuple[Extent, tuple[int, ...]], Extent] = {}
         self.simplify: Callable[[Context, Function, tuple[Operand, ...]], Operand] | None = None
 
     @abc.abstractmethod

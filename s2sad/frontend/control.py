@@ -157,6 +157,7 @@ def loop(
 ) -> None:
     """Lower a loop until the kinds at its head stop growing. `body` gives whether to break."""
     origin, index = ctx.origin, Var(INT)
+    index.hint = "step"
     entry = Region()
     initial: dict[Var, Operand] = {}
     following: dict[Var, Operand] = {}

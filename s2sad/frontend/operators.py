@@ -18,7 +18,7 @@ from s2sad.frontend.subscripts import array_index, getitem, may_repeat, setitem,
 from s2sad.frontend.values import Container, External, Range, Value
 from s2sad.ir.kinds import BOOL, NONE, TEXT, UNKNOWN, Kind, open_tuple
 from s2sad.ir.nodes import Effect, Op, Var
-from s2sad.ir.walk import leaves, operand_kind, ops
+from s2sad.ir.walk import operand_kind, ops
 from s2sad.registry import Function, templates_of
 from s2sad.templates import checks, powers, sequences, syntax
 
@@ -238,7 +238,6 @@ def augmented_item(ctx: Context, function: Function, container: Value, index: Va
     operand = array_index(ctx, index)
     undisturbed = all(op.effect < Effect.WRITES for op in ops(ctx.region.block[mark:]))
     if function in ACCUMULATE and undisturbed and not may_repeat(operand):
-        for leaf in leaves(current):
-            leaf.op.effect = Effect.NONE
+        current.op.effect = Effect.NONE
         return write_array(ctx, ACCUMULATE[function], container, operand, right)
     return setitem(ctx, container, index, _checked(ctx, current, binary(function, ctx, current, right)))

@@ -128,7 +128,24 @@ def _array_item(ctx: Context, array: Var, index: Value) -> Value:
     uncertain = advanced or (adds_only and not array.kind.array)
     aliasing = Aliasing.NEVER if copies else Aliasing.SOMETIMES if uncertain else Aliasing.ALWAYS
     function = gather if may_repeat(operand) else item
-    return emit_primitive(ctx, function, templates_of(function)[0], (array, operand), {}, aliasing)
+    result = emit_primitive(ctx, function, templates_of(function)[0], (array, operand), {}, aliasing)
+    if isinstance(result, Var) and array.kind.ndim and result.kind.ndim and (trims := _trims(operand, array.kind.ndim)):
+        result.extent = ctx.trimmed.setdefault((array.extent, trims), result.extent) if any(trims) else array.extent
+    return result
+
+
+def _trims(index: Operand, ndim: int) -> tuple[int, ...] | None:
+    """By how much slices such as `[2:, 1:-1]` shorten each axis. The terms of a stencil then have one extent."""
+    trims = []
+    for part in index if isinstance(index, tuple) else (index,):
+        if not (isinstance(part, slice) and is_static(part) and part.step is None):
+            return None
+        if not all(type(end) in (int, type(None)) for end in (part.start, part.stop)):
+            return None
+        if (part.start or 0) < 0 or (part.stop is not None and part.stop >= 0):
+            return None
+        trims.append((part.start or 0) - (part.stop or 0))
+    return (*trims, *[0] * (ndim - len(trims)))
 
 
 def write_array(ctx: Context, function: Function, array: Var, index: Operand, value: Value) -> None:

@@ -24,7 +24,7 @@ def new_extent() -> Extent:
 
 
 class Var:
-    __slots__ = ("extent", "hint", "kind", "name", "op", "varied")
+    __slots__ = ("extent", "hint", "kind", "name", "namesake", "op", "varied")
 
     def __init__(self, kind: Kind, name: str = "", *, varied: bool = False) -> None:
         self.kind = kind
@@ -32,6 +32,8 @@ class Var:
         """What to call it in print; empty for a temporary."""
         self.hint = ""
         """What to call a temporary that cannot be folded into an expression."""
+        self.namesake: tuple[str, Var] | None = None
+        """A prefix, and the variable whose printed name should follow it: that of a derivative or a saved value."""
         self.varied = varied
         """The front end's guess at activity. It chooses what to inline, and never decides a derivative."""
         self.op: Op | None = None

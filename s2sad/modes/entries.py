@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import enum
 
+from s2sad.ir.hints import hint_of
 from s2sad.ir.kinds import UNKNOWN
 from s2sad.ir.nodes import Block, Effect, Operand, Origin, Phase, Program, Pullback, Record, Symbol, Var
 from s2sad.ir.walk import map_leaves, map_vars, operand_kind
@@ -83,8 +84,8 @@ def _adjoints(program: Program, outputs: Operand, mode: Mode, single: bool) -> O
 
 
 def _named(d: Operand, primal: Operand) -> Operand:
-    if isinstance(d, Var) and isinstance(primal, Var):
-        d.hint = d.hint or (primal.name and f"d{primal.name}")
+    if isinstance(d, Var) and isinstance(primal, Var) and not d.name:
+        d.hint, d.namesake = f"d{hint_of(primal)}", ("d", primal)
     return d
 
 

@@ -10,7 +10,7 @@ import dataclasses
 from typing import Any
 
 from s2sad.analyses.activity import operands_by_role
-from s2sad.ir.hints import hint_of
+from s2sad.ir.hints import like
 from s2sad.ir.kinds import INT, Kind
 from s2sad.ir.nodes import Block, Carry, Effect, If, Loop, Merge, Op, Operand, Origin, Phase, Program, Var
 from s2sad.ir.walk import operand_kind, statements
@@ -63,11 +63,11 @@ class Forward(Sweep):
         tangent = self.tangent(operand)
         return self.code.snapshot(tangent) if tangent is not None and self.activity.shadowed(operand) else tangent
 
-    def _held(self, operand: Operand, like: Var | None = None) -> Operand:
+    def _held(self, operand: Operand, into: Var | None = None) -> Operand:
         """The tangent that goes wherever the operand itself goes: the same memory, and never None."""
         if isinstance(operand, Var) and operand in self.tangents:
             return self.tangents[operand]
-        return None if operand is None and like and like.kind.reference else self.code.zeros(operand)
+        return None if operand is None and into and into.kind.reference else self.code.zeros(operand)
 
     def _block(self, block: Block) -> None:
         for statement in block:
@@ -130,8 +130,7 @@ class Forward(Sweep):
         return derivative_kind(primal.kind) | (shadow_kind(primal.kind) if primal.kind.reference else operand_kind(0.0))
 
     def _variable(self, primal: Var) -> Var:
-        var = self.tangents[primal] = Var(self._kind(primal), primal.name and f"d{primal.name}")
-        var.hint, var.extent = f"d{hint_of(primal)}", primal.extent
+        var = self.tangents[primal] = like(primal, self._kind(primal))
         return var
 
     def _branches(self, statement: If) -> None:

@@ -8,7 +8,7 @@ The backward statements read primal variables freely; `stacks` later carries tho
 from __future__ import annotations
 
 from s2sad.analyses.activity import operands_by_role
-from s2sad.ir.hints import hint_of
+from s2sad.ir.hints import like
 from s2sad.ir.kinds import INT, UNKNOWN
 from s2sad.ir.nodes import Block, Carry, Effect, If, Loop, Merge, Op, Operand, Origin, Phase, Program, Var
 from s2sad.ir.walk import blocks, defined_in, loop_variables, results, statements, vars_in
@@ -76,14 +76,14 @@ class Reverse(Sweep):
     def _is_shadowed_view(self, op: Op) -> bool:
         return is_view(op) and self.activity.shadowed(op.target)
 
-    def accumulate(self, operand: Operand, d: Operand, like: Operand = None, op: Op | None = None) -> None:
+    def accumulate(self, operand: Operand, d: Operand, shaped: Operand = None, op: Op | None = None) -> None:
         if d is None or not self.activity.active(operand):
             return
         if isinstance(operand, tuple | list):
             for i, item in enumerate(operand):
                 self.accumulate(item, rules.part_of(self.code, d, i) if self.activity.active(item) else None, None, op)
             return
-        d = self.code.fit(d, operand, like)
+        d = self.code.fit(d, operand, shaped)
         nested = operand.kind.reference and self.homes[operand] is not self.code.region.block
         if operand.kind.reference and (nested or self.activity.shadowed(operand) or operand in self.shadows.of):
             shadow = (op and self.shadows.read_by.get((op, operand))) or self.shadow(operand)
@@ -158,9 +158,7 @@ class Reverse(Sweep):
         return self.activity.active(var) and not self.activity.shadowed(var)
 
     def _variable(self, primal: Var) -> Var:
-        var = Var(derivative_kind(primal.kind), primal.name and f"d{primal.name}")
-        var.hint, var.extent = f"d{hint_of(primal)}", primal.extent
-        return var
+        return like(primal, derivative_kind(primal.kind))
 
     def _outer_scalars(self, statement: If | Loop) -> list[Var]:
         """The scalars from outside whose adjoints a statement may add to."""

@@ -9,7 +9,7 @@ from __future__ import annotations
 import dataclasses
 from typing import Any
 
-from s2sad.ir.hints import hint_of
+from s2sad.ir.hints import call_after
 from s2sad.ir.kinds import Kind
 from s2sad.ir.nodes import Block, Carry, Effect, If, Loop, Merge, Op, Operand, Phase, Var
 from s2sad.ir.walk import blocks, operand_kind, vars_in
@@ -114,7 +114,8 @@ class Shadows:
         return self.adopt(var, shadow)
 
     def adopt(self, var: Var, shadow: Var) -> Var:
-        shadow.name, shadow.hint, shadow.extent = var.name and f"d{var.name}", f"d{hint_of(var)}", var.extent
+        shadow.name, shadow.namesake, shadow.extent = "", None, var.extent
+        call_after(shadow, "d", var)
         self.of[var] = shadow
         return shadow
 

@@ -13,7 +13,7 @@ import numpy as np
 from s2sad.frontend.context import Hints, Region, Restart
 from s2sad.frontend.lowering import Lowering
 from s2sad.frontend.operands import as_value, materialise
-from s2sad.ir.hints import hint_of
+from s2sad.ir.hints import call_after
 from s2sad.ir.kinds import ANY_INEXACT, PYTHON_NUMBERS, SCALAR, Atom, Items, Kind, Number
 from s2sad.ir.nodes import Block, Effect, Operand, Origin, Phase, Var
 from s2sad.ir.walk import extent_of, operand_kind
@@ -191,7 +191,5 @@ class Splicer(Lowering):
 
 
 def name_after(d: Operand, primal: Operand) -> None:
-    """The derivative of x is dx. One of a temporary stays a temporary."""
     if isinstance(d, Var) and isinstance(primal, Var) and d.op and d.op.origin.phase is not Phase.PRIMAL:
-        d.name = d.name or (primal.name and f"d{primal.name}")
-        d.hint = d.hint or f"d{hint_of(primal)}"
+        call_after(d, "d", primal)

@@ -11,7 +11,7 @@ import dataclasses
 import operator
 
 from s2sad.analyses.aliases import Aliases
-from s2sad.ir.hints import hint_of
+from s2sad.ir.hints import hint_of, like
 from s2sad.ir.kinds import INT, Items, Kind
 from s2sad.ir.nodes import Block, Effect, If, Loop, Merge, Op, Operand, Origin, Phase, Program, Statement, Var
 from s2sad.ir.walk import (
@@ -28,7 +28,7 @@ from s2sad.ir.walk import (
 )
 from s2sad.registry import Aliasing, templates_of
 from s2sad.templates import syntax
-from s2sad.tidy.metadata import is_metadata
+from s2sad.tidy.metadata import is_metadata, is_transpose
 
 INTEGER_ARITHMETIC = (operator.add, operator.sub, operator.mul, operator.neg)
 
@@ -38,9 +38,7 @@ def connect_sweeps(program: Program) -> None:
 
 
 def _twin(var: Var) -> Var:
-    twin = Var(var.kind, var.name)
-    twin.hint, twin.extent = hint_of(var), var.extent
-    return twin
+    return like(var, var.kind, prefix="")
 
 
 def _op(
@@ -69,6 +67,7 @@ class _Connector:
 
     def _wanted(self, primal: Block, local: list[Var], mirror: Block, final: list[Var]) -> tuple[list[Var], Block]:
         """The variables of a primal block that must be kept for its mirror, and the operations to repeat there."""
+        index = next((var for var in local[:1] if var.kind.integer), None)
         local = [*local, *(var for statement in primal for var in results(statement))]
         self._hoist_metadata(primal, set(local), mirror, final)
         local = list(dict.fromkeys([*local, *(var for statement in primal for var in results(statement))]))
@@ -77,7 +76,8 @@ class _Connector:
         for statement in primal:
             if isinstance(statement, Op) and self._is_cheap(statement):
                 inputs = [var for var in reads(statement) if var in own]
-                if all(var in repeated or (var.kind.integer and (var in read or not var.op)) for var in inputs):
+                at_hand = (v in repeated or (v in read and not is_metadata(statement)) or v is index for v in inputs)
+                if all(at_hand):
                     repeated[statement.target] = statement
         for var, op in reversed(repeated.items()):
             read |= set(reads(op)) if var in read else set()
@@ -90,7 +90,7 @@ class _Connector:
             source = op.args[0]
             same_later = not self.aliases.may_change(source) or op.aliasing is Aliasing.ALWAYS
             return same_later and (op.aliasing is Aliasing.ALWAYS or op.target.kind.scalar) and source.kind.ndim != 0
-        return is_metadata(op)
+        return is_metadata(op) or is_transpose(op)
 
     def _hoist_metadata(self, primal: Block, local: set[Var], mirror: Block, final: list[Var]) -> None:
         def asks(statement: Statement) -> bool:
@@ -137,6 +137,7 @@ class _Connector:
         origin = mirror.origin.within(Phase.SUPPORT)
         if counted and primal.index and primal.bounds:
             mirror.bounds, mirror.index.name, renamed[primal.index] = primal.bounds, primal.index.name, mirror.index
+            mirror.index.hint = primal.index.hint
             if kept and primal.bounds[0] != 0:
                 before.append(_op(operator.sub, (mirror.index, primal.bounds[0]), [position := Var(INT)], origin))
         if kept or not counted:

@@ -139,7 +139,7 @@ def write(out: Spelling, op: Op) -> Node | None:
     rank = target.rank + sum(part is None for part in parts) - sum(operand_kind(part).integer for part in parts)
     if rank == 0 and target.rank and ... not in parts:
         return None
-    view = out.value(array) if index is ... or not target.rank else subscript(out.value(array), out.index(index))
+    view = out.value(array) if all(part is ... for part in parts) else subscript(out.value(array), out.index(index))
     return out.nest(rank, apart_from=array).into_view(view, sign, value, target.type)
 
 

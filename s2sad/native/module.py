@@ -21,8 +21,10 @@ from s2sad.printer.module import Module, Writer
 from s2sad.printer.names import assign_names
 from s2sad.templates import syntax
 
-DECORATOR = '@numba.njit(error_model="numpy"{})'
-CHECKING_BOUNDS = ", boundscheck=True"
+KERNEL = '@numba.njit(error_model="numpy", boundscheck=True, no_cfunc_wrapper=True)'
+INNER = 'inner = numba.njit(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)'
+"""Only native code calls the loop nests and helpers, and leaving out their wrappers saves much compile time."""
+INDEXING = '@numba.njit(error_model="numpy", boundscheck=True, no_cpython_wrapper=True, no_cfunc_wrapper=True)'
 
 
 class _NativeLayout(Layout):
@@ -105,7 +107,7 @@ def _print_kernel(writer: Writer, kernel: Kernel, nests: dict[tuple[str, ...], s
     spelling.names = assign_names(program, folding, writer.scope.names, _same_type)
     body = _NativeLayout(spelling).function_body(program.body, program.result)
     heading = f"def {program.name}({', '.join(program.parameters)}):"
-    writer.functions.append([Line(DECORATOR.format(CHECKING_BOUNDS)), Line(heading), *body])
+    writer.functions.append([Line(KERNEL), Line(heading), *body])
 
 
 def print_native_module(program: Program, mode: Mode) -> Module:
@@ -114,12 +116,13 @@ def print_native_module(program: Program, mode: Mode) -> Module:
     writer = Writer(program, mode)
     writer.scope.module("numba")
     writer.scope.names |= {kernel.program.name for kernel in kernels}
+    writer.functions.append([Line(INNER)])
     writer.add_entry()
     nests: dict[tuple[str, ...], str] = {}
     for kernel in kernels:
         _print_kernel(writer, kernel, nests)
     for (parameters, *body), name in nests.items():
         indexes = any("[x" in line for line in body)
-        heading = [DECORATOR.format(CHECKING_BOUNDS if indexes else ""), f"def {name}{parameters}"]
+        heading = [INDEXING if indexes else "@inner", f"def {name}{parameters}"]
         writer.functions.append([*map(Line, heading), *(Line(INDENT + line) for line in body)])
-    return writer.module({"s2sad.native.runtime": DECORATOR.format("")})
+    return writer.module({"s2sad.native.runtime": "@inner"})

@@ -30,6 +30,13 @@ class Kernel:
     may_hand_over: bool
 
 
+@dataclass
+class _Parts:
+    before: Block
+    native: Block
+    after: Block
+
+
 def _op(function: object, args: tuple[Operand, ...], targets: list[Var], *, unpacks: bool = False) -> Op:
     return Op(tuple(targets), function, args, {}, SUPPORT, effect=Effect.ORDERED, unpacks=unpacks)
 
@@ -40,27 +47,31 @@ def outline(program: Program, name: str) -> list[Kernel]:
     remove_dead_code(program)
     _require_native_meaning(program)
     pullback = next((statement for statement in program.body if isinstance(statement, Pullback)), None)
-    host, native = _partition([statement for statement in program.body if statement is not pullback], set())
+    first = _partition([statement for statement in program.body if statement is not pullback], set())
     if pullback is None:
-        call, kernel = _kernel(program, name, native, vars_in(program.result))
-        program.body = host + call
-        program.result = _with_plain_scalars(program.body, program.result, native)
+        program.body, program.result, kernel = _outlined(program, name, first, program.result, [])
         return [Kernel(kernel, may_hand_over=True)]
-    later_host, later = _partition(pullback.body, set(free_vars(pullback.body)))
-    state = [var for var in dict.fromkeys(free_vars(later)) if var in defined_in(native)]
+    later = _partition(pullback.body, set(free_vars(pullback.body)))
+    defined = defined_in(first.native)
+    state = [var for var in free_vars(later.native) if var in defined]
     if any(var.kind.optional or _holds_list(var.kind) for var in state):
         handle = Var(UNKNOWN, "saved")
         handle.op = _op(runtime.sealed, (tuple(state),), [handle])
-        native.append(handle.op)
-        later.insert(0, _op(syntax.fetch, (handle, 0), state, unpacks=True))
-    wanted = [*vars_in((program.result, pullback.result)), *free_vars(later_host), *free_vars(later)]
-    call, forward = _kernel(program, f"{name}_forward", native, wanted)
-    later_call, backward = _kernel(program, f"{name}_backward", later, vars_in(pullback.result))
-    program.body, pullback.body = host + call, later_host + later_call
-    program.result = _with_plain_scalars(program.body, program.result, native)
-    pullback.result = _with_plain_scalars(pullback.body, pullback.result, later)
+        first.native.append(handle.op)
+        later.native.insert(0, _op(syntax.fetch, (handle, 0), state, unpacks=True))
+    kept = [*vars_in(pullback.result), *free_vars([*later.before, *later.native, *later.after])]
+    program.body, program.result, forward = _outlined(program, f"{name}_forward", first, program.result, kept)
+    pullback.body, pullback.result, backward = _outlined(program, f"{name}_backward", later, pullback.result, [])
     program.body.append(pullback)
     return [Kernel(forward, may_hand_over=True), Kernel(backward, may_hand_over=False)]
+
+
+def _outlined(
+    program: Program, name: str, parts: _Parts, result: Operand, kept: list[Var]
+) -> tuple[Block, Operand, Program]:
+    call, kernel = _kernel(program, name, parts.native, [*vars_in(result), *free_vars(parts.after), *kept])
+    body = parts.before + call + parts.after
+    return body, _with_plain_scalars(body, result, parts.native), kernel
 
 
 def _holds_list(kind: Kind) -> bool:
@@ -94,17 +105,16 @@ def _require_native_meaning(program: Program) -> None:
             raise NotNative(reason.reason, statement.origin.position) from None
 
 
-def _partition(block: Block, available: set[Var]) -> tuple[Block, Block]:
-    host: Block = []
-    native: Block = []
+def _partition(block: Block, available: set[Var]) -> _Parts:
+    parts = _Parts([], [], [])
     for statement in block:
-        is_plumbing = isinstance(statement, Op) and not isinstance(statement.function, Var)
-        if is_plumbing and statement.function in ON_THE_HOST and available.issuperset(reads(statement)):  # type: ignore[union-attr]
-            host.append(statement)
+        function = statement.function if isinstance(statement, Op) else None
+        if function in ON_THE_HOST and available.issuperset(reads(statement)):
+            parts.before.append(statement)
             available.update(results(statement))
         else:
-            native.append(statement)
-    return host, native
+            (parts.after if function is buffers.derivative_like else parts.native).append(statement)
+    return parts
 
 
 def _kernel(program: Program, name: str, body: Block, wanted: list[Var]) -> tuple[Block, Program]:
@@ -130,6 +140,8 @@ def _as_machine_type(var: Var, block: Block) -> Var:
     is_shape = var.kind.sequence and var.kind.sequence.fixed and not var.kind.inexact
     if is_shape or (var.op and var.op.function is runtime.sealed):
         return var
+    if var.kind.optional:
+        raise NotNative("a value here may be None")
     found = storage(var.kind)
     if var.kind.array:
         return var

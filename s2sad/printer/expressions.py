@@ -10,6 +10,7 @@ import gast
 import numpy as np
 
 from s2sad.frontend.expressions import OPERATORS
+from s2sad.frontend.externals import library_of
 from s2sad.frontend.source import Node
 from s2sad.ir.kinds import BOOL
 from s2sad.ir.nodes import If, Op, Operand, Record, Symbol, Var
@@ -148,8 +149,15 @@ class Expressions:
         special = None if op.kwargs else self._syntax(op.function, op.args)
         if special is not None:
             return special
-        keywords = {key: self.operand(value) for key, value in op.kwargs.items()}
-        return call(self.function(op.function), *map(self.operand, op.args), **keywords)
+        if op.function is np.copy and op.kwargs == {"order": "C"} and operand_kind(op.args[0]).array:
+            return call(attribute(self.operand(op.args[0]), "copy"))
+        spell = self._argument if op.template and library_of(op.function) == "numpy" else self.operand
+        return call(self.function(op.function), *map(spell, op.args), **{key: spell(v) for key, v in op.kwargs.items()})
+
+    def _argument(self, operand: Operand) -> Node:
+        """NumPy takes a scalar type for its dtype, and that reads better."""
+        plain = isinstance(operand, np.dtype) and operand.isnative and operand.kind in "biufc"
+        return self.operand(operand.type if plain else operand)
 
     def _syntax(self, function: Any, args: tuple[Operand, ...]) -> Node | None:
         if isinstance(function, Var | Symbol):

@@ -7,10 +7,11 @@ from __future__ import annotations
 
 from s2sad.ir.nodes import Block, Effect, If, Loop, Op, Operand, Phase, Program, Statement, Symbol, Var
 from s2sad.ir.walk import blocks, leaves, ops, reads, reads_after, reads_before, use_counts, vars_in
+from s2sad.registry import Aliasing
 from s2sad.templates import syntax
-from s2sad.tidy.metadata import is_metadata
+from s2sad.tidy.metadata import is_metadata, is_transpose
 
-LONGEST = 76
+LONGEST = 92
 """Roughly, in characters."""
 
 
@@ -41,21 +42,39 @@ class Folding:
     def _block(self, block: Block, final: list[Var]) -> None:
         waiting: dict[Var, Op | If] = {}
         for statement in block:
-            self._take(reads_before(statement), waiting, statement)
+            if not (isinstance(statement, Op) and self._is_shared(statement)):
+                self._take(reads_before(statement), waiting, statement)
             for inner, last in zip(blocks(statement), reads_after(statement), strict=True):
                 # A loop tests these after it has assigned its next values, so they cannot be computed there.
                 late = vars_in((statement.stop, statement.test)) if isinstance(statement, Loop) else []
                 self._block(inner, [var for var in last if var not in late])
             ordered = any(op.effect >= Effect.ORDERED for op in ops([statement]))
-            waiting = {} if ordered else {var: s for var, s in waiting.items() if not _is_ordered(s)}
+            if ordered or any(map(_is_ordered, list(waiting.values())[-1:])):
+                waiting = {
+                    var: s for var, s in waiting.items() if (self._is_timeless(s) if ordered else not _is_ordered(s))
+                }
             if isinstance(statement, Op) and self._is_repeatable(statement):
                 self._fold(statement.target, statement)
             elif (var := self._candidate(statement)) is not None:
                 waiting[var] = statement  # type: ignore[assignment]
         self._take(final, waiting, None)
 
+    def _is_timeless(self, statement: Op | If) -> bool:
+        """Whether it gives the same whenever it runs: arithmetic on scalars, or a view."""
+        if not isinstance(statement, Op) or statement.effect is not Effect.NONE:
+            return False
+        inside = [self.folded[var] for var in reads(statement) if var in self.folded]
+        is_view = statement.function is syntax.item and statement.aliasing is Aliasing.ALWAYS
+        immutable = is_view or is_metadata(statement) or not any(var.kind.reference for var in reads(statement))
+        return immutable and all(map(self._is_timeless, inside))
+
+    def _is_shared(self, op: Op) -> bool:
+        return (is_metadata(op) or is_transpose(op)) and self._uses[op.target] > 1
+
     def _is_repeatable(self, op: Op) -> bool:
         """`x.shape` reads better than a name for it, however often it appears."""
+        if is_transpose(op):
+            return not op.target.name and op.args[0] not in self.folded and self._uses[op.target] > 0
         unnamed = is_metadata(op) and not op.target.name and op.origin.phase is not Phase.SUPPORT
         return unnamed and op.args[0] not in self.folded and op.effect is Effect.NONE
 
@@ -72,7 +91,7 @@ class Folding:
         return var if not var.name and self._uses[var] == 1 and var not in self.parameters else None
 
     def _take(self, variables: list[Var], waiting: dict[Var, Op | If], user: Statement | None) -> None:
-        room = LONGEST - (self._width(user) if isinstance(user, Op) else 0)
+        room = LONGEST - (self._width(user) if isinstance(user, Op) and user.function is not syntax.push else 0)
         for var in sorted((v for v in variables if v in waiting), key=lambda v: self._width(waiting[v])):
             made_by = waiting.pop(var)
             extra = self._width(made_by) - _NAME_WIDTH
@@ -80,7 +99,7 @@ class Folding:
             writes = isinstance(user, Op) and user.effect is Effect.WRITES and _is_ordered(made_by)
             if extra <= room and same_state and not writes and (user or not made_by.origin.errstate):
                 self._fold(var, made_by)
-                room -= extra if user else 0
+                room -= extra if isinstance(user, Op) and user.function is not syntax.push else 0
 
     def _fold(self, var: Var, made_by: Op | If) -> None:
         self._widths[var] = self._width(made_by)

@@ -13,7 +13,7 @@ from s2sad.errors import Position
 from s2sad.frontend.source import Node
 from s2sad.ir.nodes import Block, If, Loop, Op, Operand, Phase, Pullback, Statement, Var
 from s2sad.ir.walk import free_vars, frozen, ops, vars_in
-from s2sad.printer.expressions import Expressions, as_tuple, attribute, call, subscript
+from s2sad.printer.expressions import Expressions, as_tuple, call, subscript
 from s2sad.printer.text import as_comment, expression_text
 from s2sad.templates import syntax
 from s2sad.templates.broadcast import chain
@@ -54,6 +54,17 @@ class Layout:
 
     def line(self, text: str) -> None:
         self.lines.append(Line(INDENT * self.depth + text if text else "", self._position))
+
+    def _listing(self, before: str, items: list[str], after: str) -> None:
+        """A line with a tuple in it, wrapped if it is long."""
+        if len(INDENT * self.depth + before + ", ".join(items) + after) + 2 <= WIDTH:
+            return self.line(f"{before}({', '.join(items)}){after}" if before else ", ".join(items) + after)
+        rows = [""]
+        for item in items:
+            rows += [""] * (len(INDENT * (self.depth + 1) + rows[-1] + item) >= WIDTH)
+            rows[-1] += f"{item}, "
+        for text in (f"{before}(", *(INDENT + row.rstrip() for row in rows), f"){after}"):
+            self.line(text)
 
     def function_body(self, block: Block, result: Operand) -> list[Line]:
         self.block(block, final=result)
@@ -129,12 +140,13 @@ class Layout:
         if op.function is syntax.throw:
             self.line(f"raise {self.text(operand(op.args[0]))}")
         elif op.function in (syntax.append, syntax.push):
-            values = [operand(value) for value in op.args[1:]]
-            self.line(
-                self.text(
-                    call(attribute(operand(op.args[0]), "append"), values[0] if len(values) == 1 else as_tuple(values))
-                )
-            )
+            target, *values = (self.text(operand(value)) for value in op.args)
+            if len(values) > 1:
+                self._listing(f"{target}.append(", values, ")")
+            else:
+                self.line(f"{target}.append({values[0] if values else None})")
+        elif op.function is syntax.fetch and len(op.targets) > 1:
+            self._listing("", [*map(self._name, op.targets)], f" = {self.text(self.expressions.operation(op))}")
         elif not isinstance(op.function, Var) and op.function in ASSIGNMENTS:
             self._write(op)
         elif not op.targets:
@@ -164,7 +176,9 @@ class Layout:
         elif sign == "+=" and isinstance(made_by, Op) and made_by.function is operator.neg:
             sign, value = "-=", made_by.args[0]
         place = self.expressions.operand(array)
-        if index is not ... or sign == "=" or not isinstance(place, gast.Name) or not self.may_rebind(array):
+        is_view = index is ... and isinstance(place, gast.Subscript) and array.op and array.op.function is syntax.item
+        in_place = index is ... and sign != "=" and isinstance(place, gast.Name) and self.may_rebind(array)
+        if not (is_view or in_place):
             place = subscript(place, self.expressions.index(index))
         self.line(f"{self.text(place)} {sign} {self.text(self.expressions.operand(value))}")
 

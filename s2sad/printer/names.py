@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import keyword
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from s2sad.analyses.liveness import Liveness
@@ -13,6 +13,9 @@ from s2sad.ir.hints import hint_of
 from s2sad.ir.nodes import Loop, Op, Program, Pullback, Symbol, Var
 from s2sad.ir.walk import flows, leaves, loop_variables, results, statements
 from s2sad.printer.folding import Folding
+
+MOST_REUSED = 20
+"""Past this many, numbered names are handed out fresh, so that naming takes linear time."""
 
 
 @dataclass(eq=False)
@@ -58,7 +61,7 @@ def assign_names(
     holders: dict[str, Var] = {}
     bound = {*program.parameters, *program.directions, *(s.parameter for s in everything if isinstance(s, Pullback))}
     blocked = reserved | (bound - set(parameters.values())) | _reached_by_symbols(program, parameters)
-    suffixes: dict[str, itertools.count[int]] = defaultdict(lambda: itertools.count(1))
+    suffixes: dict[str, Iterator[int]] = defaultdict(lambda: itertools.count(1))
     names: dict[Var, str] = {}
 
     def free(name: str, group: _Group) -> bool:
@@ -67,19 +70,29 @@ def assign_names(
 
     for group in dict.fromkeys(groups[var] for var in [*parameters, *variables]):
         given = next((parameters[var] for var in group.members if var in parameters), None)
-        base = group.name or hint_of(group.members[-1])
         if given:
             name = given
             # A parameter holds its value from the very start, before the statement that reads it.
             group.lifetime |= -1 << group.lifetime.bit_length() - 1
-        elif group.name or base.startswith("d"):
-            name = next(n for i in itertools.count() if free(n := f"{base}_{i}" if i else base, group))
         else:
-            name = next(n for i in suffixes[base] if free(n := f"{base}_{i}", group))
+            name = next(each for each in _candidates(group, names, suffixes) if free(each, group))
         taken[name] |= group.lifetime
         holders[name] = group.members[0]
         names |= dict.fromkeys(group.members, name)
     return names
+
+
+def _candidates(group: _Group, names: dict[Var, str], suffixes: dict[str, Iterator[int]]) -> Iterator[str]:
+    for prefix, namesake in (var.namesake for var in group.members if var.namesake):
+        if namesake in names and (not group.name or group.name == prefix + namesake.name):
+            yield prefix + names[namesake]
+    base = group.name or hint_of(group.members[0])
+    if base == "_" and group.lifetime.bit_count() > 1:
+        base = "step"
+    if group.name or group.members[0].hint:
+        yield base
+        yield from (f"{base}_{i}" for i in range(1, MOST_REUSED))
+    yield from (f"{base}_{i}" for i in suffixes[base])
 
 
 def _reached_by_symbols(program: Program, parameters: dict[Var, str]) -> set[str]:

@@ -9,6 +9,7 @@ import numpy as np
 
 from s2sad.ir.nodes import Op, Phase, Program, Var
 from s2sad.ir.walk import ops, reads, statements, vars_in
+from s2sad.registry import Aliasing
 from s2sad.templates import buffers
 
 SHAPE_QUERIES = (np.shape, np.size, np.ndim, len)
@@ -18,6 +19,16 @@ METADATA = (*SHAPE_QUERIES, np.result_type, np.iscomplexobj, np.isscalar)
 def is_metadata(op: Op) -> bool:
     """Whether an operation reads only what no write can change."""
     return op.function in METADATA and len(op.args) == 1 and isinstance(op.args[0], Var) and op.args[0].kind.numeric
+
+
+def is_transpose(op: Op) -> bool:
+    """`a.T`, which costs nothing to take again."""
+    return (
+        op.function in (np.transpose, np.matrix_transpose)
+        and len(op.args) == 1
+        and op.aliasing is Aliasing.ALWAYS
+        and not op.kwargs
+    )
 
 
 def redirect_metadata(program: Program) -> None:

@@ -19,6 +19,7 @@ from s2sad.ir.walk import extent_of, operand_kind
 from s2sad.registry import Function
 from s2sad.templates import buffers, powers, syntax
 from s2sad.templates.broadcast import chain, unbroadcast
+from s2sad.tidy.metadata import is_transpose
 
 POINTWISE = {operator.add, operator.sub, operator.mul, operator.truediv, operator.neg, chain, np.conjugate, np.real}
 POINTWISE |= {buffers.cast}
@@ -39,8 +40,13 @@ def _made_by(operand: Operand, function: Function) -> tuple[Operand, ...] | None
     return op.args if op and own else None
 
 
-def _is_literal(operand: Operand) -> bool:
+def is_literal(operand: Operand) -> bool:
     return type(operand) in (int, float, complex)
+
+
+def is_ordinary_factor(operand: Operand) -> bool:
+    """A factor that is neither zero nor infinite needs no guard in the chain rule."""
+    return is_literal(operand) and operand != 0 and cmath.isfinite(operand)
 
 
 def _equals(operand: Operand, number: int) -> bool:
@@ -69,12 +75,12 @@ def _scaled(operand: Operand) -> tuple[complex, Operand]:
     if negated := _made_by(operand, operator.neg):
         return -1, negated[0]
     factors = _made_by(operand, operator.mul)
-    return (factors[0], factors[1]) if factors and _is_literal(factors[0]) else (1, operand)
+    return (factors[0], factors[1]) if factors and is_literal(factors[0]) else (1, operand)
 
 
 def _multiply(ctx: Context, a: Operand, b: Operand) -> Operand:
-    if not _is_literal(a):
-        return ctx.call(operator.mul, b, a) if _is_literal(b) else None
+    if not is_literal(a):
+        return ctx.call(operator.mul, b, a) if is_literal(b) else None
     factor, rest = _scaled(b)
     if rest is not b and factor != -1 and not 1e-100 < abs(a * factor) < 1e100:
         return None
@@ -86,7 +92,7 @@ def _multiply(ctx: Context, a: Operand, b: Operand) -> Operand:
 
 
 def _chain(ctx: Context, a: Operand, b: Operand) -> Operand:
-    if any(_is_literal(x) and x != 0 and cmath.isfinite(x) for x in (a, b)):
+    if is_ordinary_factor(a) or is_ordinary_factor(b):
         return ctx.call(operator.mul, a, b)
     for first, second in ((a, b), (b, a)):
         if negated := _made_by(first, operator.neg):
@@ -115,7 +121,7 @@ def _both_python(a: Operand, b: Operand) -> bool:
 
 def _divide(ctx: Context, a: Operand, b: Operand) -> Operand:
     """Python's floats raise where a partial should be inf."""
-    return ctx.call(np.divide, a, b) if _both_python(a, b) and not (_is_literal(b) and b != 0) else None
+    return ctx.call(np.divide, a, b) if _both_python(a, b) and not (is_literal(b) and b != 0) else None
 
 
 def _power(ctx: Context, base: Operand, exponent: Operand) -> Operand:
@@ -151,6 +157,12 @@ def _conjugate(ctx: Context, a: Operand) -> Operand:
     return twice[0] if twice else _if_real(ctx, a)
 
 
+def _transpose(ctx: Context, a: Operand) -> Operand:
+    """A primal operand that could change arrives here as a copy, so looking through a primal view is safe."""
+    op = a.op if isinstance(a, Var) else None
+    return op.args[0] if op and op.function is np.transpose and is_transpose(op) else None
+
+
 def _snapshot(ctx: Context, a: Operand) -> Operand:
     return None if operand_kind(a).reference else a
 
@@ -172,6 +184,7 @@ RULES: dict[Function, Callable[..., Operand]] = {
     np.reshape: _same_shape,
     np.conjugate: _conjugate,
     np.real: _if_real,
+    np.transpose: _transpose,
     buffers.snapshot: _snapshot,
     syntax.item: _item,
 }
