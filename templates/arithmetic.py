@@ -41,7 +41,10 @@ def same(x: Array, /) -> Array:
     return 1
 
 
-@view(np.float32, np.float64, np.complex64, np.complex128, aliasing=Aliasing.SOMETIMES, broadcasts=True)
+INTEGER_TYPES = (np.bool_, np.int8, np.int16, np.int32, np.int64, np.uint8, np.uint16, np.uint32, np.uint64)
+
+
+@view(np.float32, np.float64, np.complex64, np.complex128, *INTEGER_TYPES, aliasing=Aliasing.SOMETIMES, broadcasts=True)
 def scalar_type(x: Array, /, *, dy: Array) -> Array:
     """Called on an array that has its dtype already, a scalar type returns that array."""
     return dy

@@ -194,7 +194,7 @@ def convolve(a: Array, v: Array, mode: str = "full", *, dy: Array) -> Array:
 
 
 @composite(np.correlate)
-def correlate(a: Array, v: Array, mode: str = "valid") -> Array:
+def correlate(a: Array, v: Array, mode: Any = "valid") -> Array:
     a, v = np.asarray(a), np.asarray(v).conj()
     # An even kernel has no middle, and NumPy rounds the other way when it is the first argument.
     if mode in ("same", 1) and len(a) < len(v):

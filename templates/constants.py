@@ -26,11 +26,13 @@ constant(*BITWISE, np.invert, np.bitwise_count, broadcasts=True)
 constant(np.isposinf, np.isneginf, np.isreal, np.iscomplex, np.fix, np.spacing, broadcasts=True)
 constant(np.around, np.array_equiv, np.isin, np.iterable, np.isdtype, np.promote_types, np.min_scalar_type)
 constant(np.flatnonzero, np.argwhere, np.nanargmax, np.nanargmin, np.argpartition, np.lexsort, np.digitize)
-constant(np.diag_indices)
+constant(np.triu_indices, np.tril_indices, np.diag_indices)
+constant(np.triu_indices_from, np.tril_indices_from, np.diag_indices_from, np.packbits, np.unpackbits)
 constant(math.factorial, math.comb, math.perm, math.gcd, math.lcm, math.isqrt, math.ulp, operator.index)
 constant(cmath.isnan, cmath.isinf, cmath.isfinite, cmath.isclose)
 no_derivative(np.bartlett, np.blackman, np.hamming, np.hanning, np.kaiser)
 
+ufunc: np.ufunc
 for ufunc in (np.less, np.less_equal, np.greater, np.greater_equal, np.equal, np.not_equal, np.floor_divide):
     constant(ufunc.outer)
 for ufunc in (np.logical_and, np.logical_or, np.logical_xor, *BITWISE):

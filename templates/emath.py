@@ -28,6 +28,7 @@ def define_beyond_one(function: Any, ufunc: np.ufunc) -> None:
         return ufunc(widened(x, np.abs(x) > 1))
 
 
+each: np.ufunc
 for each in (np.sqrt, np.log, np.log2, np.log10):
     define_beyond_zero(getattr(np.emath, each.__name__), each)
 for each in (np.arcsin, np.arccos, np.arctanh):

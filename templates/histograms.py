@@ -13,21 +13,44 @@ def bincount(x: Array, /, weights: Array = None, minlength: int = 0, *, dy: Arra
     return dy[np.asarray(x, np.intp)]
 
 
-@general(np.histogram_bin_edges, wrt=("a", "bins", "range"), example=lambda a, *rest: example_of_edges(a, *rest))
+def evenly_between(low: Array, high: Array, edges: Array) -> Array:
+    steps = np.arange(len(edges)) / (len(edges) - 1)
+    return low * (1 - steps) + high * steps
+
+
+def over_all_samples(range: Any = None, **others: Any) -> bool:
+    return range is None
+
+
+@general(np.histogram_bin_edges, wrt=("a", "bins"), when=over_all_samples)
 def bin_edges(
-    a: Array, bins: Any = 10, range: Any = None, *, y: Array, da: Array = None, dbins: Array = None, drange: Any = None
+    a: Array, bins: Any = 10, range: None = None, *, y: Array, da: Array = None, dbins: Array = None
 ) -> Array:
     if not isinstance(bins, str) and np.ndim(bins) == 1:
         return np.zeros_like(y) if dbins is None else dbins
-    steps = np.linspace(0.0, 1.0, len(y))
-    if range is not None:
-        return np.zeros_like(y) if drange is None else drange[0] * (1 - steps) + drange[1] * steps
-    lowest, highest = np.equal(a, np.min(a)), np.equal(a, np.max(a))
-    return np.mean(da, where=lowest) * (1 - steps) + np.mean(da, where=highest) * steps
+    return evenly_between(np.mean(da, where=a == np.min(a)), np.mean(da, where=a == np.max(a)), y)
 
 
-def example_of_edges(a: Array, bins: Any = 10, range: Any = None) -> Array:
-    return np.histogram_bin_edges(a, bins if np.ndim(bins) else 1, None if range is None else (range[0], range[0] + 1))
+@helper
+def edges_in_range(low: Array, high: Array, a: Array, bins: Any) -> Array:
+    return np.histogram_bin_edges(a, bins, (low, high))
+
+
+def example_of_edges(low: Array, high: Array, a: Array, bins: Any) -> Array:
+    return edges_in_range(low * 0, high * 0 + 1, a, 1)
+
+
+@general(edges_in_range, wrt=("low", "high"), inert=("a",), example=example_of_edges)
+def edges_tangent(low: Array, high: Array, a: Array, bins: Any, *, y: Array, dlow: Array, dhigh: Array) -> Array:
+    return evenly_between(dlow, dhigh, y)
+
+
+@composite(np.histogram_bin_edges)
+def bin_edges_in_range(a: Array, bins: Any = 10, range: Any = None) -> Array:
+    if not isinstance(bins, str) and np.ndim(bins) == 1:
+        return np.histogram_bin_edges(a, bins)
+    low, high = range
+    return edges_in_range(low, high, np.asarray(a), bins)
 
 
 @helper

@@ -4,12 +4,24 @@ from typing import Any
 
 import numpy as np
 
-from s2sad.registry import METHODS, composite, elementwise, general, helper
+from s2sad.registry import METHODS, composite, elementwise, general, helper, reduction
 from s2sad.templates import Array, Axes
 from s2sad.templates.broadcast import chain, with_axes_kept
-from s2sad.templates.reductions import count, indicator, present
+from s2sad.templates.reductions import count, define_positional_options, indicator, present
 
 METHODS.update(var=np.var, std=np.std)
+
+
+@reduction(np.var, real=True)
+def var(a: Array, /, axis: Axes = None, dtype: Any = None, *, ddof: Array = 0, keepdims: bool = False) -> Array:
+    return (a - np.mean(a, axis, keepdims=True)) / ((count(a, axis) - ddof) / 2)
+
+
+@reduction(np.std, real=True)
+def std(
+    a: Array, /, axis: Axes = None, dtype: Any = None, *, ddof: Array = 0, keepdims: bool = False, y: Array
+) -> Array:
+    return chain(a - np.mean(a, axis, keepdims=True), 1 / ((count(a, axis) - ddof) * y))
 
 
 def half_variance_tangent(
@@ -17,7 +29,7 @@ def half_variance_tangent(
 ) -> Array:
     """The deviations from the sample's own mean add up to 0, so that mean's tangent drops out."""
     if where is True:
-        size = count(a, axis)
+        size: Array = count(a, axis)
         deviations = a - (np.mean(a, axis, keepdims=True) if mean is None else mean)
     else:
         size = np.sum(indicator(np.broadcast_to(where, np.shape(a)), 1.0 * a), axis, keepdims=keepdims)
@@ -46,6 +58,8 @@ def define_spread(function: Any, *, skips_nan: bool, root: bool) -> None:
         ddof = ddof if correction is None else correction
         half = half_variance_tangent(a, axis, ddof, keepdims, where, mean, da, dmean)
         return chain(half, 1 / y) if root else 2 * half
+
+    define_positional_options(function, "dtype", "out", "ddof", "keepdims")
 
 
 define_spread(np.var, skips_nan=False, root=False)
@@ -84,7 +98,7 @@ def average(
 
 @composite(np.average)
 def average_and_total(
-    a: Array, axis: Axes = None, weights: Array = None, returned: bool = False, *, keepdims: bool = False
+    a: Array, axis: Any = None, weights: Array = None, returned: bool = False, *, keepdims: Any = False
 ) -> Array:
     mean = np.average(a, axis, weights, keepdims=keepdims)
     if not returned:

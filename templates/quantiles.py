@@ -11,7 +11,7 @@ from s2sad.templates.reductions import merge_axes
 
 
 @helper
-def quantile_neighbours(a: Array, q: Array, axis: Axes, method: str, shape: Any) -> tuple[Array, ...]:
+def quantile_neighbours(a: Array, q: Array, axis: Axes, method: Any, shape: Any) -> tuple[Array, ...]:
     """For each result: the flat positions of its two elements, the share of the upper one, and its slope in q."""
     rows, q = merge_axes(a, axis), np.asarray(q, np.float64)
     if not rows.size:
@@ -50,6 +50,11 @@ def between(values: Array, below: Array, above: Array, share: Array) -> Array:
     return chain(flat[below], 1 - share) + chain(flat[above], share)
 
 
+def leading(levels: Array, y: Array) -> Array:
+    """The axes of q come first in the result."""
+    return levels[(..., *(None,) * (np.ndim(y) - np.ndim(levels)))] if np.ndim(levels) else levels
+
+
 def leaves_input(overwrite_input: Any = False, weights: Any = None, **others: Any) -> bool:
     return overwrite_input is False and weights is None
 
@@ -62,8 +67,11 @@ def median(
     return between(da, below, above, share)
 
 
-def define_quantile(*functions: Any, whole: int) -> None:
-    @general(*functions, wrt=("a", "q"), when=leaves_input)
+def define_quantile(function: Any, whole: int) -> None:
+    def example(a: Array, q: Array, *args: Any, **options: Any) -> Array:
+        return function(a, q * 0, *args, **options)
+
+    @general(function, wrt=("a", "q"), when=leaves_input, example=example)
     def quantile(
         a: Array,
         q: Array,
@@ -77,16 +85,17 @@ def define_quantile(*functions: Any, whole: int) -> None:
         da: Array = None,
         dq: Array = None,
     ) -> Array:
-        below, above, share, slope = quantile_neighbours(a, q / whole, axis, method, np.shape(y))
-        leading = (..., *(None,) * (np.ndim(y) - np.ndim(q)))
+        below, above, share, slope = quantile_neighbours(a, q if whole == 1 else q / whole, axis, method, np.shape(y))
         # The shift is 0, but it carries the derivative of the share into a second differentiation.
-        shift = np.asarray(q - held_fixed(q))[leading]
-        tangent = 0 if da is None else between(da, below, above, share + shift * slope / whole)
+        shift = leading(q - held_fixed(q), y)
+        tangent = 0 if da is None else between(da, below, above, share + shift / whole * slope)
         if dq is None:
             return tangent
         gap = np.ravel(a)[above] - np.ravel(a)[below]
-        return tangent + np.asarray(dq)[leading] * chain(slope / whole, gap)
+        return tangent + leading(dq, y) * chain(slope / whole, gap)
 
 
-define_quantile(np.quantile, np.nanquantile, whole=1)
-define_quantile(np.percentile, np.nanpercentile, whole=100)
+define_quantile(np.quantile, whole=1)
+define_quantile(np.nanquantile, whole=1)
+define_quantile(np.percentile, whole=100)
+define_quantile(np.nanpercentile, whole=100)

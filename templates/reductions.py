@@ -19,8 +19,10 @@ def count(a: Array, axis: Axes) -> int:
     """How many elements go into each result."""
     if axis is None:
         return np.size(a)
+    if not isinstance(axis, tuple):
+        return np.shape(a)[axis]
     total = 1
-    for each in axis if isinstance(axis, tuple) else (axis,):
+    for each in axis:
         total = total * np.shape(a)[each]
     return total
 
@@ -90,8 +92,8 @@ def nanmean(
 
 
 @helper
-def reduced_axes(ndim: int, axis: Axes) -> tuple[int, ...]:
-    return tuple(range(ndim)) if axis is None or ndim == 0 else axis if isinstance(axis, tuple) else (axis,)
+def reduced_axes(ndim: int, axis: Any) -> tuple[int, ...]:
+    return tuple(range(ndim)) if axis is None or ndim == 0 else tuple(axis) if np.iterable(axis) else (axis,)
 
 
 @helper
@@ -227,3 +229,20 @@ def logaddexp2_reduce(a: Array, /, axis: Axes = 0, *, keepdims: bool = False, y:
 @reduction(np.hypot.reduce)
 def hypot_reduce(a: Array, /, axis: Axes = 0, *, keepdims: bool = False, y: Array) -> Array:
     return chain(a, 1 / y)
+
+
+def define_positional_options(function: Any, *names: str) -> None:
+    """`names` are the parameters after `axis`, which the formulas take by keyword only."""
+
+    @composite(function, when=lambda options=(), **others: 0 < len(options) <= len(names))
+    def by_position(a: Array, axis: Axes, /, *options: Any, **keywords: Any) -> Array:
+        return function(a, axis, **dict(zip(names, options, strict=False)), **keywords)
+
+
+reducer: Any
+for reducer in (np.sum, np.prod):
+    define_positional_options(reducer, "dtype", "out", "keepdims", "initial", "where")
+for reducer in (np.mean, np.nanmean):
+    define_positional_options(reducer, "dtype", "out", "keepdims")
+for reducer in EXTREMES:
+    define_positional_options(reducer, "out", "keepdims", "initial", "where")

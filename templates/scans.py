@@ -30,7 +30,7 @@ def previous_rows(rows: Array, first: Array) -> Array:
     return previous
 
 
-@linear(previous_rows, wrt=("rows", "first"))
+@linear(previous_rows, wrt=("rows", "first"), broadcasts=True)
 def previous_rows_adjoint(rows: Array, first: Array, *, dy: Array) -> Array:
     return previous_rows(dy[::-1], 0.0)[::-1], np.sum(dy[:1])
 
@@ -47,12 +47,16 @@ def linear_recurrence(factors: Array, terms: Array) -> Array:
     return states
 
 
+def reverse_recurrence(factors: Array, terms: Array) -> Array:
+    return linear_recurrence(previous_rows(np.conjugate(factors)[::-1], 0.0), terms[::-1])[::-1]
+
+
 def recurrence_adjoint(factors: Array, terms: Array, *, y: Array, dy: Array) -> Array:
-    dterms = linear_recurrence(previous_rows(np.conjugate(factors)[::-1], 0.0), dy[::-1])[::-1]
+    dterms = reverse_recurrence(factors, dy)
     return chain(dterms, np.conjugate(previous_rows(y, 0.0))), dterms
 
 
-@general(linear_recurrence, wrt=("factors", "terms"), adjoint=recurrence_adjoint)
+@general(linear_recurrence, wrt=("factors", "terms"), adjoint=recurrence_adjoint, broadcasts=True)
 def recurrence(factors: Array, terms: Array, *, y: Array, dfactors: Array = None, dterms: Array) -> Array:
     return linear_recurrence(factors, dterms if dfactors is None else dterms + chain(dfactors, previous_rows(y, 0.0)))
 
@@ -65,7 +69,13 @@ def cumsum(a: Array, axis: int | None = None, dtype: Any = None, *, dy: Array) -
     return np.flip(np.cumsum(np.flip(dy, axis), axis), axis)
 
 
-@general(np.cumprod)
+def cumprod_adjoint(a: Array, axis: int | None = None, dtype: Any = None, *, y: Array, dy: Array) -> Array:
+    totals = reverse_recurrence(axis_first(a, axis), axis_first(dy, axis))
+    rows = chain(totals, np.conjugate(previous_rows(axis_first(y, axis), 1.0)))
+    return np.reshape(rows, np.shape(a)) if np.ndim(rows) != np.ndim(a) else axis_back(rows, axis)
+
+
+@general(np.cumprod, adjoint=cumprod_adjoint)
 def cumprod(a: Array, axis: int | None = None, dtype: Any = None, *, y: Array, da: Array) -> Array:
     terms = chain(axis_first(da, axis), previous_rows(axis_first(y, axis), 1.0))
     return axis_back(linear_recurrence(axis_first(a, axis), terms), axis)
@@ -92,7 +102,7 @@ def nancumprod(a: Array, axis: int | None = None, dtype: Any = None) -> Array:
 
 
 def one_thick(shape: tuple[int, ...], axis: int) -> tuple[int, ...]:
-    return (*shape[:axis], 1, *shape[axis:][1:])
+    return tuple([1 if i == axis % len(shape) else length for i, length in enumerate(shape)])
 
 
 def cumulative(running: Any, identity: int, x: Array, axis: int | None, dtype: Any, include_initial: bool) -> Array:

@@ -63,7 +63,7 @@ def copies(copy: Any = True, **others: Any) -> bool:
 
 
 @elementwise(np.nan_to_num, wrt=("x", "nan", "posinf", "neginf"), real=True, when=copies)
-def nan_to_num(x: Array, copy: bool = True, nan: Array = 0.0, posinf: Array = None, neginf: Array = None) -> Array:
+def nan_to_num(x: Array, /, copy: bool = True, nan: Array = 0.0, posinf: Array = None, neginf: Array = None) -> Array:
     return np.isfinite(x), np.isnan(x), np.equal(x, np.inf), np.equal(x, -np.inf)
 
 

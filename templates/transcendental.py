@@ -58,7 +58,8 @@ def log1p(x: Array, /) -> Array:
 @helper
 def log_ratio(a: Array, b: Array) -> Array:
     """a - b for two logarithms, which is 0 where both are the same infinity."""
-    return np.where(a == b, 0, a - b)[()]
+    with np.errstate(invalid="ignore"):
+        return np.where(a == b, 0, a - b)[()]
 
 
 @elementwise(log_ratio)
@@ -66,16 +67,27 @@ def log_ratio_partials(a: Array, b: Array) -> Array:
     return 1, -1
 
 
+@helper
+def share_of_odds(log_odds: Array) -> Array:
+    with np.errstate(over="ignore"):
+        return 1 / (1 + np.exp(-log_odds))
+
+
+@elementwise(share_of_odds)
+def share_of_odds_partial(log_odds: Array, *, y: Array) -> Array:
+    return y * share_of_odds(-log_odds)
+
+
 @elementwise(np.logaddexp)
 def logaddexp(a: Array, b: Array, /) -> Array:
     ratio = log_ratio(a, b)
-    return 1 / (1 + np.exp(-ratio)), 1 / (1 + np.exp(ratio))
+    return share_of_odds(ratio), share_of_odds(-ratio)
 
 
 @elementwise(np.logaddexp2)
 def logaddexp2(a: Array, b: Array, /) -> Array:
-    ratio = log_ratio(a, b)
-    return 1 / (1 + np.exp2(-ratio)), 1 / (1 + np.exp2(ratio))
+    ratio = math.log(2) * log_ratio(a, b)
+    return share_of_odds(ratio), share_of_odds(-ratio)
 
 
 @elementwise(np.sin, math.sin, cmath.sin)

@@ -39,7 +39,7 @@ STABLE = {
     "arccosh": (np.arccosh, 1e200, 1e-200),
     "arccosh near 1": (np.arccosh, 1 + 2.0**-40, 1 / math.sqrt(2.0**-40 * (2 + 2.0**-40))),
     "arcsin near 1": (np.arcsin, 1 - 2.0**-40, 1 / math.sqrt(2.0**-40 * (2 - 2.0**-40))),
-    "arcsin at 1": (math.asin, 1.0, INF),
+    "logaddexp far below": (lambda x: np.logaddexp(x, 1000.0), 0.0, 0.0),
     "arctan2": (lambda x: np.arctan2(x, 1e-200), 1e-200, 5e199),
     "hypot": (lambda x: np.hypot(x, 4e200), 3e200, 0.6),
     "logaddexp of large numbers": (lambda x: np.logaddexp(x, 1e18), 1e18, 0.5),

@@ -19,3 +19,4 @@ sample([np.cov, np.corrcoef], lambda f, a, v: (f(a), f(a.T, rowvar=False), f(a[0
 sample(np.cov, lambda f, a: (f(a, bias=True), f(a, ddof=2), f(a, fweights=[1, 2, 1, 3])), A)
 sample(np.cov, lambda f, a, w: (f(a, aweights=w), f(a, None, True, False, 0, [1, 2, 1, 3], w)), A, V, complex_too=False)
 sample(moments.within_unit, None, 0.5 * A)
+sample(SPREADS, lambda f, a: f(a, 1, None, None, 1, True), A)
