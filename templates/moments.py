@@ -29,7 +29,7 @@ def half_variance_tangent(
 ) -> Array:
     """The deviations from the sample's own mean add up to 0, so that mean's tangent drops out."""
     if where is True:
-        size: Array = count(a, axis)
+        size = count(a, axis)
         deviations = a - (np.mean(a, axis, keepdims=True) if mean is None else mean)
     else:
         size = np.sum(indicator(np.broadcast_to(where, np.shape(a)), 1.0 * a), axis, keepdims=keepdims)

@@ -15,7 +15,7 @@ EXTREMES = (np.max, np.min, np.amax, np.amin, np.nanmax, np.nanmin)
 EXTREME_REDUCTIONS = (np.maximum.reduce, np.minimum.reduce, np.fmax.reduce, np.fmin.reduce)
 
 
-def count(a: Array, axis: Axes) -> int:
+def count(a: Array, axis: Axes) -> Array:
     """How many elements go into each result."""
     if axis is None:
         return np.size(a)
