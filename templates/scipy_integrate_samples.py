@@ -31,13 +31,13 @@ def trapezia(y: Array, x: Array, dx: Array, axis: int) -> Array:
 
 @composite(integrate.trapezoid)
 def trapezoid(y: Array, x: Array = None, dx: Array = 1.0, axis: int = -1) -> Array:
-    return np.sum(trapezia(y, x, dx, axis), -1)
+    return np.sum(trapezia(y, x, dx, axis), -1, np.result_type(np.asarray(y), 1.0))
 
 
 def running_total(areas: Array, from_zero: bool, axis: int) -> Array:
     totals = np.cumsum(areas, -1)
     if from_zero:
-        totals = np.concatenate([np.zeros((*np.shape(totals)[:-1], 1), np.result_type(totals)), totals], -1)
+        totals = np.concatenate([np.zeros_like(np.sum(areas, -1, keepdims=True)), totals], -1)
     return np.moveaxis(totals, -1, axis)
 
 

@@ -71,11 +71,14 @@ class Piecewise:
         self.c, self.x, self.axis = c, x, axis
         self.extrapolate = True if extrapolate is None else extrapolate
 
+    def as_original(self) -> Any:
+        return polynomial_by_scipy(self.c, self.x, self.extrapolate, self.axis)
+
     def __getattr__(self, name: str) -> Any:
         """Whatever has no formula here is SciPy's, and is refused if the polynomial varies."""
         if name == "extend":
             raise NotDifferentiable("extending a piecewise polynomial in place is not differentiated")
-        return getattr(polynomial_by_scipy(self.c, self.x, self.extrapolate, self.axis), name)
+        return getattr(self.as_original(), name)
 
     def __call__(self, x: Array, nu: int = 0, extrapolate: Any = None) -> Array:
         mode, queries = self.extrapolate if extrapolate is None else extrapolate, real_points(x)

@@ -3,18 +3,42 @@
 from typing import Any
 
 import numpy as np
-from scipy import interpolate
+from scipy import interpolate, linalg
 
-from s2sad.registry import composite
+from s2sad.registry import composite, helper, no_derivative
 from s2sad.templates import Array
 from s2sad.templates.checks import NotDifferentiable
-from s2sad.templates.scipy_interpolate import cubic_spline, for_rows, in_place_of_axis, interval_of
+from s2sad.templates.scipy_interpolate import Data, Piecewise, cubic_spline, for_rows, in_place_of_axis, interval_of
 
-KINDS = ("linear", "slinear", 1, "cubic", 3, "nearest", "nearest-up", "previous", "next", "zero", 0)
+KINDS = ("linear", "slinear", 1, "quadratic", 2, "cubic", 3, "nearest", "nearest-up", "previous", "next", "zero", 0)
 
 
 def inexact(a: Array) -> Array:
     return np.asarray(1.0 * np.asarray(a))
+
+
+def quadratic_spline(x: Array, y: Array) -> Any:
+    """Its knots are midway between the points, and the unknowns are its slopes there."""
+    data = Data(x, y, 0)
+    h, chords = data.widths, data.chords
+    if len(h) < 2:
+        raise ValueError("a quadratic spline needs at least 3 points")
+    share = h[1:] / (h[:-1] + h[1:])
+    bands = np.zeros((3, len(h)))
+    bands[1] = 4.0
+    bands[0, 2:], bands[1, 1:-1], bands[2, :-2] = 1 - share[1:], 3 - share[:-1] + share[1:], share[:-1]
+    slopes = np.reshape(linalg.solve_banded((1, 1), bands, np.reshape(4 * chords, (len(h), -1))), np.shape(chords))
+    bend, half = (slopes[1:] - slopes[:-1]) / (data.steps[:-1] + data.steps[1:]), data.steps[:-1] / 2
+    c = np.stack([bend, slopes[:-1], data.y[1:-1] - half * (slopes[:-1] + half * bend)])
+    return Piecewise(c, data.x[:-1] + h / 2, True, 0)
+
+
+@helper
+def interpolant_by_scipy(x: Array, y: Array, kind: Any, axis: int, bounds_error: Any, fill_value: Any) -> Any:
+    return interpolate.interp1d(x, y, kind, axis, True, bounds_error, fill_value)
+
+
+no_derivative(interpolant_by_scipy)
 
 
 class Interpolant:
@@ -23,7 +47,11 @@ class Interpolant:
     def __init__(self, x: Array, y: Array, kind: Any, axis: int, bounds_error: Any, fill_value: Any) -> None:
         self.x, self.y, self.kind, self.axis = x, y, kind, axis
         self.bounds_error, self.fill_value = bounds_error, fill_value
-        self.spline = cubic_spline(x, np.moveaxis(y, axis, 0)) if kind in ("cubic", 3) else None
+        fit: Any = cubic_spline if kind in ("cubic", 3) else quadratic_spline if kind in ("quadratic", 2) else None
+        self.spline = None if fit is None else fit(x, np.moveaxis(y, axis, 0))
+
+    def as_original(self) -> Any:
+        return interpolant_by_scipy(self.x, self.y, self.kind, self.axis, self.bounds_error, self.fill_value)
 
     def rows_at(self, points: Array) -> Array:
         x, y = self.x, np.moveaxis(self.y, self.axis, 0)

@@ -26,8 +26,8 @@ def hilbert(x: Array, N: int | None = None, axis: int = -1, *, dy: Array) -> Arr
     """The transform is antisymmetric. It is applied after x is cut or padded to N samples."""
     whole = np.moveaxis(np.real(dy) - np.imag(signal.hilbert(np.imag(dy), None, axis)), axis, 0)
     count = np.shape(x)[axis]
-    missing = np.zeros((max(count - len(whole), 0), *np.shape(whole)[1:]), np.result_type(whole))
-    return np.moveaxis(np.concatenate([whole[:count], missing]), 0, axis)
+    unread = np.zeros_like(np.moveaxis(x, axis, 0)[len(whole) :])
+    return np.moveaxis(np.concatenate([whole[:count], unread]), 0, axis)
 
 
 @helper

@@ -162,7 +162,8 @@ def vector(u: Array) -> Array:
 def register_weighted(function: Function, metric: str) -> None:
     @composite(function, real=True)
     def of_two_vectors(u: Array, v: Array, w: Array = None) -> Array:
-        return between(metric, vector(u), vector(v), w)
+        found = between(metric, vector(u), vector(v), w)
+        return float(found) if metric == "euclidean" else found
 
 
 for name in ("euclidean", "sqeuclidean", "cityblock", "chebyshev", "cosine", "canberra", "braycurtis"):
@@ -176,7 +177,8 @@ def correlation(u: Array, v: Array, w: Array = None, centered: bool = True) -> A
 
 @composite(distance.minkowski, real=True)
 def minkowski(u: Array, v: Array, p: Array = 2, w: Array = None) -> Array:
-    return between("minkowski", vector(u), vector(v), w, p)
+    found = between("minkowski", vector(u), vector(v), w, p)
+    return float(found) if p == 2 else found
 
 
 @composite(distance.seuclidean, real=True)

@@ -82,16 +82,19 @@ class Frozen:
     def __init__(self, cls: Any, name: str, args: Any, kwds: Any) -> None:
         self._family, self._name, self.args, self.kwds = cls, name, args, kwds
 
+    def as_original(self) -> Any:
+        return frozen_by_scipy(self._name, self.args, self.kwds)
+
     def __getattr__(self, name: str) -> Any:
         """Whatever has no formula here is SciPy's, and is refused if a parameter varies."""
         if hasattr(self._family, name):
             return getattr(self._family(*self.args, **self.kwds), name)
-        return getattr(frozen_by_scipy(self._name, self.args, self.kwds), name)
+        return getattr(self.as_original(), name)
 
     @property
     def random_state(self) -> Any:
         """A property, so that setting it is refused and not ignored."""
-        return frozen_by_scipy(self._name, self.args, self.kwds).random_state
+        return self.as_original().random_state
 
 
 class Distribution:

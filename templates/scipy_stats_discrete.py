@@ -71,6 +71,8 @@ class Discrete(Distribution):
     log_mass: Formula
     lower_tail: Formula
     upper_tail: Formula
+    moments: Formula
+    """The mean and the variance."""
 
     def place(self, loc: Array, largest: Array, *shapes: Array) -> None:
         self.loc, self.largest, self.shapes = loc, largest, shapes
@@ -94,6 +96,15 @@ class Discrete(Distribution):
     def logcdf(self, k: Array) -> Array:
         return log_of_tail(self.cdf(k), self.sf(k))
 
+    def mean(self) -> Array:
+        return self.moments()[0] + double(self.loc)
+
+    def var(self) -> Array:
+        return self.moments()[1] + np.zeros_like(double(self.loc))
+
+    def std(self) -> Array:
+        return np.sqrt(self.var())
+
     def logsf(self, k: Array) -> Array:
         return log_of_tail(self.sf(k), self.cdf(k))
 
@@ -116,6 +127,9 @@ class Poisson(Discrete):
     def upper_tail(self, k: Array) -> Array:
         return special.pdtrc(k, self.mu)
 
+    def moments(self) -> Array:
+        return self.mu, self.mu
+
 
 @family(stats.binom)
 class Binomial(Discrete):
@@ -135,6 +149,9 @@ class Binomial(Discrete):
 
     def upper_tail(self, k: Array) -> Array:
         return special.betainc(k + 1, self.n - k, self.p)
+
+    def moments(self) -> Array:
+        return self.n * self.p, self.n * self.p * (1 - self.p)
 
 
 @family(stats.bernoulli)
@@ -164,6 +181,9 @@ class NegativeBinomial(Discrete):
 
     def upper_tail(self, k: Array) -> Array:
         return special.betaincc(self.n, k + 1, self.p)
+
+    def moments(self) -> Array:
+        return self.n * (1 - self.p) / self.p, self.n * (1 - self.p) / self.p**2
 
 
 @family(stats.geom)

@@ -60,9 +60,12 @@ class MultivariateNormal:
         self.cov = cov if np.ndim(cov) >= 2 else np.diag(cov) if np.ndim(cov) == 1 else cov * np.eye(self.dim)
         self.allow_singular = allow_singular
 
+    def as_original(self) -> Any:
+        return normal_by_scipy(self.mean, self.cov, self.allow_singular)
+
     def __getattr__(self, name: str) -> Any:
         """Whatever has no formula here is SciPy's, and is refused if a parameter varies."""
-        return getattr(normal_by_scipy(self.mean, self.cov, self.allow_singular), name)
+        return getattr(self.as_original(), name)
 
     def logpdf(self, x: Array) -> Array:
         x = np.atleast_1d(double(x))
@@ -143,8 +146,11 @@ class Dirichlet:
     def __init__(self, alpha: Array) -> None:
         self.alpha = double(alpha)
 
+    def as_original(self) -> Any:
+        return dirichlet_by_scipy(self.alpha)
+
     def __getattr__(self, name: str) -> Any:
-        return getattr(dirichlet_by_scipy(self.alpha), name)
+        return getattr(self.as_original(), name)
 
     def logpdf(self, x: Array) -> Array:
         return dirichlet_logpdf(self, x, self.alpha)

@@ -5,8 +5,9 @@ import warnings
 
 import numpy as np
 import pytest
-from checking import assert_right
-from scipy import special, stats
+from checking import assert_right, real
+from scipy import integrate, interpolate, ndimage, signal, special, stats
+from scipy.spatial import distance
 
 import s2sad
 
@@ -169,5 +170,78 @@ def test_discrete_distribution(name):
         d = distribution(*fixed, p, loc=1)
         return d.pmf(k), d.logpmf(k), d.cdf(k), d.sf(k), d.logcdf(k)
 
+    def moments(p):
+        return distribution.mean(*fixed, p), distribution(*fixed, p).std()
+
     assert_right(function, np.array([[0.2], [0.7]]), np.array([2]), strict=True)
-    assert_same_values(function, np.array([[-0.1], [0.0], [0.3], [1.0]]), np.array([-1, 1, 2, 5, 7]))
+    assert_right(moments, 0.3, strict=True)
+    assert_same_values(function, np.array([-0.1]), np.array([-1, 1]))
+    assert_same_values(function, np.array([[0.0], [0.3], [1.0]]), np.array([-1, 1, 2, 5, 7]))
+
+
+SPLINE_MODES = ("constant", "nearest", "mirror", "reflect", "grid-wrap", "grid-constant")
+COUNTS = np.arange(12).reshape(3, 4) ** 2
+ON_IMAGES = {
+    "convolve": lambda a: (signal.convolve(a, a[:2], "same"), signal.fftconvolve(a, COUNTS), signal.correlate2d(a, a)),
+    "lfilter": lambda a: (signal.lfilter(a[0], a[1, :2], a), signal.lfilter(a[0, :2], 2.0, a, zi=a[:, :1])),
+    "filtfilt": lambda a: signal.filtfilt(a[0, :2], [1, 0.5], a, padlen=2),
+    "smoothing": lambda a: (signal.savgol_filter(a, 3, 1), signal.detrend(a), signal.hilbert(a)),
+    "ndimage": lambda a: (ndimage.gaussian_filter(a, 1), ndimage.convolve(a, a), ndimage.maximum_filter(a, 2)),
+    "sampling": lambda a: (ndimage.shift(a, 0.3), ndimage.map_coordinates(a, a[:2], order=1)),
+    "distances": lambda a: (distance.cdist(a, COUNTS), distance.pdist(a, "cosine"), distance.euclidean(a[0], a[1])),
+    "simpson": lambda a: (integrate.simpson(a), integrate.simpson(a, axis=0), integrate.simpson(a, x=COUNTS)),
+    "trapezoid": lambda a: (integrate.trapezoid(a, COUNTS[0]), integrate.cumulative_trapezoid(a, initial=0)),
+    "splines": lambda a: (interpolate.CubicSpline([0, 1, 3], a)(a), interpolate.interp1d(range(4), a[0])(a)),
+    "multivariate": lambda a: stats.multivariate_normal([0, 1, 0, 1], a[0]).logpdf(a),
+}
+
+
+@pytest.mark.parametrize("name", ON_IMAGES)
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_lists_integers_and_precisions_mix(name, dtype):
+    assert_right(ON_IMAGES[name], real(3, 4).astype(dtype), strict=True)
+
+
+def test_filters_of_integers_round_as_in_scipy():
+    def function(s):
+        return s * ndimage.gaussian_filter(COUNTS, 1), s * ndimage.uniform_filter(COUNTS), s * ndimage.sobel(COUNTS)
+
+    assert_right(function, 1.5, strict=True)
+
+
+@pytest.mark.parametrize("order", [1, 3])
+def test_sampling_far_outside_an_image(order):
+    def function(a, by):
+        return [
+            (ndimage.shift(a, by, order=order, mode=mode), ndimage.zoom(a, 1.7, None, order, mode))
+            for mode in SPLINE_MODES
+        ]
+
+    assert_right(function, real(3, 4), np.array([-0.3, 13.4]), wrt=(0, 1), strict=True)
+
+
+def test_slope_of_linear_sampling_on_the_last_element():
+    assert slopes(lambda x: ndimage.map_coordinates(np.array([0.0, 1.0, 3.0]), [x], order=1), [2]) == 2
+
+
+def test_coinciding_points_have_no_slope():
+    def total(points):
+        return np.sum(distance.pdist(points)) + np.sum(distance.cdist(points, points, "minkowski", p=3))
+
+    np.testing.assert_array_equal(s2sad.grad(total, strict=True)(np.ones((2, 3))), 0)
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x: interpolate.interp1d([0, 1], [0, 1])(x),
+        lambda x: interpolate.CubicSpline([0, 0, 1], [x, 1, 2])(0.5),
+        lambda x: stats.dirichlet.logpdf([x, 0.5], [1, 2]),
+        lambda x: stats.multivariate_normal.logpdf([0, 0], cov=[[1, x], [x, 1]]),
+    ],
+)
+def test_what_scipy_rejects_is_rejected(function):
+    with pytest.raises(ValueError):
+        function(3.0)
+    with pytest.raises(ValueError):
+        s2sad.grad(function, strict=True)(3.0)

@@ -7,7 +7,7 @@ from samples import sample
 X, Y = np.array([2.2, 0.3, 1.0, 4.0, 2.9]), real(2, 5)
 INSIDE, AROUND = np.array([[0.5], [3.3]]), np.array([0.1, 1.5, 4.4])
 LINES, CURVE = interpolate.interp1d(X, Y), interpolate.interp1d(X, Y[0], "cubic", fill_value="extrapolate")
-KINDS = ("linear", "cubic", "slinear", "nearest", "nearest-up", "previous", "next", "zero")
+KINDS = ("linear", "quadratic", "cubic", "slinear", "nearest", "nearest-up", "previous", "next", "zero")
 REAL = {"complex_too": False}
 
 
@@ -17,6 +17,6 @@ def outside(f, y, at, fill):
 
 
 sample(interpolate.interp1d, lambda f, x, y, at: [f(x, y, kind)(at) for kind in KINDS], X, Y, INSIDE, **REAL)
-sample(interpolate.interp1d, lambda f, y: (f(X, y)(INSIDE), f(X, y, kind=3)(INSIDE)), Y)
+sample(interpolate.interp1d, lambda f, y: (f(X, y)(INSIDE), f(X, y, kind=3)(INSIDE), f(X[:3], y[0, :3], 2)(1.5)), Y)
 sample(interpolate.interp1d, outside, Y, AROUND, 0.7, **REAL)
 sample(interpolate.interp1d.__call__, lambda f, at: (f(LINES, at), CURVE(at + 2)), INSIDE, **REAL)
