@@ -161,7 +161,7 @@ class Data:
     """Knots and values, with the steps and the slopes of the chords between them. The rows are the first axis."""
 
     def __init__(self, x: Array, y: Array, axis: int) -> None:
-        self.x, values = real_points(x), at_least_double(y)
+        self.x, values = np.array(real_points(x)), at_least_double(y)
         self.y, self.axis = np.moveaxis(values, axis, 0), axis % np.ndim(values)
         if np.ndim(self.x) != 1 or len(self.x) < 2 or len(self.x) != len(self.y):
             raise ValueError("`x` must be a vector of at least 2 elements, as long as `y` is along `axis`.")

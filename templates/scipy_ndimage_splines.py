@@ -105,7 +105,7 @@ def map_coordinates(
 ) -> Array:
     fits = prefilter and order > 1
     margin = MARGIN if fits and mode in ("nearest", "grid-constant") else 0
-    points = np.reshape(coordinates, (np.ndim(input), -1)) + np.float64(margin)
+    points: Array = np.reshape(coordinates, (np.ndim(input), -1)) + np.float64(margin)
     terms = []
     if dinput is not None:
         dc = spline_coefficients(dinput, order, mode, margin, None) if fits else dinput * np.float64(1)

@@ -1,12 +1,13 @@
-"""scipy.signal: fixed linear operations along one axis."""
+"""scipy.signal: smoothing, resampling and other fixed operations along one axis."""
 
 from typing import Any
 
 import numpy as np
 from scipy import ndimage, signal
 
-from s2sad.registry import general, helper, linear, no_derivative
+from s2sad.registry import composite, general, helper, linear, no_derivative
 from s2sad.templates import Array
+from s2sad.templates.scipy_ndimage_windows import along_axis, full_convolution
 
 
 def keeps_data(overwrite_data: Any = False, **others: Any) -> bool:

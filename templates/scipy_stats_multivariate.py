@@ -57,7 +57,7 @@ class MultivariateNormal:
         self.dim = np.size(self.mean)
         if np.ndim(self.mean) != 1:
             raise ValueError("Array 'mean' must be a vector.")
-        self.cov = cov if np.ndim(cov) >= 2 else np.diag(cov) if np.ndim(cov) == 1 else cov * np.eye(self.dim)
+        self.cov = np.array(cov) if np.ndim(cov) >= 2 else np.diag(cov) if np.ndim(cov) == 1 else cov * np.eye(self.dim)
         self.allow_singular = allow_singular
 
     def as_original(self) -> Any:
