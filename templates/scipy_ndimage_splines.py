@@ -105,7 +105,7 @@ def map_coordinates(
 ) -> Array:
     fits = prefilter and order > 1
     margin = MARGIN if fits and mode in ("nearest", "grid-constant") else 0
-    points: Array = np.reshape(coordinates, (np.ndim(input), -1)) + np.float64(margin)
+    points = np.reshape(coordinates, (np.ndim(input), -1)) + np.float64(margin)
     terms = []
     if dinput is not None:
         dc = spline_coefficients(dinput, order, mode, margin, None) if fits else dinput * np.float64(1)
@@ -116,7 +116,7 @@ def map_coordinates(
             chain(np.ravel(dcoordinates[axis]), sampled(c, points, order, mode, cval, axis))
             for axis in chosen_axes(input, None)
         ]
-    tangent = sum(terms)
+    tangent: Array = sum(terms)
     if mode == "constant":
         tangent = np.where(np.all((points >= 0) & (points <= np.array(np.shape(input))[:, None] - 1), 0), tangent, 0.0)
     return np.reshape(tangent, np.shape(y))

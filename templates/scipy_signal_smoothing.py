@@ -73,3 +73,43 @@ def savgol_filter(
         rows[..., -window_length:] @ fits[:, window_length - half :],
     )
     return np.moveaxis(np.concatenate([head, inner, tail], -1), -1, axis)
+
+
+@composite(signal.medfilt, real=True)
+def medfilt(volume: Array, kernel_size: Any = None) -> Array:
+    size = 3 if kernel_size is None else kernel_size
+    if np.any(np.asarray(size) % 2 != 1):
+        raise ValueError("Each element of kernel_size should be odd.")
+    return ndimage.median_filter(volume, size, mode="constant")
+
+
+@composite(signal.resample, real=True)
+def resample(x: Array, num: int, *, axis: int = 0) -> Array:
+    rows = np.moveaxis(np.asarray(x), axis, -1)
+    count = np.shape(rows)[-1]
+    kept = min(num, count)
+    spectrum = np.fft.rfft(rows)[..., : kept // 2 + 1] * (num / count)
+    if kept % 2 == 0 and num != count:
+        # The shorter signal's highest frequency stands for two of the longer one's.
+        spectrum[..., -1] *= 2.0 if num < count else 0.5
+    return np.moveaxis(np.fft.irfft(spectrum, num), -1, axis)
+
+
+@composite(signal.upfirdn)
+def upfirdn(h: Array, x: Array, up: int = 1, down: int = 1, axis: int = -1) -> Array:
+    if up < 1 or down < 1:
+        raise ValueError("Both up and down must be >= 1")
+    rows = np.moveaxis(np.asarray(x), axis, -1) * np.float32(1)
+    places = np.arange((np.shape(rows)[-1] - 1) * up + 1)
+    spread = np.where(places % up == 0, rows[..., places // up], 0)
+    return np.moveaxis(full_convolution(spread, along_axis(h, -1, spread))[..., ::down], -1, axis)
+
+
+@composite(signal.decimate, when=lambda ftype="iir", **others: ftype == "iir")
+def decimate(
+    x: Array, q: int, n: int | None = None, ftype: str = "iir", axis: int = -1, zero_phase: bool = True
+) -> Array:
+    rows = np.moveaxis(np.asarray(x), axis, -1)
+    sos = np.asarray(signal.cheby1(8 if n is None else n, 0.05, 0.8 / q, output="sos"), np.result_type(rows, 1.0))
+    smooth = signal.sosfiltfilt(sos, rows) if zero_phase else signal.sosfilt(sos, rows)
+    return np.moveaxis(smooth[..., ::q], -1, axis)
