@@ -14,7 +14,7 @@ sample([operator.add, operator.sub, operator.mul, operator.truediv], None, 0.7, 
 sample([np.negative, operator.neg, np.positive, operator.pos, np.reciprocal], None, A)
 sample([float, np.float64, np.complex128], None, 0.7, complex_too=False)
 sample([np.float64, np.complex128], None, A, complex_too=False)
-sample([np.float32, np.complex64], None, A.astype(np.float32), complex_too=False)
+sample([np.float32, np.complex64], lambda f, a: (f(a), f(a[0, 0])), A.astype(np.float32), complex_too=False)
 sample([*arithmetic.INTEGER_TYPES], lambda f, a: a * f(3 * a) * f(a[0, 0]), A, complex_too=False)
 sample([np.remainder, operator.mod, np.fmod, divmod, np.divmod, np.copysign], None, WIDE, -ROW, complex_too=False)
 sample([math.fmod, math.remainder, math.copysign, math.nextafter, np.nextafter], None, -5.3, 1.4, complex_too=False)
