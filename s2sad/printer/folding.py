@@ -5,6 +5,7 @@ t1 = -y; t2 = t1 * z; e = exp(t2)    ->    e = exp(-y * z)
 
 from __future__ import annotations
 
+from s2sad.errors import Position
 from s2sad.ir.nodes import Block, Effect, If, Loop, Op, Operand, Phase, Program, Statement, Symbol, Var
 from s2sad.ir.walk import blocks, leaves, ops, reads, reads_after, reads_before, use_counts, vars_in
 from s2sad.registry import Aliasing
@@ -39,15 +40,15 @@ class Folding:
             return any(self.folded.get(merge.var) is statement for merge in statement.merges)
         return isinstance(statement, Op) and any(target in self.folded for target in statement.targets)
 
-    def _block(self, block: Block, final: list[Var]) -> None:
+    def _block(self, block: Block, final: list[Var], position: Position | None = None) -> None:
         waiting: dict[Var, Op | If] = {}
         for statement in block:
             if not (isinstance(statement, Op) and self._is_shared(statement)):
-                self._take(reads_before(statement), waiting, statement)
+                self._take(reads_before(statement), waiting, statement, statement.origin.position)
             for inner, last in zip(blocks(statement), reads_after(statement), strict=True):
                 # A loop tests these after it has assigned its next values, so they cannot be computed there.
                 late = vars_in((statement.stop, statement.test)) if isinstance(statement, Loop) else []
-                self._block(inner, [var for var in last if var not in late])
+                self._block(inner, [var for var in last if var not in late], statement.origin.position)
             ordered = any(op.effect >= Effect.ORDERED for op in ops([statement]))
             if ordered or any(map(_is_ordered, list(waiting.values())[-1:])):
                 waiting = {
@@ -57,7 +58,7 @@ class Folding:
                 self._fold(statement.target, statement)
             elif (var := self._candidate(statement)) is not None:
                 waiting[var] = statement  # type: ignore[assignment]
-        self._take(final, waiting, None)
+        self._take(final, waiting, None, position)
 
     def _is_timeless(self, statement: Op | If) -> bool:
         """Whether it gives the same whenever it runs: arithmetic on scalars, or a view."""
@@ -90,14 +91,18 @@ class Folding:
             return None
         return var if not var.name and self._uses[var] == 1 and var not in self.parameters else None
 
-    def _take(self, variables: list[Var], waiting: dict[Var, Op | If], user: Statement | None) -> None:
+    def _take(
+        self, variables: list[Var], waiting: dict[Var, Op | If], user: Statement | None, position: Position | None
+    ) -> None:
         room = LONGEST - (self._width(user) if isinstance(user, Op) and user.function is not syntax.push else 0)
         for var in sorted((v for v in variables if v in waiting), key=lambda v: self._width(waiting[v])):
             made_by = waiting.pop(var)
             extra = self._width(made_by) - _NAME_WIDTH
             same_state = user is None or user.origin.errstate == made_by.origin.errstate
             writes = isinstance(user, Op) and user.effect is Effect.WRITES and _is_ordered(made_by)
-            if extra <= room and same_state and not writes and (user or not made_by.origin.errstate):
+            # A line of generated code stands for one line of the user's, so that an exception can be traced to it.
+            strays = _may_raise(made_by) and position != made_by.origin.position
+            if extra <= room and not strays and same_state and not writes and (user or not made_by.origin.errstate):
                 self._fold(var, made_by)
                 room -= extra if isinstance(user, Op) and user.function is not syntax.push else 0
 
@@ -121,6 +126,10 @@ class Folding:
 
 
 _NAME_WIDTH = 7
+
+
+def _may_raise(statement: Op | If) -> bool:
+    return statement.origin.phase is Phase.PRIMAL and any(op.effect is not Effect.NONE for op in ops([statement]))
 
 
 def _is_ordered(statement: Op | If) -> bool:

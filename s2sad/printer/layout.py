@@ -15,8 +15,8 @@ from s2sad.ir.nodes import Block, If, Loop, Op, Operand, Phase, Pullback, Statem
 from s2sad.ir.walk import free_vars, frozen, ops, vars_in
 from s2sad.printer.expressions import Expressions, as_tuple, call, subscript
 from s2sad.printer.text import as_comment, expression_text
+from s2sad.registry import Style
 from s2sad.templates import syntax
-from s2sad.templates.broadcast import chain
 
 INDENT = "    "
 WIDTH = 120
@@ -29,6 +29,8 @@ ASSIGNMENTS = {
     syntax.increment: "+=",
     syntax.decrement: "-=",
 }
+NONLINEAR = (Style.ELEMENTWISE, Style.GENERAL, Style.NO_DERIVATIVE)
+TAME = (operator.add, operator.sub, operator.mul, operator.neg, float)
 QUIET = (("all", "ignore"),)
 
 
@@ -86,7 +88,8 @@ class Layout:
 
     def may_warn(self, block: Block) -> bool:
         """Whether derivative code can meet inf or NaN on purpose."""
-        return any(op.function is chain for op in ops(block))
+        derivative = (op for op in ops(block) if op.origin.phase in CAPTIONS and op.template)
+        return any(op.template.style in NONLINEAR and op.function not in TAME for op in derivative)  # type: ignore[union-attr]
 
     def errstate_of(self, statement: Statement) -> tuple[tuple[str, str], ...]:
         if statement.origin.phase in CAPTIONS:

@@ -1,0 +1,160 @@
+"""Python that the compiler takes, beyond the conformance cases. Each runs with strict=True."""
+
+import math
+
+import numpy as np
+import pytest
+from checking import assert_right, real
+
+from s2sad import grad
+
+X, A = real(4), real(3, 4)
+
+
+def trajectory(x):
+    states = [x]
+    for _ in range(len(x)):
+        states.append(np.sin(states[-1]) * x)
+    return np.stack(states[1:]) * states[1]
+
+
+def tuples_in_a_growing_list(x):
+    pairs = []
+    for i, v in enumerate(x):
+        pairs.append((v * i, x * v))
+    return sum([a * np.sum(b) for a, b in reversed(pairs)])
+
+
+def nested_comprehension(x):
+    return np.array([[a * b for b in x if b > 0] for a in x])
+
+
+def preallocated_list(x):
+    values = [0.0] * len(x)
+    for i in range(len(x)):
+        values[i] = x[i] + values[i - 1] * x[0]
+    return values[-1] * sum(values)
+
+
+def list_of_unlike_layers(x):
+    layers = [(A, x[:3]), (A.T, x)]
+    for i in range(len(layers)):
+        weights, bias = layers[i]
+        x = np.tanh(weights @ x + bias)
+    return x
+
+
+def dict_as_state(x):
+    state = {"u": x, "t": 0.0}
+    while state["t"] < 1.0:
+        state["u"] = np.sin(state["u"]) * x
+        state["t"] += 0.4
+    return state["u"]
+
+
+def none_until_set(x):
+    previous, total = None, 0.0
+    for v in x:
+        if previous is not None:
+            total += previous * v
+        previous = v
+    return total
+
+
+def returns_from_nested_loops(x):
+    for i in range(len(x)):
+        for j in range(i):
+            if i * j == 3:
+                return x[i] * x[j], x * x[j]
+    raise RuntimeError("not found")
+
+
+def endless_loop_with_a_break(x):
+    term, total = x[0] / 4, 0.0
+    while True:
+        total += term
+        term = term * x[0] / 4
+        if abs(term) < 1e-18:
+            break
+    return total
+
+
+def zips_and_steps(x):
+    total = 0.0
+    for k, (a, row, i) in enumerate(zip(x, A, range(9, 0, -2), strict=False), start=1):
+        total = total * a + row @ x * i / k
+    return total
+
+
+def sum_that_starts_as_a_scalar(x):
+    total = 0
+    for row in A:
+        total += row * x
+    return total
+
+
+def sum_that_another_name_sees(x):
+    total, seen = 0.0, x
+    for i, row in enumerate(A):
+        total += row * x
+        if i == 0:
+            seen = total
+    return seen * total
+
+
+def chained_indexing(x):
+    a = np.outer(x, x)
+    return a[0][1] * a[0][2] + a.sum()
+
+
+def with_errstate(x):
+    with np.errstate(divide="ignore"):
+        y = np.log(np.array([0.0, 1.0, 2.0, 3.0]) * x)
+    return np.sum(np.exp(y))
+
+
+def keyword_views(x):
+    y, order = np.outer(x, x[:2]), np.array([1, 0])
+    t = np.transpose(a=y, axes=order)
+    order[:] = [0, 1]
+    t[0] *= x
+    return y
+
+
+def scalar_math(x):
+    a, b = float(x[0]), float(x[1])
+    return a**b + math.pow(a, 2.5) + a % 0.3 + math.log(b, a + 2) + (-a) ** 3
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        trajectory,
+        tuples_in_a_growing_list,
+        nested_comprehension,
+        preallocated_list,
+        list_of_unlike_layers,
+        dict_as_state,
+        none_until_set,
+        returns_from_nested_loops,
+        endless_loop_with_a_break,
+        zips_and_steps,
+        sum_that_starts_as_a_scalar,
+        sum_that_another_name_sees,
+        chained_indexing,
+        with_errstate,
+        keyword_views,
+        scalar_math,
+    ],
+)
+def test_compiles_and_is_right(function):
+    assert_right(function, X, strict=True)
+
+
+def test_the_source_does_not_depend_on_sizes():
+    def f(x, steps):
+        for _ in range(steps):
+            x = np.sin(x[::-1]) * len(x)
+        return np.sum(x)
+
+    assert grad(f).source(np.ones(1), 0) == grad(f).source(np.ones(1000), 50)
