@@ -5,10 +5,11 @@ from typing import Any
 import numpy as np
 import scipy.linalg
 
-from s2sad.registry import composite, constant, general, linear
+from s2sad.registry import composite, constant, general, helper, linear
 from s2sad.templates import Array
 from s2sad.templates.broadcast import unbroadcast
 from s2sad.templates.fft import resized
+from s2sad.templates.matrices import as_columns, from_columns
 
 constant(scipy.linalg.dft, scipy.linalg.hadamard, scipy.linalg.helmert, scipy.linalg.hilbert)
 
@@ -113,20 +114,53 @@ def khatri_rao(a: Array, b: Array) -> Array:
     return products.reshape((*products.shape[:-3], -1, products.shape[-1]))
 
 
-def toeplitz_of(c_or_cr: Any) -> Array:
+def column_and_row(c_or_cr: Any) -> Any:
     """In double precision, as SciPy's Toeplitz routines work."""
-    matrix = scipy.linalg.toeplitz(*c_or_cr) if isinstance(c_or_cr, tuple) else scipy.linalg.toeplitz(c_or_cr)
-    return np.asarray(matrix, np.result_type(matrix, np.float64))
+    c, r = c_or_cr if isinstance(c_or_cr, tuple) else (c_or_cr, np.conjugate(c_or_cr))
+    return vectors(c) * np.float64(1), vectors(r) * np.float64(1)
 
 
-@composite(scipy.linalg.solve_toeplitz)
-def solve_toeplitz(c_or_cr: Any, b: Array, check_finite: bool = True) -> Array:
-    return scipy.linalg.solve(toeplitz_of(c_or_cr), b, check_finite=check_finite)
+def toeplitz_product(c: Array, r: Array, x: Array) -> Array:
+    """By embedding the matrix in a circulant one."""
+    first = joined(c, r[..., :0:-1])
+    spectrum = np.fft.fft(first)[..., None] * np.fft.fft(as_columns(x, x) * np.float64(1), first.shape[-1], -2)
+    product = from_columns(np.fft.ifft(spectrum, axis=-2)[..., : c.shape[-1], :], x)
+    return product if np.iscomplexobj(first) or np.iscomplexobj(x) else np.real(product)
 
 
 @composite(scipy.linalg.matmul_toeplitz)
 def matmul_toeplitz(c_or_cr: Any, x: Array, check_finite: bool = False, workers: Any = None) -> Array:
-    return toeplitz_of(c_or_cr) @ x
+    (c, r), x = column_and_row(c_or_cr), np.asarray(x)
+    if as_columns(x, x).shape[-2] != r.shape[-1]:
+        raise ValueError("Incompatible dimensions.")
+    return toeplitz_product(c, r, x)
+
+
+@composite(scipy.linalg.solve_toeplitz)
+def solve_toeplitz(c_or_cr: Any, b: Array, check_finite: bool = True) -> Array:
+    c, r = column_and_row(c_or_cr)
+    return levinson(c, r, b, check_finite)
+
+
+@helper
+def levinson(c: Array, r: Array, b: Array, check_finite: bool = False) -> Array:
+    return scipy.linalg.solve_toeplitz((c, r), b, check_finite)
+
+
+def levinson_adjoint(c: Array, r: Array, b: Array, check_finite: bool = False, *, y: Array, dy: Array) -> Array:
+    size = c.shape[-1]
+    db = levinson(np.conjugate(joined(c[..., :1], r[..., 1:])), np.conjugate(c), as_columns(dy, b))
+    spectra = np.fft.fft(db, 2 * size, -2) * np.conjugate(np.fft.fft(as_columns(y, b), 2 * size, -2))
+    lags = -np.fft.ifft(np.sum(spectra, -1))
+    dr = np.concatenate([np.zeros_like(lags[..., :1]), lags[..., :size:-1]], -1)
+    return unbroadcast(lags[..., :size], c.shape), unbroadcast(dr, r.shape), unbroadcast(from_columns(db, b), b.shape)
+
+
+@general(levinson, wrt=("c", "r", "b"), adjoint=levinson_adjoint)
+def levinson_tangent(
+    c: Array, r: Array, b: Array, check_finite: bool = False, *, y: Array, dc: Array, dr: Array, db: Array
+) -> Array:
+    return from_columns(levinson(c, r, as_columns(db, b) - toeplitz_product(dc, dr, as_columns(y, b))), b)
 
 
 @general(

@@ -1,6 +1,7 @@
 import numpy as np
 import scipy.linalg
 
+from s2sad.templates.scipy_linalg_structured import levinson
 from samples import sample
 from samples.matrices import COLUMNS, STACK, VECTOR, WIDE, signed
 
@@ -32,3 +33,5 @@ sample(
     LEADING,
     COLUMNS,
 )
+sample(scipy.linalg.matmul_toeplitz, lambda f, c, r, x: f((c, r), x), WIDE, VECTOR, COLUMNS)
+sample(levinson, lambda f, c, r, b: f(np.stack([c, 2 * c]), r, b), LEADING, VECTOR, COLUMNS)
