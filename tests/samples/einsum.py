@@ -17,7 +17,7 @@ sample(np.einsum, lambda f, t, v: (f("...j,j", t, v), f("...i,...i->...", t, v[N
 sample(np.einsum, lambda f, t, v: (f("bii,i,k->k", t, v, v, optimize=True), f("bij,j->i", t, v[:1])), T, V)
 sample(np.einsum, lambda f, t: (f("...ii", t), f("bij->j", t), f("bij->", t)), T)
 sample(np.einsum, lambda f, t: (np.einsum("bii->ib", t), np.einsum("kji", t)), T)
-sample(np.einsum, lambda f, t, v: (f(t, [0, 1, 2], v, [1]), f(t, [..., 30, 30], [30, ...]), f(v, (0,), ())), T, V)
+sample(np.einsum, lambda f, t, v: (f(t, [0, 1, 2], v, [1]), f(t, [..., 30, 30], [...]), f(v, (0,), ())), T, V)
 sample(np.einsum, lambda f, v: f("i,i", v, [1.0, v[0], 2.0], dtype=complex), V)
 sample(np.einsum, with_labels_chosen_at_run_time, T)
 sample(einsum.relabelled, lambda f, t: (f(t, "bii->bi"), f(t, "bij->i")), T)
