@@ -17,7 +17,7 @@ from s2sad.templates.matrices import dagger, like_first
 def balancing_scale(a: Array, direction: Array) -> Array:
     """A power of two that makes the direction no larger than a."""
     sizes = [np.frexp(abs(m).max((-2, -1), keepdims=True, initial=0))[1] for m in (a, direction)]
-    limits = np.finfo(np.result_type(a.real, direction.real))  # type: ignore[type-var]
+    limits = np.finfo(np.result_type(a.real, direction.real))
     return np.ldexp(limits.dtype.type(1), np.clip(sizes[0] - sizes[1] - 1, limits.minexp, limits.maxexp - 2))
 
 
@@ -48,7 +48,7 @@ def expm_frechet(A: Array, E: Array, method: Any = None, compute_expm: bool = Tr
 
 @helper
 def off_the_cut(a: Array) -> Array:
-    w = np.linalg.eigvals(a)
+    w: Array = np.linalg.eigvals(a)
     if np.any(
         (abs(w.imag) <= np.finfo(w.dtype).eps ** 0.5 * -w.real) | (abs(w) <= np.spacing(abs(w).max(-1))[..., None])
     ):
