@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.lib.array_utils import byte_bounds
 
-from s2sad.general.tracking import owner
+from s2sad.general.objects import owner
 
 
 class Element(NamedTuple):
@@ -26,8 +26,8 @@ class Derivatives:
         self._views: dict[int, tuple[Any, Any]] = {}
 
     def shadow(self, array: Any) -> Any:
-        known, view = self._views.get(id(array), (None, None))
-        if known is None or view.shape != array.shape:
+        view = self._views.get(id(array), (None, None))[1]
+        if view is None or view.shape != array.shape:
             memory = owner(array)
             if id(memory) not in self._memory:
                 low, high = byte_bounds(memory)

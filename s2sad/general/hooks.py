@@ -2,93 +2,79 @@
 
 from __future__ import annotations
 
+import functools
+import types
 from typing import Any
 
-from s2sad.general import calls, protocols, text
+from s2sad.general import attributes, calls, functions, iteration, operators, proxies, subscripts, text
+from s2sad.general.members import class_attribute, in_python
+from s2sad.general.objects import PLAIN, SCALARS, referents
 from s2sad.general.recorder import Recorder
-from s2sad.general.rewriting import OPERATORS
+from s2sad.general.rewriting import RECORDER
 
 
 class Hooks(Recorder):
-    binary = protocols.binary
-    unary = protocols.unary
-    in_place = protocols.in_place
-    attribute = protocols.attribute
-    item = protocols.item
-    iterable = protocols.iterable
-    unpacked = protocols.unpacked
-    step_through = calls.step_through
-    show = text.shown
+    is_recorder = True
+    """Tells the search for derivatives not to follow rewritten closures back into the recorder."""
+
+    binary = operators.binary
+    unary = operators.unary
+    in_place = operators.in_place
+    compare = operators.compare
+    truth = operators.truth
+    attribute = attributes.attribute
+    item = subscripts.item
+    iterable = iteration.iterable
+    mapping = iteration.mapping
+    unpacked = iteration.unpacked
+    unwrapped = staticmethod(proxies.unwrapped)
+    step_through = functions.step_through
     slice = slice
 
     def call(self, function: Any, /, *args: Any, **kwargs: Any) -> Any:
         return calls.call(self, function, args, kwargs)
 
+    def decorator(self, function: Any) -> Any:
+        return functools.partial(self.call, function)
+
     def each(self, iterable: Any, pattern: Any) -> Any:
-        items = protocols.iterable(self, iterable)
-        return items if pattern is None else (protocols.unpacked(self, item, pattern) for item in items)
+        items = iteration.iterable(self, iterable)
+        return items if pattern is None else (iteration.unpacked(self, item, pattern) for item in items)
 
     def unpacked_for_each(self, value: Any, patterns: tuple[Any, ...]) -> list[Any]:
-        return [protocols.unpacked(self, value, pattern) for pattern in patterns]
+        return [iteration.unpacked(self, value, pattern) for pattern in patterns]
 
-    def contains(self, member: Any, container: Any) -> bool:
-        protocols.check_key(self, container, member)
-        method = protocols.in_python(container, "__contains__")
-        return bool(self.call(method, container, member)) if method else member in container
+    def is_in(self, member: Any, container: Any) -> bool:
+        return operators.contains(self, container, member)
 
-    def place(self, target: Any) -> _Place:
-        return _Place(self, target)
+    def place(self, target: Any) -> Any:
+        return proxies.Place(self, target)
+
+    def operand(self, value: Any) -> Any:
+        return value if type(value) in PLAIN else proxies.Operand(self, value)
+
+    def show(self, value: Any) -> Any:
+        return self.operand(text.shown(self, value))
 
     def context(self, manager: Any) -> Any:
-        return _Context(self, manager) if protocols.in_python(manager, "__enter__") else manager
+        return proxies.Context(self, manager) if in_python(manager, "__enter__") else manager
 
+    def variables(self, names: Any) -> Any:
+        """What `locals()` or `globals()` gives."""
+        if "__builtins__" not in names:
+            return {name: value for name, value in names.items() if name != RECORDER}
+        self.recording.statics.add_namespace(names)
+        return names
 
-class _Place:
-    """Stands for an object in an assignment to its item or attribute, so that Python keeps its order of evaluation."""
-
-    __slots__ = ("_parts",)
-
-    def __init__(self, recorder: Recorder, target: Any) -> None:
-        object.__setattr__(self, "_parts", (recorder, target))
-
-    def __setitem__(self, index: Any, value: Any) -> None:
-        protocols.set_item(*_parts(self), index, value)
-
-    def __setattr__(self, name: str, value: Any) -> None:
-        protocols.set_attribute(*_parts(self), name, value)
-
-    def __getitem__(self, index: Any) -> _Updated:
-        return _Updated(_parts(self)[0], protocols.item(*_parts(self), index))
-
-    def __getattribute__(self, name: str) -> _Updated:
-        return _Updated(_parts(self)[0], protocols.attribute(*_parts(self), name))
-
-
-def _parts(place: _Place) -> tuple[Recorder, Any]:
-    return object.__getattribute__(place, "_parts")  # type: ignore[no-any-return]
-
-
-class _Updated:
-    """The old value in an augmented assignment."""
-
-    def __init__(self, recorder: Recorder, value: Any) -> None:
-        self.recorder, self.value = recorder, value
-
-
-def _updating(name: str) -> Any:
-    return lambda old, value: protocols.in_place(old.recorder, name, old.value, value)
-
-
-for _name in OPERATORS.values():
-    setattr(_Updated, f"__i{_name.strip('_')}__", _updating(_name))
-
-
-class _Context:
-    def __init__(self, recorder: Recorder, manager: Any) -> None:
-        self.recorder, self.manager = recorder, manager
-
-    def __enter__(self) -> Any:
-        return self.recorder.call(self.manager.__enter__)
-
-    def __exit__(self, *exception: Any) -> Any:
-        return self.recorder.call(self.manager.__exit__, *exception)
+    def subject(self, value: Any, names: tuple[str, ...], depth: int) -> Any:
+        """The subject of a `match`, whose patterns read these members of objects down to this depth."""
+        for name in (*names, *(getattr(type(value), "__match_args__", ()) if "__match_args__" in names else ())):
+            member = class_attribute(type(value), name)
+            is_hook = name.startswith("__") and type(member) is types.FunctionType
+            computes = is_hook or isinstance(member, property) or in_python(member, "__get__")
+            if (computes or (type(value) in SCALARS and name in ("real", "imag"))) and self.recording.reaches(value):
+                advice = "Read it before the `match`, and match on the result."
+                self.refuse(f"a pattern would run {type(value).__name__}.{name} unrecorded", advice)
+        for part in referents(value) if depth else ():
+            self.subject(part, names, depth - 1)
+        return value

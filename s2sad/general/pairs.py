@@ -6,15 +6,19 @@ from. It changes nothing outside: an array that it would write is copied, and th
 
 from __future__ import annotations
 
+import re
 import types
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from s2sad.errors import DifferentiationError
 from s2sad.frontend.context import Assumptions, Oracle
 from s2sad.frontend.entry import FUNCTION_PARAMETER, Argument, Call
 from s2sad.general.tracking import Tracker
+from s2sad.ir.kinds import is_number
 from s2sad.ir.nodes import Symbol
 from s2sad.ir.walk import leaves, ops
 from s2sad.loading import Loaded
@@ -25,6 +29,8 @@ from s2sad.printer.module import print_module
 from s2sad.registry import Style
 
 MOST_SPECIALISATIONS = 24
+DIGITS = re.compile(r"""['"].*\d""")
+"""How a guard describes a string with digits in it."""
 TRACKER = Oracle.PARAMETER
 
 
@@ -33,6 +39,8 @@ class Pair:
     loaded: Loaded
     summary: Summary
     read_inputs: Callable[..., tuple[Any, ...]]
+    takes_on_trust: bool
+    """It reads digits from text, or calls code that the compiler has not looked into."""
 
 
 @dataclass(frozen=True)
@@ -61,6 +69,9 @@ def find(
         return DifferentiationError("it is called with too many different kinds of argument")
     with compiling():
         assumptions, outcome = _compile(function, signature, values, tracker)
+        for name, value in zip(signature.names, values, strict=True):
+            if isinstance(value, np.ndarray) and not is_number(value):
+                assumptions.checks[f"{name}.dtype == {assumptions.name(value.dtype)}"] = None
         applies = assumptions.predicate([*signature.names, FUNCTION_PARAMETER, TRACKER])
     if not applies(*values, function, tracker):
         return DifferentiationError("it hands a derivative to code that has no rule")
@@ -81,12 +92,14 @@ def _compile(
         )
     except Refusal as refusal:
         return refusal.assumptions, refusal.error
+    trusts = any(DIGITS.match(text) for guard in assumptions.guards for text in guard.descriptions)
     for op in ops(program.body):
         # Whatever such a call is handed whole, the compiler has not looked into.
         looks_only = op.template.style is Style.CONSTANT if op.template else not op.refusal
+        trusts |= op.refusal is not None
         if not looks_only:
             symbols = [leaf for leaf in leaves((op.function, op.args, op.kwargs)) if isinstance(leaf, Symbol)]
             assumptions.checks |= {f"not {TRACKER}.reaches({symbol.text})": None for symbol in symbols}
     texts = "".join(f"{text}, " for text in summaries[-1].inputs)
     reader = assumptions.function([*signature.names, FUNCTION_PARAMETER], f"({texts})")
-    return assumptions, Pair(Loaded(print_module(program, signature.mode)), summaries[-1], reader)
+    return assumptions, Pair(Loaded(print_module(program, signature.mode)), summaries[-1], reader, trusts)

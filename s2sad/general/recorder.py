@@ -11,17 +11,18 @@ from collections.abc import Iterator
 from typing import Any, NoReturn
 
 from s2sad.errors import DifferentiationError, Position
+from s2sad.general.members import in_python
+from s2sad.general.objects import INERT, SCALARS
 from s2sad.general.recording import Recording
 from s2sad.general.rewriting import is_rewritten
 from s2sad.registry import TEMPLATE_PACKAGE
 
 NO_RULE = "Express it with functions that `s2sad rules` lists, or keep it away from the differentiated values."
+KEYED = "a lookup is keyed by a differentiated number, so what it finds may be a stored result with no derivative"
+KEYED_ADVICE = "Call the function without its cache, or key the lookup by an integer."
 
 
 class Recorder(abc.ABC):
-    is_recorder = True
-    """Tells the search for derivatives not to follow rewritten closures back into the recorder."""
-
     def __init__(self, recording: Recording, start: Position) -> None:
         self.recording, self.start = recording, start
         self.cell = types.CellType(self)
@@ -31,9 +32,11 @@ class Recorder(abc.ABC):
         self.notes: dict[types.CodeType, tuple[types.FunctionType, DifferentiationError | None]] = {}
         self.shown: list[Any] = []
         """The magnitudes of the tracked numbers that were turned into text."""
-        self.tainted_globals: set[int] = set()
-        self.everything_tainted = False
-        """A derivative was stored in a class or a module, where any function may find it."""
+        self.doubts: list[DifferentiationError] = []
+        """Forward mode gives a NaN tangent to a value that has no derivative. These say why, if a result gets one."""
+        self.handed_to_threads: list[Any] = []
+        self.expanding: set[Any] = set()
+        """The primitives that are running from their source."""
 
     @abc.abstractmethod
     def step_through(self, function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
@@ -64,10 +67,21 @@ class Recorder(abc.ABC):
         self.refusal = self.refusal or DifferentiationError(reason, self.position(), advice)
         raise self.refusal
 
+    def check_key(self, key: Any) -> None:
+        """Refuse a key that is looked up by the values of differentiated numbers."""
+        if type(key) in INERT:
+            return
+        if isinstance(key, tuple | frozenset):
+            for part in key:
+                self.check_key(part)
+        elif (type(key) in SCALARS or in_python(key, "__eq__")) and self.recording.reaches(key):
+            self.refuse(KEYED, KEYED_ADVICE)
+
     @contextlib.contextmanager
     def using(self, recording: Recording) -> Iterator[None]:
         """Record somewhere else for a while. With an empty recording, code runs as if nothing were tracked."""
         outer, self.recording = self.recording, recording
+        recording.statics = outer.statics
         try:
             yield
         finally:

@@ -9,21 +9,36 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from s2sad.general.derivatives import Derivatives, Place
+from s2sad.general.derivatives import Derivatives, Element, Place
+from s2sad.general.objects import SCALARS, owner
 from s2sad.general.pairs import Pair
-from s2sad.general.tracking import SCALARS, Tracker, owner
+from s2sad.general.tracking import Tracker
 from s2sad.modes.entries import Mode
 
 
 class Recording(Tracker, abc.ABC):
     mode: ClassVar[Mode]
 
+    def __init__(self) -> None:
+        super().__init__()
+        self._pinned: dict[int, tuple[Any, Any]] = {}
+
+    def element(self, array: Any, index: Any) -> Element:
+        """An element of a view that keeps its shape, since code may assign to `array.shape` later."""
+        pinned = self._pinned.get(id(array))
+        if pinned is None:
+            pinned = self._pinned[id(array)] = array, np.ndarray.view(array, np.ndarray)
+        return Element(pinned[1], index)
+
+    def reshaped(self, array: Any) -> None:
+        self._pinned.pop(id(array), None)
+
     @abc.abstractmethod
     def move(self, source: Place, target: Place) -> None:
         """The target, already tracked, now has the value of the source, which is None if that is not tracked."""
 
     @abc.abstractmethod
-    def on_scalars(self, entry: Callable[..., Any], arguments: tuple[Any, ...], sources: Sequence[Any]) -> Any:
+    def on_scalars(self, entry: Callable[..., Any], function: Any, args: tuple[Any, ...], wrt: Sequence[int]) -> Any:
         """The short way through a pair that takes scalars and gives at most one."""
 
     @abc.abstractmethod
@@ -41,6 +56,10 @@ class Recording(Tracker, abc.ABC):
         summary, inputs = pair.summary, pair.read_inputs(*values, function)
         sources = [self.place(inputs[i]) for i in summary.tracked]
         result, finals, carriers, derivative = self._call(pair, values, function, sources)
+        for i in summary.outside:
+            self.statics.add(inputs[i])
+        for i in summary.written_tracked:
+            self.add_written(inputs[i])
         for i, final in zip(summary.written, finals, strict=True):
             inputs[i][...] = final
         outputs = [*(inputs[i] for i in summary.written_tracked), *carriers]
@@ -77,15 +96,17 @@ class Tape(Recording):
     def __init__(self) -> None:
         super().__init__()
         self._steps: list[tuple[Any, Any, Any, Any]] = []
+        """Each is (pullback, sources, targets, list of outputs). A move has no pullback, and a step on scalars is
+        (pullback, operands, result, tuple of the tracked operands' positions)."""
 
     def move(self, source: Place, target: Place) -> None:
         self._steps.append((None, source, target, None))
 
-    def on_scalars(self, entry: Callable[..., Any], arguments: tuple[Any, ...], sources: Sequence[Any]) -> Any:
-        result, _, carriers, pullback = entry(*arguments)
+    def on_scalars(self, entry: Callable[..., Any], function: Any, args: tuple[Any, ...], wrt: Sequence[int]) -> Any:
+        result, _, carriers, pullback = entry(function, *args)
         if carriers:
             self.scalars[id(result)] = result
-            self._steps.append((pullback, sources, result, None))
+            self._steps.append((pullback, args, result, wrt))
         return result
 
     def _call(self, pair: Pair, values: tuple[Any, ...], function: Any, sources: list[Place]) -> Any:
@@ -100,11 +121,12 @@ class Tape(Recording):
             if pullback is None:
                 if (d := adjoints.take(targets)) is not None:
                     adjoints.add(sources, d)
-            elif outputs is None:
+            elif type(outputs) is tuple:
                 if (d := scalars.pop(id(targets), None)) is not None:
-                    for source, part in zip(sources, pullback((d,)), strict=False):
+                    for position, part in zip(outputs, pullback((d,)), strict=False):
                         if part is not None:
-                            scalars[id(source)] = scalars.get(id(source), 0.0) + part
+                            key = id(sources[position])
+                            scalars[key] = scalars.get(key, 0.0) + part
             else:
                 found = [None if target is None else adjoints.take(target) for target in targets]
                 if any(d is not None for d in found):
@@ -116,7 +138,7 @@ class Tape(Recording):
 
 def _fixed(places: list[Place]) -> list[Place]:
     """Views that keep their shape, since code may assign to `array.shape` later."""
-    return [place.view() if isinstance(place, np.ndarray) else place for place in places]
+    return [np.ndarray.view(place, np.ndarray) if isinstance(place, np.ndarray) else place for place in places]
 
 
 class Tangents(Recording):
@@ -129,9 +151,9 @@ class Tangents(Recording):
     def move(self, source: Place, target: Place) -> None:
         self.tangents.set(target, 0.0 if source is None else self.tangents.get(source))
 
-    def on_scalars(self, entry: Callable[..., Any], arguments: tuple[Any, ...], sources: Sequence[Any]) -> Any:
+    def on_scalars(self, entry: Callable[..., Any], function: Any, args: tuple[Any, ...], wrt: Sequence[int]) -> Any:
         known = self.tangents.scalars
-        result, _, carriers, tangents = entry(*arguments, [known.get(id(source), 0.0) for source in sources])
+        result, _, carriers, tangents = entry(function, *args, [known.get(id(args[i]), 0.0) for i in wrt])
         if carriers:
             self.scalars[id(result)] = result
             known[id(result)] = 0.0 if tangents[0] is None else tangents[0]

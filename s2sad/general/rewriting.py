@@ -24,10 +24,13 @@ OPERATORS: dict[type, str] = {
     **{ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.Div: "truediv", ast.FloorDiv: "floordiv", ast.Mod: "mod"},
     **{ast.Pow: "pow", ast.MatMult: "matmul", ast.LShift: "lshift", ast.RShift: "rshift"},
     **{ast.BitAnd: "and_", ast.BitOr: "or_", ast.BitXor: "xor", ast.USub: "neg", ast.UAdd: "pos"},
+    ast.Invert: "invert",
 }
+COMPARISONS = {ast.Lt: "lt", ast.LtE: "le", ast.Eq: "eq", ast.NotEq: "ne", ast.GtE: "ge", ast.Gt: "gt"}
 
 
 def is_rewritten(code: types.CodeType) -> bool:
+    """Every rewritten function mentions the recorder, even one that has no use for it."""
     return RECORDER in code.co_freevars
 
 
@@ -60,7 +63,12 @@ def rewritten(source: Source, original: types.CodeType) -> types.CodeType:
     code = compile(ast.fix_missing_locations(module), source.file, "exec", flags, dont_inherit=True)
     for _ in range(3):
         code = next(constant for constant in code.co_consts if isinstance(constant, types.CodeType))
-    return code.replace(co_name=original.co_name, co_qualname=original.co_qualname)
+    return _renamed(code, code.co_qualname, original.co_qualname).replace(co_name=original.co_name)
+
+
+def _renamed(code: types.CodeType, old: str, new: str) -> types.CodeType:
+    constants = [_renamed(each, old, new) if isinstance(each, types.CodeType) else each for each in code.co_consts]
+    return code.replace(co_qualname=new + code.co_qualname.removeprefix(old), co_consts=tuple(constants))
 
 
 def _hook(name: str, at: ast.AST, *args: Any, keywords: list[ast.keyword] | None = None) -> ast.Call:
@@ -79,6 +87,19 @@ def _pattern(target: ast.expr) -> Any:
     return ... if isinstance(target, ast.Starred) else None
 
 
+def _with_decorators(node: Any) -> Any:
+    node.decorator_list = [_hook("decorator", each, each) for each in node.decorator_list]
+    return node
+
+
+def _members_read(pattern: ast.AST) -> list[str]:
+    """The attributes and special methods through which a pattern of a `match` reads its subject."""
+    if isinstance(pattern, ast.MatchClass):
+        named = [*pattern.kwd_attrs, *(["__match_args__"] if pattern.patterns else [])]
+        return [*named, "__getattr__", "__getattribute__"] if named else []
+    return ["__getitem__", "__iter__"] if isinstance(pattern, ast.MatchSequence | ast.MatchMapping) else []
+
+
 class _Rewriter(ast.NodeTransformer):
     def __init__(self, class_name: str) -> None:
         self.class_name = class_name
@@ -89,37 +110,92 @@ class _Rewriter(ast.NodeTransformer):
     visit_arg = visit_MatchValue = visit_MatchClass = visit_MatchMapping = _leave
 
     def visit_ClassDef(self, node: ast.ClassDef) -> Any:
-        return _Rewriter(node.name).generic_visit(node)
+        return _with_decorators(_Rewriter(node.name).generic_visit(node))
 
     def visit_FunctionDef(self, node: ast.FunctionDef) -> Any:
         node.returns = None
         node.body.insert(bool(ast.get_docstring(node)), ast.Expr(ast.Name(RECORDER, ast.Load())))
-        return self.generic_visit(node)
+        return _with_decorators(self.generic_visit(node))
 
     def visit_Lambda(self, node: ast.Lambda) -> Any:
         self.generic_visit(node)
         node.body = ast.BoolOp(ast.And(), [ast.Name(RECORDER, ast.Load()), node.body])
         return node
 
+    def visit_GeneratorExp(self, node: ast.GeneratorExp) -> Any:
+        self.generic_visit(node)
+        node.generators[0].ifs.append(ast.Name(RECORDER, ast.Load()))
+        return node
+
     def visit_BinOp(self, node: ast.BinOp) -> Any:
         return _hook("binary", node, OPERATORS[type(node.op)], self.visit(node.left), self.visit(node.right))
 
+    def _test(self, node: ast.expr) -> Any:
+        """An expression of which only the truth is used."""
+        if isinstance(node, ast.BoolOp):
+            node.values = list(map(self._test, node.values))
+            return node
+        negated = isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.Not)
+        is_bool = negated or isinstance(node, ast.Compare | ast.Constant)
+        return self.visit(node) if is_bool else _hook("truth", node, self.visit(node))
+
+    def _conditional(self, node: ast.If | ast.While | ast.IfExp | ast.Assert) -> Any:
+        test, node.test = node.test, ast.Constant(None)
+        self.generic_visit(node)
+        node.test = self._test(test)
+        return node
+
+    visit_If = visit_While = visit_IfExp = visit_Assert = _conditional
+
+    def visit_BoolOp(self, node: ast.BoolOp) -> Any:
+        *tested, last = map(self.visit, node.values)
+        node.values = [*(_hook("operand", node, value) for value in tested), last]
+        return _hook("unwrapped", node, node)
+
+    def visit_Match(self, node: ast.Match) -> Any:
+        self.generic_visit(node)
+        read = [list(filter(None, map(_members_read, ast.walk(case.pattern)))) for case in node.cases]
+        names = tuple({name: None for case in read for members in case for name in members})
+        # An instance may hold its attributes in a dict, which is one more level for each pattern.
+        node.subject = _hook("subject", node.subject, node.subject, names, max(2 * max(map(len, read)) - 2, 0))
+        return node
+
     def visit_UnaryOp(self, node: ast.UnaryOp) -> Any:
-        if type(node.op) not in OPERATORS or isinstance(node.operand, ast.Constant):
-            return self.generic_visit(node)
+        if isinstance(node.op, ast.Not):
+            node.operand = self._test(node.operand)
+        if isinstance(node.op, ast.Not) or isinstance(node.operand, ast.Constant):
+            return node
         return _hook("unary", node, OPERATORS[type(node.op)], self.visit(node.operand))
 
     def visit_Compare(self, node: ast.Compare) -> Any:
         self.generic_visit(node)
-        if len(node.ops) == 1 and isinstance(node.ops[0], ast.In | ast.NotIn):
-            found = _hook("contains", node, node.left, node.comparators[0])
-            return found if isinstance(node.ops[0], ast.In) else ast.UnaryOp(ast.Not(), found)
+        first, operands = type(node.ops[0]), [node.left, *node.comparators]
+        if len(node.ops) > 1:
+            if all(type(op) in COMPARISONS for op in node.ops):
+                node.left = _hook("operand", node, node.left)
+                node.comparators = [_hook("operand", node, each) for each in node.comparators]
+        elif first in COMPARISONS:
+            return _hook("compare", node, COMPARISONS[first], *operands)
+        elif first in (ast.In, ast.NotIn):
+            found = _hook("is_in", node, *operands)
+            return found if first is ast.In else ast.UnaryOp(ast.Not(), found)
+        return node
+
+    def visit_keyword(self, node: ast.keyword) -> Any:
+        self.generic_visit(node)
+        node.value = node.value if node.arg else _hook("mapping", node.value, node.value)
+        return node
+
+    def visit_Dict(self, node: ast.Dict) -> Any:
+        self.generic_visit(node)
+        node.values = [v if k else _hook("mapping", node, v) for k, v in zip(node.keys, node.values, strict=True)]
         return node
 
     def visit_Call(self, node: ast.Call) -> Any:
         self.generic_visit(node)
-        if isinstance(node.func, ast.Name) and node.func.id in NEED_THE_FRAME:
-            return node
+        name = node.func.id if isinstance(node.func, ast.Name) and not (node.args or node.keywords) else ""
+        if name in NEED_THE_FRAME:
+            return node if name in ("super", "dir") else _hook("variables", node, node)
         return _hook("call", node, node.func, *node.args, keywords=node.keywords)
 
     def _mangled(self, name: str) -> str:
@@ -130,14 +206,14 @@ class _Rewriter(ast.NodeTransformer):
         self.generic_visit(node)
         if isinstance(node.ctx, ast.Load):
             return _hook("attribute", node, node.value, self._mangled(node.attr))
-        node.value = _hook("place", node, node.value) if isinstance(node.ctx, ast.Store) else node.value
+        node.value = _hook("place", node, node.value)
         return node
 
     def visit_Subscript(self, node: ast.Subscript) -> Any:
         self.generic_visit(node)
         if isinstance(node.ctx, ast.Load):
             return _hook("item", node, node.value, node.slice)
-        node.value = _hook("place", node, node.value) if isinstance(node.ctx, ast.Store) else node.value
+        node.value = _hook("place", node, node.value)
         return node
 
     def visit_Slice(self, node: ast.Slice) -> Any:
@@ -167,12 +243,15 @@ class _Rewriter(ast.NodeTransformer):
         node.targets = [ast.Tuple(node.targets, ast.Store())]
         return node
 
-    def _loop(self, node: ast.For | ast.comprehension) -> Any:
+    def visit_For(self, node: ast.For | ast.comprehension) -> Any:
         self.generic_visit(node)
         node.iter = _hook("each", node.iter, node.iter, _pattern(node.target))
         return node
 
-    visit_For = visit_comprehension = _loop
+    def visit_comprehension(self, node: ast.comprehension) -> Any:
+        tests, node.ifs = node.ifs, []
+        self.visit_For(node).ifs = list(map(self._test, tests))
+        return node
 
     def visit_Starred(self, node: ast.Starred) -> Any:
         self.generic_visit(node)

@@ -11,7 +11,7 @@ from s2sad.general.recorder import Recorder
 
 PARSED = "this reads numbers from text that may show differentiated values, whose derivatives would be lost"
 ADVICE = "Pass the numbers themselves. Use round() or np.round() to drop digits on purpose."
-NUMBER = re.compile(r"(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?")
+NUMBER = re.compile(r"(?<![\w.])(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?")
 FILE_READERS = {"load", "loadtxt", "genfromtxt", "fromfile", "read_csv"}
 MOST_REMEMBERED = 64
 
@@ -19,7 +19,9 @@ MOST_REMEMBERED = 64
 def shown(recorder: Recorder, value: Any) -> Any:
     """Remember the magnitudes of the tracked numbers in something that is turned into text."""
     for each in recorder.recording.reachable(value):
-        numbers = np.ravel(each)
+        numbers = np.asarray(each).ravel()
+        if numbers.dtype.kind not in "fc":
+            continue
         recorder.shown += [np.abs(part) for part in (numbers.real, numbers.imag)[: 1 + np.iscomplexobj(numbers)]]
     if len(recorder.shown) > MOST_REMEMBERED:
         recorder.shown[:] = [np.concatenate(recorder.shown)]
@@ -58,5 +60,7 @@ def _texts(value: Any) -> list[str]:
 def _could_be_shown(recorder: Recorder, number: str) -> bool:
     digits, _, exponent = number.lower().partition("e")
     last_place = int(exponent or 0) - len(digits.partition(".")[2])
-    tolerance = max(float(f"1e{last_place}"), 1e-6 * float(number))
-    return any(np.any(np.abs(each - float(number)) <= tolerance) for each in recorder.shown)
+    value = float(number)
+    tolerance = max(0.0 if number.isdigit() else float(f"1e{last_place}"), 1e-6 * value)
+    as_percentage = [100 * each for each in recorder.shown]
+    return any(np.any(np.abs(each - value) <= tolerance) for each in [*recorder.shown, *as_percentage])

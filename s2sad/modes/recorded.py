@@ -33,11 +33,14 @@ class Summary:
     tracked: tuple[int, ...]
     written: tuple[int, ...]
     written_tracked: tuple[int, ...]
+    outside: tuple[int, ...]
+    """The arrays that it finds in globals and closures."""
     repeatable: bool
 
 
 def differentiate_for_recorder(program: Program, mode: Mode, *, overlap: bool) -> Summary:
     program.deferred, program.guards = mode is Mode.PULLBACK, []
+    outside = tuple(i for i, each in enumerate(program.inputs) if not each.argument and each.var.kind.array)
     for each in program.inputs:
         each.argument = True
     prepare(program, lambda: (program.result, tuple(program.copies.values())))
@@ -56,6 +59,7 @@ def differentiate_for_recorder(program: Program, mode: Mode, *, overlap: bool) -
         tuple(map(inputs.index, program.differentiated)),
         tuple(map(inputs.index, program.copies)),
         tuple(inputs.index(var) for var, copy in program.copies.items() if activity.active(copy)),
+        outside,
         program.repeatable,
     )
     derivative = _pullback(program, outputs) if mode is Mode.PULLBACK else _tangents(program, outputs)

@@ -1,0 +1,138 @@
+"""Reading, assigning and deleting attributes, with descriptors and hooks recorded."""
+
+from __future__ import annotations
+
+import types
+import weakref
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from s2sad.general import primitives
+from s2sad.general.members import MISSING, class_attribute, first_member, in_python
+from s2sad.general.objects import PLAIN, SCALARS
+from s2sad.general.recorder import Recorder
+from s2sad.templates.writes import set_part
+
+RAW_MEMORY = {"ctypes", "data", "__array_interface__", "__array_struct__"}
+NEED_CARE = RAW_MEMORY | {"real", "imag", "flat", "T"}
+
+
+def attribute(recorder: Recorder, value: Any, name: str) -> Any:
+    cls = type(value)
+    if cls in PLAIN:
+        return _of_number(recorder, value, name) if name in NEED_CARE else getattr(value, name)
+    if cls is types.ModuleType:
+        found = getattr(value, name)
+        recorder.recording.statics.add(found)
+        return found
+    if cls is super:
+        return _inherited(recorder, value, name)
+    if cls in weakref.ProxyTypes:
+        return attribute(recorder, value.__getattribute__.__self__, name)
+    try:
+        hook = in_python(value, "__getattribute__")
+        return recorder.call(hook, value, name) if hook else plain_attribute(recorder, value, name)
+    except AttributeError:
+        if not (hook := in_python(value, "__getattr__")):
+            raise
+    return recorder.call(hook, value, name)
+
+
+def _of_number(recorder: Recorder, value: Any, name: str) -> Any:
+    found = getattr(value, name)
+    if isinstance(value, np.ndarray) and value.dtype.hasobject and name in ("real", "imag"):
+        return recorder.call(getattr(np, name), value) if recorder.recording.reaches(value) else found
+    if not recorder.recording.holds(value):
+        return found
+    if name in RAW_MEMORY:
+        recorder.refuse(f"`.{name}` gives out the raw memory of differentiated numbers")
+    if type(value) not in SCALARS:
+        return found
+    if name == "flat":
+        return recorder.call(np.ravel, value).flat
+    return value if name == "T" else primitives.apply(recorder, getattr(np, name), (value,), {})
+
+
+def _getter(member: Any) -> Callable[[Recorder, Any, type], Any] | None:
+    """How to read through a descriptor that runs Python code."""
+    if member is MISSING or type(member) is types.FunctionType:
+        return None
+    if method := in_python(member, "__get__"):
+        return lambda recorder, instance, cls: recorder.call(method, member, instance, cls)
+    if isinstance(member, property) and member.fget:
+        return lambda recorder, instance, cls: member if instance is None else recorder.call(member.fget, instance)
+    return None
+
+
+def _inherited(recorder: Recorder, parent: Any, name: str) -> Any:
+    instance, cls = parent.__self__, parent.__self_class__
+    getter = _getter(first_member(cls.__mro__[cls.__mro__.index(parent.__thisclass__) + 1 :], name))
+    return getter(recorder, None if instance is cls else instance, cls) if getter else getattr(parent, name)
+
+
+def plain_attribute(recorder: Recorder, value: Any, name: str) -> Any:
+    """What `object.__getattribute__` does."""
+    cls = type(value)
+    member = class_attribute(cls, name)
+    getter = _getter(member)
+    if getter and (hasattr(member, "__set__") or name not in getattr(value, "__dict__", ())):
+        return getter(recorder, value, cls)
+    is_class = issubclass(cls, type)
+    if is_class and (getter := _getter(class_attribute(value, name))):
+        return getter(recorder, None, value)
+    builtin: Any = next(base for base in cls.__mro__ if type(base.__getattribute__) is not types.FunctionType)
+    found = builtin.__getattribute__(value, name)
+    if found is member or (is_class and not callable(found)):
+        recorder.recording.statics.add(found)
+    if name in RAW_MEMORY and type(member) is types.GetSetDescriptorType and recorder.recording.holds(value):
+        recorder.refuse(f"`.{name}` gives out the raw memory of differentiated numbers")
+    return found
+
+
+def set_attribute(recorder: Recorder, target: Any, name: str, value: Any) -> None:
+    if hook := in_python(target, "__setattr__"):
+        recorder.call(hook, target, name, value)
+    else:
+        set_plain_attribute(recorder, target, name, value, setattr)
+
+
+def set_plain_attribute(
+    recorder: Recorder, target: Any, name: str, value: Any, store: Any = object.__setattr__
+) -> None:
+    member, recording = class_attribute(type(target), name), recorder.recording
+    if member is not MISSING and (setter := in_python(member, "__set__")):
+        recorder.call(setter, member, target, value)
+    elif isinstance(member, property) and member.fset:
+        recorder.call(member.fset, target, value)
+    elif isinstance(target, np.ndarray) and type(member) is types.GetSetDescriptorType:
+        _set_array_attribute(recorder, target, name, value)
+    else:
+        store(target, name, value)
+        recording.stored(target, value)
+        converts = hasattr(type(member), "__set__") and member.__get__(target, type(target)) is not value
+        if converts and recording.reaches(value):
+            recorder.refuse(f"this stores a differentiated number in a field of a {type(target).__name__}")
+
+
+def _set_array_attribute(recorder: Recorder, array: Any, name: str, value: Any) -> None:
+    if name in ("real", "imag", "flat"):
+        recorder.call(set_part, array, name, value)
+    elif name != "shape" and recorder.recording.holds(array):
+        recorder.refuse(f"this assigns to the {name} of a differentiated array")
+    else:
+        recorder.recording.reshaped(array)
+        getattr(np.ndarray, name).__set__(array, value)
+
+
+def delete_attribute(recorder: Recorder, target: Any, name: str) -> None:
+    member = class_attribute(type(target), name)
+    if hook := in_python(target, "__delattr__"):
+        recorder.call(hook, target, name)
+    elif hook := in_python(member, "__delete__"):
+        recorder.call(hook, member, target)
+    elif isinstance(member, property) and member.fdel:
+        recorder.call(member.fdel, target)
+    else:
+        delattr(target, name)

@@ -1,0 +1,185 @@
+"""Calling a function that has no template. It is compiled if it can be, and otherwise runs rewritten."""
+
+from __future__ import annotations
+
+import dataclasses
+import dis
+import inspect
+import linecache
+import logging
+import sys
+import types
+import warnings
+from typing import Any
+
+import numpy as np
+
+from s2sad.errors import DifferentiationError
+from s2sad.frontend.externals import library_of
+from s2sad.frontend.opaque import REPORTERS, name_of
+from s2sad.frontend.source import is_engine, is_library, source_of
+from s2sad.general import attributes, pairs, text
+from s2sad.general.objects import ATOMS
+from s2sad.general.pairs import Pair, Signature
+from s2sad.general.recorder import KEYED, KEYED_ADVICE, Recorder
+from s2sad.general.rewriting import rewritten, with_recorder
+from s2sad.general.watching import watched
+from s2sad.registry import is_template_code
+from s2sad.signatures import argument_names
+from s2sad.templates.checks import NotDifferentiable
+
+Arguments = tuple[Any, ...]
+Keywords = dict[str, Any]
+SHOWING = {id(each) for each in (*REPORTERS, warnings.warn_explicit, np.array2string, np.array_repr, np.array_str)}
+COMPUTING_INSTRUCTIONS = ("BINARY_", "UNARY_NEG", "CALL", "FOR_ITER", "UNPACK_", "STORE_SUBSCR", "LOAD_ATTR")
+GENERATED_METHODS = {"__eq__", "__lt__", "__le__", "__gt__", "__ge__", "__repr__", "__hash__", "__setattr__"}
+KEEP_NO_NUMBERS = {"numpy", "scipy", *sys.stdlib_module_names}
+"""The functions of these libraries compute from their arguments alone."""
+CONCURRENT = {"threading", "queue", "concurrent", "multiprocessing", "asyncio"}
+THREADED = "this hands differentiated values to another thread or process, which is not recorded"
+THREADED_ADVICE = "Use a plain loop here, or take the derivative inside each task."
+
+
+def untouched(recorder: Recorder, function: Any, args: Arguments, kwargs: Keywords) -> Any:
+    """Run code that is given no derivative."""
+    escaped = recorder.recording.escaped
+    result = watched(recorder, function, *args, **kwargs) if escaped else function(*args, **kwargs)
+    if recorder.shown:
+        text.check_result(recorder, function, (*args, *kwargs.values(), getattr(function, "__self__", None)), result)
+    return result
+
+
+def call_opaque(recorder: Recorder, function: Any, args: Arguments, kwargs: Keywords) -> Any:
+    if id(function) in SHOWING:
+        return function(*text.shown(recorder, args), **kwargs)
+    cached = getattr(function, "__wrapped__", None) if hasattr(function, "cache_info") else None
+    if not callable(function) or not recorder.recording.reaches(args, kwargs, cached or function):
+        return untouched(recorder, function, args, kwargs)
+    if cached:
+        recorder.refuse(KEYED, KEYED_ADVICE)
+    python = getattr(function, "_implementation", None) or getattr(function, "py_func", None)
+    if isinstance(python, types.FunctionType) and python.__module__ != "numpy._core.multiarray":
+        return call_python(recorder, python, args, kwargs)
+    recorder.refuse(f"there is no derivative rule for {name_of(function)}, which is not written in Python")
+
+
+def call_python(recorder: Recorder, function: types.FunctionType, args: Arguments, kwargs: Keywords) -> Any:
+    result = _call_python(recorder, function, args, kwargs)
+    # An object that comes from no argument, and that something else refers to, is such as `get_settings()` gives.
+    shared = type(result) not in ATOMS and sys.getrefcount(result) > _unshared()
+    if shared and ATOMS.issuperset(map(type, args)) and not recorder.recording.reaches(result):
+        recorder.recording.statics.add(result)
+    return result
+
+
+def _unshared() -> int:
+    fresh = object()
+    return sys.getrefcount(fresh)
+
+
+def _call_python(recorder: Recorder, function: types.FunctionType, args: Arguments, kwargs: Keywords) -> Any:
+    recording, library = recorder.recording, library_of(function)
+    if id(function) in SHOWING or library == logging.__name__:
+        return function(*text.shown(recorder, args), **kwargs)
+    if is_engine(function) or is_template_code(function) or is_library(function):
+        finds_one = recording.escaped and library not in KEEP_NO_NUMBERS and library != "s2sad"
+        if not finds_one and not recording.reaches(*args, kwargs, function):
+            if library in CONCURRENT:
+                recorder.handed_to_threads += [*args[1:], kwargs]
+            return untouched(recorder, function, args, kwargs)
+        if library in CONCURRENT:
+            recorder.refuse(THREADED, THREADED_ADVICE)
+        if is_engine(function):
+            recorder.refuse("a derivative of a derivative is not supported yet", "Differentiate only the outer one.")
+    code = function.__code__
+    outcome = recorder.uncompilable.get((code.co_filename, code.co_name)) or _compile(recorder, function, args, kwargs)
+    if isinstance(outcome, Pair) and outcome.takes_on_trust and (recorder.shown or recording.escaped):
+        outcome = DifferentiationError("it could come upon a derivative in text or in a global")
+    if isinstance(outcome, Pair):
+        recorder.notes.setdefault(code, (function, None))
+        return _run_pair(recorder, outcome, function, args, kwargs)
+    if recorder.notes.get(code, (None, None))[1] is None:
+        recorder.notes[code] = (function, outcome)
+    return step_through(recorder, function, args, kwargs)
+
+
+def _compile(recorder: Recorder, function: types.FunctionType, args: Arguments, kwargs: Keywords) -> pairs.Outcome:
+    code, recording = function.__code__, recorder.recording
+    try:
+        signature = Signature(recording.mode, argument_names(code, len(args), tuple(kwargs)), len(args))
+    except TypeError as error:
+        return DifferentiationError(str(error))
+    outcome = pairs.find((code, code.co_filename), function, signature, (*args, *kwargs.values()), recording)
+    if isinstance(outcome, DifferentiationError):
+        recorder.expect_refusals(outcome)
+    return outcome
+
+
+def _run_pair(recorder: Recorder, pair: Pair, function: types.FunctionType, args: Arguments, kwargs: Keywords) -> Any:
+    try:
+        return recorder.recording.run(pair, function, (*args, *kwargs.values()))
+    except Exception as error:
+        if not pair.summary.repeatable:
+            located = pair.loaded.located(error)
+            if isinstance(located, DifferentiationError):
+                recorder.refuse(located.reason, located.advice)
+            raise located from None
+    # Run again step by step, which leaves the arguments half written as a plain call would.
+    return step_through(recorder, function, args, kwargs)
+
+
+def step_through(recorder: Recorder, function: Any, args: Arguments, kwargs: Keywords) -> Any:
+    _load_frozen_source(function)
+    try:
+        source = source_of(function)
+    except DifferentiationError as error:
+        missing = error
+    else:
+        recorder.recording.statics.add_globals_of(function)
+        try:
+            return with_recorder(function, rewritten(source, function.__code__), recorder.cell)(*args, **kwargs)
+        except NotDifferentiable as error:
+            recorder.refuse(str(error))
+    return _without_source(recorder, function, args, kwargs, missing)
+
+
+def _load_frozen_source(function: types.FunctionType) -> None:
+    """Parts of the standard library, `collections.abc` among them, are built into Python under a made-up file name."""
+    name = function.__code__.co_filename
+    if name.startswith("<frozen") and name not in linecache.cache:
+        lines = linecache.getlines(function.__globals__.get("__file__", ""))
+        linecache.cache[name] = (0, None, lines, name)
+
+
+def _without_source(
+    recorder: Recorder, function: Any, args: Arguments, kwargs: Keywords, missing: DifferentiationError
+) -> Any:
+    name = function.__name__
+    generated = function.__code__.co_filename == "<string>"
+    if generated and name == "__init__" and args and dataclasses.is_dataclass(args[0]):
+        return _initialise_dataclass(recorder, function, args, kwargs)
+    if name == "__new__" and hasattr(args[0], "_fields"):
+        return function(*args, **kwargs)
+    if not recorder.recording.reaches(args, kwargs, function):
+        return untouched(recorder, function, args, kwargs)
+    computes = any(i.opname.startswith(COMPUTING_INSTRUCTIONS) for i in dis.get_instructions(function))
+    if computes and name not in GENERATED_METHODS:
+        recorder.refuse(missing.reason, missing.advice)
+    return watched(recorder, function, *args, **kwargs)
+
+
+def _initialise_dataclass(recorder: Recorder, function: Any, args: Arguments, kwargs: Keywords) -> None:
+    """A generated __init__ has no source, and would call __post_init__ unrecorded."""
+    instance, bound = args[0], inspect.signature(function).bind(*args, **kwargs)
+    given = dict(bound.arguments)
+    cls: Any = next(base for base in type(instance).__mro__ if vars(base).get("__init__") is function)
+    store = attributes.set_plain_attribute if cls.__dataclass_params__.frozen else attributes.set_attribute
+    for field in dataclasses.fields(cls):
+        if field.name in given or field.default is not dataclasses.MISSING:
+            store(recorder, instance, field.name, given.get(field.name, field.default))
+        elif field.default_factory is not dataclasses.MISSING:
+            store(recorder, instance, field.name, recorder.call(field.default_factory))
+    if hasattr(cls, "__post_init__"):
+        bound.apply_defaults()
+        fields = {field.name for field in dataclasses.fields(cls)}
+        recorder.call(instance.__post_init__, *[v for n, v in list(bound.arguments.items())[1:] if n not in fields])

@@ -1,0 +1,74 @@
+"""Keeping the caller's arrays as they were, whatever the function writes."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from s2sad.errors import DifferentiationError
+from s2sad.general.leaves import arrays_in, map_leaves
+from s2sad.general.statics import Statics
+from s2sad.ir.kinds import is_number
+from s2sad.templates import buffers
+
+
+@dataclass(frozen=True)
+class _Input:
+    """An array of the caller's, the array that the function gets for it, and the numbers that it had."""
+
+    name: str
+    original: Any
+    given: Any
+    before: Any
+    borrowed: bool
+
+    @property
+    def changed(self) -> bool:
+        return bool(self.given.tobytes() != self.before.tobytes())
+
+
+class Inputs:
+    def __init__(self) -> None:
+        self._inputs: list[_Input] = []
+        self._changed: list[_Input] = []
+
+    def copy(self, array: Any, name: str) -> Any:
+        """An array with memory of its own, as one that is tracked needs."""
+        copy = buffers.private_copy(array)
+        self._inputs.append(_Input(name, array, copy, array, borrowed=False))
+        return copy
+
+    def lend(self, tree: Any, name: str) -> None:
+        """The function gets these arrays themselves, since the objects that hold them cannot be copied."""
+        for array in filter(is_number, arrays_in(tree)):
+            before = array.copy() if array.flags.writeable else array
+            self._inputs.append(_Input(name, array, array.view(), before, borrowed=True))
+
+    def detached(self, value: Any) -> Any:
+        """A result that is a view of an argument must not change when that argument is restored."""
+        borrowed = [each.original for each in self._inputs if each.borrowed]
+
+        def own(leaf: Any, *_: Any) -> Any:
+            is_borrowed = isinstance(leaf, np.ndarray) and any(np.may_share_memory(leaf, other) for other in borrowed)
+            return leaf.copy(order="K") if is_borrowed else leaf
+
+        unchanged = not borrowed or all(own(array) is array for array in arrays_in(value))
+        return value if unchanged else map_leaves(own, value, "the result", rest=own)
+
+    def restore(self) -> None:
+        self._changed = [each for each in self._inputs if each.borrowed and each.changed]
+        for each in self._changed:
+            each.given[...] = each.before
+        self._changed += [each for each in self._inputs if not each.borrowed and each.changed]
+
+    def require_separate(self, statics: Statics) -> None:
+        """A write to a copy is not seen through the memory that it was copied from."""
+        for each in self._changed:
+            others = [(other.name, other.original) for other in self._inputs if other is not each]
+            others += [] if each.borrowed else [("a global array", array) for array in statics.arrays()]
+            for name, other in others:
+                if np.shares_memory(each.original, other):
+                    reason = f"the function writes {each.name}, which shares memory with {name}"
+                    raise DifferentiationError(reason, advice="Pass a copy of one of them.")

@@ -1,0 +1,119 @@
+"""Python's operators and comparisons, with each step that computes handed to the recorder."""
+
+from __future__ import annotations
+
+import operator
+from typing import Any
+
+import numpy as np
+
+from s2sad.general import iteration, primitives, scalars, text
+from s2sad.general.members import in_python
+from s2sad.general.objects import ATOMS, NUMBERS, PLAIN, SCALARS
+from s2sad.general.recorder import Recorder
+from s2sad.general.rewriting import OPERATORS
+from s2sad.general.watching import watched
+
+FUNCTIONS: dict[str, Any] = {name: getattr(operator, name) for name in OPERATORS.values()}
+FUNCTIONS |= {"divmod": divmod, "abs": abs}
+MIRRORED = {"lt": "gt", "le": "ge", "eq": "eq", "ne": "ne", "ge": "le", "gt": "lt"}
+NUMERIC = (np.ndarray, np.generic, float, complex)
+
+
+def binary(recorder: Recorder, name: str, a: Any, b: Any) -> Any:
+    function = FUNCTIONS[name]
+    if type(a) in NUMBERS and type(b) in NUMBERS:
+        return scalars.apply_to_two(recorder, function, a, b)
+    if type(a) not in PLAIN or type(b) not in PLAIN:
+        stem = name.strip("_")
+        if (result := _overloaded(recorder, f"__{stem}__", f"__r{stem}__", a, b)) is not NotImplemented:
+            return result
+    if isinstance(a, str | bytes):
+        return function(a, text.shown(recorder, b))
+    repeats = name == "mul" and any(isinstance(n, np.integer) and type(s) in (list, tuple) for n, s in [(a, b), (b, a)])
+    if (isinstance(a, NUMERIC) or isinstance(b, NUMERIC)) and not repeats and recorder.recording.reaches(a, b):
+        return primitives.apply(recorder, function, (a, b), {})
+    return function(a, b)
+
+
+def _overloaded(recorder: Recorder, name: str, mirrored: str, a: Any, b: Any) -> Any:
+    forward, reflected = in_python(a, name), in_python(b, mirrored)
+    if reflected and (type(a) is type(b) or (isinstance(a, np.ndarray) and not forward and not _outranks_arrays(b))):
+        reflected = None
+    attempts = [(forward, a, b), (reflected, b, a)]
+    overridden = reflected and isinstance(b, type(a)) and reflected is not in_python(a, mirrored)
+    for method, *operands in reversed(attempts) if overridden else attempts:
+        if method and (result := recorder.call(method, *operands)) is not NotImplemented:
+            return result
+    return NotImplemented
+
+
+def _outranks_arrays(value: Any) -> bool:
+    hook = getattr(type(value), "__array_ufunc__", np.ndarray.__array_ufunc__)
+    return hook is not np.ndarray.__array_ufunc__ or getattr(value, "__array_priority__", -1) > 0
+
+
+def unary(recorder: Recorder, name: str, value: Any) -> Any:
+    function = FUNCTIONS[name]
+    if type(value) in SCALARS:
+        return scalars.apply(recorder, function, (value,))
+    if method := in_python(value, f"__{name}__"):
+        return recorder.call(method, value)
+    if isinstance(value, np.ndarray) and recorder.recording.reaches(value):
+        return primitives.apply(recorder, function, (value,), {})
+    return function(value)
+
+
+def in_place(recorder: Recorder, name: str, target: Any, value: Any) -> Any:
+    if type(target) in NUMBERS:
+        return binary(recorder, name, target, value)
+    stem = name.strip("_")
+    function = getattr(operator, f"i{stem}")
+    if method := in_python(target, f"__i{stem}__"):
+        result = recorder.call(method, target, value)
+        return binary(recorder, name, target, value) if result is NotImplemented else result
+    if isinstance(target, np.ndarray):
+        if not recorder.recording.reaches(target, value):
+            return function(target, value)
+        return primitives.apply(recorder, function, (target, value), {})
+    if hasattr(target, f"__i{stem}__"):
+        result = recorder.call(getattr(target, f"__i{stem}__"), value)
+        return function(target, value) if result is NotImplemented else result
+    return binary(recorder, name, target, value)
+
+
+def compare(recorder: Recorder, name: str, a: Any, b: Any) -> Any:
+    function = getattr(operator, name)
+    if type(a) in PLAIN and type(b) in PLAIN:
+        return function(a, b)
+    result = _overloaded(recorder, f"__{name}__", f"__{MIRRORED[name]}__", a, b)
+    if result is not NotImplemented:
+        return result
+    return function(a, b) if _is_flat(a) and _is_flat(b) else watched(recorder, function, a, b)
+
+
+def _is_flat(value: Any) -> bool:
+    """Whether comparing a value runs no Python code."""
+    if type(value) in (tuple, list):
+        return all(type(item) in ATOMS for item in value)
+    return type(value) in PLAIN or isinstance(value, type | np.dtype | np.generic)
+
+
+def contains(recorder: Recorder, container: Any, member: Any) -> bool:
+    if method := in_python(container, "__contains__"):
+        return truth(recorder, recorder.call(method, container, member))
+    if isinstance(container, dict | set | frozenset):
+        recorder.check_key(member)
+        return member in container
+    if not hasattr(container, "__contains__"):
+        container = iteration.iterable(recorder, container)
+    if type(member) in ATOMS and _is_flat(container):
+        return member in container
+    return bool(watched(recorder, operator.contains, container, member))
+
+
+def truth(recorder: Recorder, value: Any) -> bool:
+    if type(value) not in PLAIN:
+        method = in_python(value, "__bool__" if hasattr(type(value), "__bool__") else "__len__")
+        value = recorder.call(method, value) if method else value
+    return bool(value)

@@ -1,0 +1,125 @@
+"""Reading, assigning and deleting items. One element of an array costs O(1)."""
+
+from __future__ import annotations
+
+import operator
+from typing import Any
+
+import numpy as np
+
+from s2sad.general import primitives, text
+from s2sad.general.members import in_python
+from s2sad.general.objects import CONTAINERS, NUMBERS, SCALARS
+from s2sad.general.recorder import Recorder
+from s2sad.ir.kinds import is_number
+from s2sad.templates.syntax import assign
+
+
+def _names_one_element(array: Any, index: Any) -> bool:
+    if type(index) is int:
+        return bool(array.ndim == 1)
+    parts = index if type(index) is tuple else (index,)
+    return 0 < len(parts) == array.ndim and all(type(part) is int or isinstance(part, np.integer) for part in parts)
+
+
+def item(recorder: Recorder, container: Any, index: Any) -> Any:
+    cls, recording = type(container), recorder.recording
+    if cls is list or cls is tuple:
+        return container[index]
+    if cls is not np.ndarray and (method := in_python(container, "__getitem__")):
+        return recorder.call(method, container, index)
+    if recording.holds(container):
+        return array_item(recorder, container, index)
+    if cls is np.flatiter:
+        return item(recorder, recorder.call(np.ravel, container.base), index)
+    if isinstance(container, dict):
+        recorder.check_key(index)
+        if (method := in_python(container, "__missing__")) and index not in container:
+            return recorder.call(method, container, index)
+        if getattr(cls, "default_factory", None) and container.default_factory and index not in container:  # type: ignore[attr-defined]
+            set_plain_item(recorder, container, index, recorder.call(container.default_factory))  # type: ignore[attr-defined]
+    elif not isinstance(container, (np.ndarray, *CONTAINERS)) and recording.reaches(container):
+        recorder.refuse(f"this reads differentiated numbers through a {cls.__name__}")
+    return container[index]
+
+
+def array_item(recorder: Recorder, array: Any, index: Any) -> Any:
+    recording = recorder.recording
+    result = np.ndarray.__getitem__(array, index) if isinstance(array, np.ndarray) else array[index]
+    if type(result) in SCALARS and _names_one_element(array, index):
+        recording.scalars[id(result)] = result
+        recording.move(recording.element(array, index), result)
+    elif not primitives.as_view(recorder, result, array):
+        return primitives.apply(recorder, operator.getitem, (array, index), {})
+    return result
+
+
+def set_item(recorder: Recorder, container: Any, index: Any, value: Any) -> None:
+    if type(container) is not np.ndarray and (method := in_python(container, "__setitem__")):
+        recorder.call(method, container, index, value)
+    elif isinstance(container, np.ndarray):
+        set_array_item(recorder, container, index, value)
+    elif isinstance(container, CONTAINERS):
+        set_plain_item(recorder, container, index, value)
+    elif not recorder.recording.reaches(container, value):
+        container[index] = value
+    elif isinstance(container, np.flatiter):
+        array = container.base
+        positions = np.arange(array.size)[index]
+        values = recorder.call(np.resize, value, np.shape(positions))
+        set_array_item(recorder, array, np.unravel_index(positions, array.shape), values)
+    else:
+        recorder.refuse(f"this keeps differentiated numbers in a {type(container).__name__}")
+
+
+def set_plain_item(recorder: Recorder, container: Any, index: Any, value: Any) -> None:
+    if isinstance(container, dict):
+        recorder.check_key(index)
+    elif type(index) is slice:
+        value = recorder.call(list, value)
+    container[index] = value
+    recorder.recording.stored(container, value)
+
+
+def set_array_item(recorder: Recorder, array: Any, index: Any, value: Any) -> None:
+    recording, letter = recorder.recording, array.dtype.kind
+    one_number = type(value) in NUMBERS and _names_one_element(array, index)
+    same_field = letter == ("c" if isinstance(value, complex | np.complexfloating) else "f")
+    if one_number and same_field and type(array) is np.ndarray:
+        _set_element(recorder, array, index, value)
+    elif not recording.holds(array) and (letter in "biu" or not recording.reaches(value)):
+        np.ndarray.__setitem__(array, index, text.checked_for_parsing(recorder, value))
+    elif letter == "O" and _names_one_element(array, index):
+        np.ndarray.__setitem__(array, index, value)
+        recording.stored(array, value)
+    elif not is_number(array):
+        recorder.refuse(f"this stores a derivative in an array of dtype {array.dtype}, or in a subclass of ndarray")
+    elif (view := _view_at(array, index)) is not None:
+        primitives.apply(recorder, assign, (view, value), {})
+    else:
+        primitives.apply(recorder, operator.setitem, (array, index, value), {})
+
+
+def _set_element(recorder: Recorder, array: Any, index: Any, value: Any) -> None:
+    recording = recorder.recording
+    array[index] = value
+    tracked = id(value) in recording.scalars
+    if not recording.holds(array):
+        if not tracked:
+            return
+        primitives.guarded(recorder, recording.add_written, array)
+    recording.move(value if tracked else None, recording.element(array, index))
+
+
+def _view_at(array: Any, index: Any) -> Any:
+    parts = index if type(index) is tuple else (index,)
+    if not all(part is None or part is ... or type(part) in (int, slice, np.int64) for part in parts):
+        return None
+    return array[parts if ... in parts else (*parts, ...)]
+
+
+def delete_item(recorder: Recorder, container: Any, index: Any) -> None:
+    if method := in_python(container, "__delitem__"):
+        recorder.call(method, container, index)
+    else:
+        del container[index]
