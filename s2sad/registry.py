@@ -32,6 +32,7 @@ class Style(enum.Enum):
     COMPOSITE = enum.auto()
     CONSTANT = enum.auto()
     NO_DERIVATIVE = enum.auto()
+    SUBROUTINE = enum.auto()
 
 
 class Aliasing(enum.Enum):

@@ -128,6 +128,19 @@ def check_separate(name: str, written: Any, others: dict[str, Any]) -> None:
 
 
 @helper
+def check_assignment(a: Array, index: Any, value: Array) -> None:
+    target = a[index]
+    if np.ndim(target) == np.ndim(value) == 1 and target.strides != value.strides and np.shares_memory(target, value):
+        before = target.copy()
+        expected = np.broadcast_to(value, target.shape).copy()
+        target[...] = value
+        as_if_copied = np.array_equal(target, expected, equal_nan=True)
+        target[...] = before
+        if not as_if_copied:
+            raise NotDifferentiable("NumPy reads back its own writes in this overlapping assignment: assign a copy")
+
+
+@helper
 def check_real_scalar(value: Any) -> None:
     if not is_number(value) or np.ndim(value) or np.iscomplexobj(value):
         raise TypeError(f"a gradient needs a real scalar output, not {kind_of(value)}: use vjp or jvp for others")

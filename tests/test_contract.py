@@ -1,5 +1,6 @@
 """The promises that hold for every function: meaning, side effects, freshness, kinks and refusals."""
 
+import contextlib
 import importlib
 import linecache
 import math
@@ -276,3 +277,44 @@ def test_parameters_may_have_the_names_of_generated_globals():
         return np.sum(np.sin(xp * chain)) * range * np_ * len
 
     assert_right(f, real(3), real(2, 1), 2.0, 3.0, 4.0, wrt=(0, 1, 2), strict=True)
+
+
+def test_an_assignment_that_reads_its_own_writes_is_right_or_refused():
+    def symmetrised(a):
+        a[2] = a[:, 2]
+        return np.sum(a * a * a)
+
+    def crossed(a):
+        a[2] = a[:, 3]
+        return np.sum(a * a * a)
+
+    assert_right(symmetrised, real(4, 4), strict=True)
+    with contextlib.suppress(DifferentiationError):
+        assert_right(crossed, real(4, 4), strict=True)
+
+
+class Doubling:
+    def __init__(self, value):
+        self.value = value
+
+    def __round__(self):
+        return 2 * self.value
+
+    def __array__(self, dtype=None, copy=None):
+        return np.asarray(self.value)
+
+    def __array_function__(self, function, types, args, kwargs):
+        return function(2 * self.value)
+
+
+def rounded_into(x):
+    y = x * x
+    np.round(x, 0, y)
+    return np.sum(y * x)
+
+
+def test_objects_and_positional_outputs_are_not_mistaken_for_constants():
+    assert_array_equal(grad(rounded_into, strict=True)(X), np.round(X))
+    for f in (lambda x: round(Doubling(x)), lambda x: np.sum(Doubling(x))):
+        with pytest.raises(DifferentiationError, match="own methods"):
+            grad(f, strict=True)(1.3)

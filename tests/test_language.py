@@ -1,5 +1,6 @@
 """Python that the compiler takes, beyond the conformance cases. Each runs with strict=True."""
 
+import importlib
 import math
 
 import numpy as np
@@ -158,3 +159,53 @@ def test_the_source_does_not_depend_on_sizes():
         return np.sum(x)
 
     assert grad(f).source(np.ones(1), 0) == grad(f).source(np.ones(1000), 50)
+
+
+def power(x, n):
+    return 1.0 if n == 0 else power(x * x, n // 2) * (x if n % 2 else 1.0)
+
+
+def is_even_step(x, n):
+    return (x, 0.0) if n == 0 else odd_step(np.sin(x) * A[0], n - 1)
+
+
+def odd_step(x, n):
+    y, total = is_even_step(x * x, n - 1) if n else (x, 1.0)
+    return y, total + np.sum(x * y)
+
+
+def local_recursion(x, n):
+    def descend(v, depth):
+        if depth >= n or np.max(v) < 0.01:
+            return v * x[0]
+        buffer = v * x / 2
+        buffer[0] = buffer[1] ** 2
+        return descend(buffer, depth + 1) + descend(v[::-1], depth + 2)
+
+    return descend(x, 0)
+
+
+@pytest.mark.parametrize("function", [power, is_even_step, local_recursion])
+def test_recursion_to_a_depth_known_at_run_time(function):
+    assert_right(function, X, 5, strict=True)
+
+
+def nested(x, n):
+    return x if n == 0 else nested(x, n - 1) * 1.001
+
+
+def test_deep_recursion():
+    assert grad(nested, strict=True)(1.0, 500) == pytest.approx(1.001**500)
+
+
+def test_helpers_that_multiply_are_compiled_once(tmp_path, monkeypatch):
+    lines = ["def f0(x, stop):\n    return 1.5 * x\n"]
+    lines += [
+        f"def f{i}(x, stop):\n    return x if stop == {i} else f{i - 1}(x, stop) + f{i - 1}(2 * x, stop)\n"
+        for i in range(1, 31)
+    ]
+    (tmp_path / "doubling.py").write_text("".join(lines))
+    monkeypatch.syspath_prepend(tmp_path)
+    gradient = grad(importlib.import_module("doubling").f30, strict=True)
+    assert gradient(1.0, 25) == 3.0**5
+    assert len(gradient.source(1.0, 25).splitlines()) < 5000

@@ -11,9 +11,9 @@ from collections.abc import Iterable
 
 from s2sad.analyses.aliases import Aliases
 from s2sad.errors import DifferentiationError
-from s2sad.ir.nodes import Effect, Op, Operand, Program, Var
+from s2sad.ir.nodes import Effect, Op, Operand, Program, Subroutine, Var
 from s2sad.ir.walk import flows, ops, reads, statements, use_counts, vars_in
-from s2sad.registry import Style
+from s2sad.registry import Aliasing, Style
 
 
 def operands_by_role(op: Op) -> tuple[dict[str, Operand], dict[str, Operand]]:
@@ -69,6 +69,10 @@ class Activity:
         for op in ops(program.body):
             for_effect = op.effect is Effect.ORDERED and not any(used[target] for target in op.targets)
             escapes = op.refusal is not None and (op.effect is Effect.ANYTHING or for_effect)
+            may_share = isinstance(op.function, Subroutine) and op.aliasing is not Aliasing.NEVER
+            if may_share and any(map(self.shadowed, op.targets)):
+                reason = f"{op.function.name} cannot be inlined, and may return an array that is written"
+                raise DifferentiationError(reason, op.origin.position, "Return a copy from it.")
             for name, operand in operands_by_role(op)[1].items():
                 if self.varied(operand) and (escapes or self.passes_through(op)):
                     raise op.refusal or _no_rule(op, name)

@@ -96,7 +96,7 @@ class Aliases:
             related = vars_in(op.args[0]) + (vars_in(op.args[-1]) if op.effect is Effect.WRITES else [])
         elif op.aliasing is Aliasing.NEVER:
             return
-        elif op.template is None or op.template.style is Style.NO_DERIVATIVE:
+        elif op.template is None or op.template.style in (Style.NO_DERIVATIVE, Style.SUBROUTINE):
             related = reads(op) if any(target.kind.reference for target in op.targets) else []
         else:
             related = vars_in(op.args[0])

@@ -8,7 +8,7 @@ from collections.abc import Callable, Hashable
 from typing import Any
 
 from s2sad.errors import DifferentiationError, Position
-from s2sad.frontend.context import Context, NeedsUnrolling, TooLarge
+from s2sad.frontend.context import Context, NeedsUnrolling, Restart, TooLarge
 from s2sad.frontend.externals import check, guard, library_of, lift, root
 from s2sad.frontend.instances import can_construct, construct, is_template_class, special_method
 from s2sad.frontend.intrinsics import INTRINSICS
@@ -18,11 +18,15 @@ from s2sad.frontend.operands import may_vary, new_dict, reachable
 from s2sad.frontend.primitives import HELPER, apply, apply_template
 from s2sad.frontend.scopes import definition
 from s2sad.frontend.source import Node, is_engine, is_library, source_of, title_of
+from s2sad.frontend.subroutines import call_subroutine
 from s2sad.frontend.values import UNBOUND, Closure, External, Frame, Home, Intrinsic, Partial, Value
 from s2sad.ir.nodes import Var
 from s2sad.registry import HELPERS, RECORDED, is_template_code, templates_of
 
-DEEPEST_CALLS = 40
+DEEPEST_CALLS = 150
+DEEPEST_RECURSION = 16
+MOST_INLINED_OPERATIONS = 10_000
+MOST_INLININGS = 8
 
 
 def call(ctx: Context, function: Value, args: tuple[Value, ...], kwargs: dict[str, Value]) -> Value:
@@ -140,29 +144,60 @@ def _inline(
     if found.generator:
         position = Position(home.source.file, node.lineno, name, home.source.lines[node.lineno - 1].strip())
         raise DifferentiationError(f"{name} is a generator", ctx.origin.position or position)
-    depths = [depth for _, function, depth in ctx.calls if function is node]
-    if (home.text and len(set(depths)) > 2) or len(ctx.calls) > DEEPEST_CALLS:
-        ctx.refuse(f"{name} is recursive, to a depth that is known only at run time", "Write it as a loop.")
     try:
         given = found.signature.bind(*args, **kwargs).arguments
     except TypeError as error:
         ctx.throw(TypeError, f"{name}(): {error}")
-    frame = Frame(
-        home, name, found.local_names, found.global_names, enclosing, first_argument=args[0] if args else None
-    )
-    for parameter in found.signature.parameters.values():
-        if parameter.kind is parameter.VAR_KEYWORD:
-            value = new_dict(given.get(parameter.name, {}))
-        elif parameter.kind is parameter.VAR_POSITIONAL:
-            value = given.get(parameter.name, ())
-        else:
-            value = given[parameter.name] if parameter.name in given else default(parameter.default)
-        if isinstance(value, Var) and not value.name and home.text:
-            value.name = parameter.name
-        frame.cell(parameter.name).value = value  # type: ignore[union-attr]
-    caller = ctx.origin.position if home.text else ctx.caller
-    calls = [*ctx.calls, (ctx.node, node, ctx.depth)]
-    with ctx.changed(frame=frame, caller=caller, calls=calls, in_template=not home.text, origin=ctx.origin):
-        ctx.execute(found.body)
-        result = ctx.load(frame.cell(RESULT))  # type: ignore[arg-type]
-    return None if result is UNBOUND else result
+    arguments = {each.name: _argument(each, given, default) for each in found.signature.parameters.values()}
+
+    def lower(values: dict[str, Value]) -> Value:
+        frame = Frame(home, name, found.local_names, found.global_names, enclosing, next(iter(values.values()), None))
+        for parameter, value in values.items():
+            if isinstance(value, Var) and not value.name and home.text:
+                value.name = parameter
+            frame.variable(parameter).value = value
+        caller = ctx.origin.position if home.text else ctx.caller
+        calls = [*ctx.calls, (ctx.node, node, ctx.depth)]
+        with ctx.changed(frame=frame, caller=caller, calls=calls, in_template=not home.text, origin=ctx.origin):
+            ctx.execute(found.body)
+            result = ctx.load(frame.variable(RESULT))
+        return None if result is UNBOUND else result
+
+    if not (ctx.origin.position and _is_outlined(ctx, node, name, user=home.text is not None)):
+        return lower(arguments)
+    try:
+        return call_subroutine(ctx, node, enclosing or home.function, arguments, lower)
+    except DifferentiationError:
+        if node in ctx.hints.recursive:
+            raise
+    ctx.hints.outlined[node] = False
+    raise Restart
+
+
+def _argument(parameter: inspect.Parameter, given: dict[str, Value], default: Callable[[Any], Value]) -> Value:
+    if parameter.kind is parameter.VAR_KEYWORD:
+        return new_dict(given.get(parameter.name, {}))
+    if parameter.kind is parameter.VAR_POSITIONAL:
+        return given.get(parameter.name, ())
+    return given[parameter.name] if parameter.name in given else default(parameter.default)
+
+
+def _is_outlined(ctx: Context, node: Node, name: str, *, user: bool) -> bool:
+    """Inlining is better for all later stages, so it goes on until a function recurs at run time or multiplies."""
+    hints = ctx.hints
+    if hints.outlined.get(node):
+        return True
+    ctx.inlinings[node] += user
+    depths = [depth for _, function, depth in ctx.calls if function is node]
+    if user and (len(set(depths)) > 1 or len(depths) > DEEPEST_RECURSION):
+        hints.recursive.add(node)
+        hints.outlined[node] = True
+        raise Restart
+    if len(ctx.calls) > DEEPEST_CALLS:
+        ctx.refuse(f"the calls that lead to {name} nest more than {DEEPEST_CALLS} deep")
+    if ctx.operations > MOST_INLINED_OPERATIONS:
+        frequent = {each for each, count in ctx.inlinings.items() if count > MOST_INLININGS} - hints.outlined.keys()
+        if frequent:
+            hints.outlined |= dict.fromkeys(frequent, True)
+            raise Restart
+    return False

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import abc
 import contextlib
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, NoReturn
@@ -82,6 +83,9 @@ class Hints:
     """Outside containers that the function changes."""
     all_varied: bool = False
     """The guess at activity missed something."""
+    outlined: dict[Node, bool] = field(default_factory=dict)
+    """The functions that are called instead of inlined. False for one with which that was tried and failed."""
+    recursive: set[Node] = field(default_factory=set)
     guessed: bool = False
     """Something was left opaque on that guess."""
     assumptions: Assumptions = field(default_factory=Assumptions)
@@ -128,6 +132,8 @@ class Context(abc.ABC):
         self.depth = 0
         self.in_template = True
         self.operations = 0
+        self.inlinings: Counter[Node] = Counter()
+        self.subroutines: dict[Any, Any] = {}
         self.trimmed: dict[tuple[Extent, tuple[int, ...]], Extent] = {}
         self.simplify: Callable[[Context, Function, tuple[Operand, ...]], Operand] | None = None
 

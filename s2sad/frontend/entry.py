@@ -16,7 +16,7 @@ from s2sad.frontend.operands import is_literal_key, materialise
 from s2sad.frontend.source import source_of
 from s2sad.frontend.values import Cell, Container, Declared, External, Value
 from s2sad.ir.kinds import is_number, kind_of
-from s2sad.ir.nodes import Effect, Op, Operand, Origin, Program, Record, Var
+from s2sad.ir.nodes import Effect, Op, Operand, Origin, Program, Record, Subroutine, Var
 from s2sad.ir.walk import ops, rebuild_tuple
 from s2sad.registry import load_templates
 from s2sad.templates import buffers
@@ -97,7 +97,7 @@ def _lower_once(call: Call, hints: Hints) -> Program:
 
 
 def _is_repeatable(op: Op) -> bool:
-    return op.effect is not Effect.ANYTHING and not op.observable
+    return op.effect is not Effect.ANYTHING and not op.observable and not isinstance(op.function, Subroutine)
 
 
 def _result(ctx: Context, value: Value) -> Operand:

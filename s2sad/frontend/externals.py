@@ -122,8 +122,7 @@ def read(ctx: Context, text: str, kind: Kind, value: object = None) -> Var:
     if not shared:
         assumptions.prologue.append(ctx.region.block.pop())
         assumptions.read_at_entry[text] = var
-    if text in ctx.parameters:
-        var.name = text
+    var.name, var.hint = text * (text in ctx.parameters), re.findall(r"[^\W\d]\w*", text)[-1]
     if ctx.oracle and kind.inexact:
         var.varied = ctx.oracle.holds(value)
         check(ctx, f"{ctx.oracle.PARAMETER}.holds({text}) is {var.varied}")
@@ -177,6 +176,8 @@ def lift(ctx: Context, value: Any, text: str | None) -> Value:
         check_identity(ctx, text, value)
         return value
     check(ctx, f"type({text}) is {ctx.assumptions.name(type(value))}")
+    if isinstance(value, np.ndarray):
+        check(ctx, f"{text}.dtype == {ctx.assumptions.name(value.dtype)}")
     if isinstance(value, slice):
         return slice(*(lift(ctx, getattr(value, part), f"{text}.{part}") for part in ("start", "stop", "step")))
     if isinstance(value, types.MethodType) and isinstance(value.__func__, types.FunctionType):

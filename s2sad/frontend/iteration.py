@@ -154,7 +154,7 @@ def all_items(ctx: Context, value: Value, count: int | None = None) -> tuple[Val
     source = walk(ctx, value)
     if isinstance(source.length, Var):
         if count is None:
-            ctx.refuse("this unpacks a sequence whose length is known only at run time", "Index it instead.")
+            ctx.refuse("this needs each item of a sequence whose length is known only at run time", "Index it instead.")
         ctx.call(checks.check_count, source.length, count)
         return tuple(source.item(i) for i in range(count))
     return tuple(source.item(i) for i in range(source.length))

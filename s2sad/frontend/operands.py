@@ -24,6 +24,7 @@ from s2sad.frontend.values import (
 from s2sad.ir.kinds import UNKNOWN
 from s2sad.ir.nodes import Operand, Record, Symbol, Var
 from s2sad.ir.walk import is_constant, leaves, rebuild_tuple
+from s2sad.registry import is_template_code
 
 
 def is_static(value: Value) -> bool:
@@ -109,6 +110,9 @@ def materialise(ctx: Context, value: Value, *, keep: Callable[[Container], None]
         return rebuild_tuple(value, [materialise(ctx, item, keep=keep) for item in value])
     if isinstance(value, slice):
         return slice(*materialise(ctx, (value.start, value.stop, value.step)))
+    if isinstance(value, Container) and is_template_code(getattr(value.cls, "as_original", None)) and not ctx.oracle:
+        # A template's stand-in for a library's object turns back into that object when it leaves compiled code.
+        return materialise(ctx, ctx.call(value.cls.as_original, value))
     if isinstance(value, Container):
         contents = ctx.load(value.cell)
         keep(value)

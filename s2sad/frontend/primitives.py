@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import functools
+import inspect
 import operator
 import warnings
 from typing import Any
@@ -10,11 +12,11 @@ import numpy as np
 
 from s2sad.errors import DifferentiationError
 from s2sad.frontend.context import Context, NeedsUnrolling, TooLarge
-from s2sad.frontend.externals import library_of
-from s2sad.frontend.instances import special_method
+from s2sad.frontend.externals import FIXED_LIBRARIES, library_of
+from s2sad.frontend.instances import is_template_class, special_method
 from s2sad.frontend.opaque import name_of, no_rule, opaque_call
 from s2sad.frontend.operands import class_of, is_static, items_of, materialise, may_vary, opened, reachable
-from s2sad.frontend.values import Closure, External, Partial, Range, Value
+from s2sad.frontend.values import Closure, Container, External, Partial, Range, Value
 from s2sad.ir.infer import any_number_from, infer
 from s2sad.ir.kinds import ANY_NUMBER, UNKNOWN, Items, Kind, is_number
 from s2sad.ir.nodes import Effect, Op, Operand, Origin, Phase, Symbol, Var
@@ -32,9 +34,8 @@ HELPER = Template(Style.NO_DERIVATIVE, aliasing=Aliasing.SOMETIMES, read_only=Tr
 
 
 def apply(ctx: Context, function: Function, args: tuple[Value, ...], kwargs: dict[str, Value]) -> Value:
-    kwargs = {key: value for key, value in kwargs.items() if not (key == "out" and value is None)}
-    if isinstance(function, np.ufunc) and function.nout == 1 and len(args) == function.nin + 1:
-        args, kwargs = args[:-1], {"out": args[-1], **kwargs}
+    args, kwargs = _with_out_by_name(function, args, kwargs)
+    _refuse_own_arithmetic(ctx, function, (*args, *kwargs.values()))
     problem = "these arguments"
     for template in templates_of(function):
         if "out" in kwargs and not (template.signature and "out" in template.signature.parameters):
@@ -52,6 +53,41 @@ def apply(ctx: Context, function: Function, args: tuple[Value, ...], kwargs: dic
     if isinstance(function, np.ufunc) and list(kwargs) == ["dtype"]:
         return ctx.call(function, *(ctx.call(np.asarray, arg, dtype=kwargs["dtype"]) for arg in args))
     return opaque_call(ctx, function, args, kwargs, no_rule(ctx, f"{name_of(function)} with {problem}"))
+
+
+def _with_out_by_name(
+    function: Function, args: tuple[Value, ...], kwargs: dict[str, Value]
+) -> tuple[tuple[Value, ...], dict[str, Value]]:
+    names = _positional_names(function) if len(args) > 1 else ()
+    if "out" in names[: len(args)] and len(args) <= len(names):
+        position = names.index("out")
+        args, kwargs = args[:position], dict(zip(names[position:], args[position:], strict=False)) | kwargs
+    return args, {key: value for key, value in kwargs.items() if not (key == "out" and value is None)}
+
+
+@functools.cache
+def _positional_names(function: Function) -> tuple[str, ...]:
+    if isinstance(function, np.ufunc):
+        return ("",) * function.nin + ("out",) * (function.nout == 1)
+    try:
+        parameters = inspect.signature(function).parameters.values()
+    except ValueError:  # written in C, with no signature
+        return ()
+    return tuple(p.name for p in parameters if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD))
+
+
+def _refuse_own_arithmetic(ctx: Context, function: Function, values: tuple[Value, ...]) -> None:
+    """A template describes a function on numbers. An object of the user's may answer it in its own way."""
+    if library_of(function) not in FIXED_LIBRARIES or function in (sum, max, min, any, all):
+        return
+    for value in leaves(values):
+        cls = class_of(value) if isinstance(value, Container | External) else None
+        if cls is None or cls in (list, dict) or is_template_class(cls):
+            continue
+        hooked = any(special_method(ctx, value, hook) for hook in ("__array_ufunc__", "__array_function__"))
+        opaque = isinstance(value, Container) and not hasattr(cls, "__array__") and "__call__" not in dir(cls)
+        if (hooked or opaque) and may_vary(ctx, values):
+            ctx.refuse(f"{name_of(function)} is given a {cls.__name__}, whose own methods decide what it does")
 
 
 def _kinds(ctx: Context, args: tuple[Value, ...]) -> list[Kind]:
@@ -201,7 +237,7 @@ def emit_primitive(
         function,
         args,
         kwargs,
-        kind=kind,
+        kind=None if function in checks.CHECKS else kind,
         template=template,
         effect=Effect.ORDERED if function in checks.CHECKS else Effect.RAISES if raises else Effect.NONE,
         aliasing=template.aliasing if template is HELPER else _aliasing(template, args, kind, aliasing),

@@ -92,11 +92,14 @@ class Frame:
     cells: dict[str, Cell] = field(default_factory=dict)
     serial: int = field(default_factory=lambda: next(serials))
 
+    def variable(self, name: str) -> Cell:
+        if name not in self.cells:
+            self.cells[name] = Cell(UNBOUND, name.strip(".").partition(".")[0], self.serial)
+        return self.cells[name]
+
     def cell(self, name: str) -> Cell | None:
         if name in self.local_names or name.startswith("."):
-            if name not in self.cells:
-                self.cells[name] = Cell(UNBOUND, name.strip(".").partition(".")[0], self.serial)
-            return self.cells[name]
+            return self.variable(name)
         return self.enclosing.cell(name) if self.enclosing and name not in self.global_names else None
 
 

@@ -221,3 +221,11 @@ class Program:
     """Running it twice has no effect that running it once does not have."""
     directions: list[str] = field(default_factory=list)
     """The parameters that its derivative adds, for tangents or a cotangent."""
+
+
+@dataclass(eq=False)
+class Subroutine:
+    """The function of a call that is not inlined. The call's operands are two tuples: the varied, and the others."""
+
+    name: str
+    program: Program = field(init=False)

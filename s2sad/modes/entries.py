@@ -7,12 +7,13 @@ import enum
 from s2sad.ir.hints import hint_of
 from s2sad.ir.kinds import UNKNOWN
 from s2sad.ir.nodes import Block, Effect, Operand, Origin, Phase, Program, Pullback, Record, Symbol, Var
-from s2sad.ir.walk import map_leaves, map_vars, operand_kind
+from s2sad.ir.walk import map_leaves, map_vars, operand_kind, ops
 from s2sad.modes.forward import Forward
 from s2sad.modes.prepare import prepare
 from s2sad.modes.reverse import Reverse
 from s2sad.modes.splicer import Splicer, derivative_kind, name_after
 from s2sad.modes.stacks import connect_sweeps
+from s2sad.modes.subroutines import differentiate_subroutine, subroutines_of
 from s2sad.templates import buffers, checks
 from s2sad.tidy.dead_code import remove_dead_code
 from s2sad.tidy.passes import tidy
@@ -47,10 +48,17 @@ def differentiate(program: Program, mode: Mode, *, has_aux: bool = False, single
 
 
 def finish(program: Program) -> None:
-    program.differentiated = {}
-    tidy(program)
-    connect_sweeps(program)
-    remove_dead_code(program)
+    """Differentiate the subroutines too, then tidy each function and connect its sweeps."""
+    forward = any(op.origin.phase is Phase.TANGENT for op in ops(program.body))
+    programs = [program]
+    for subroutine in subroutines_of(program):
+        differentiate_subroutine(subroutine.program, forward=forward)
+        programs.append(subroutine.program)
+    for each in programs:
+        each.differentiated = {}
+        tidy(each)
+        connect_sweeps(each)
+        remove_dead_code(each)
 
 
 def new_parameter(program: Program, name: str) -> str:

@@ -63,7 +63,7 @@ class Forward(Sweep):
         tangent = self.tangent(operand)
         return self.code.snapshot(tangent) if tangent is not None and self.activity.shadowed(operand) else tangent
 
-    def _held(self, operand: Operand, into: Var | None = None) -> Operand:
+    def held(self, operand: Operand, into: Var | None = None) -> Operand:
         """The tangent that goes wherever the operand itself goes: the same memory, and never None."""
         if isinstance(operand, Var) and operand in self.tangents:
             return self.tangents[operand]
@@ -101,7 +101,7 @@ class Forward(Sweep):
 
     def _mirror(self, op: Op) -> None:
         var = op.target
-        source = [self._held(item) for item in op.args[0]] if op.function is syntax.pack else self._held(op.args[0])
+        source = [self.held(item) for item in op.args[0]] if op.function is syntax.pack else self.held(op.args[0])
         tangent = Var(shadow_kind(var.kind) if var.kind.array else self._kind(var))
         operands: dict[str, Any] = {"args": (source, *self.seen[op].args[1:]), "kwargs": self.seen[op].kwargs}
         tangent.op = dataclasses.replace(
@@ -114,9 +114,9 @@ class Forward(Sweep):
     def _write(self, op: Op) -> None:
         target, value = self.tangents[op.args[0]], op.args[-1]
         if stored_items(op):
-            tangent = self._held(value)
+            tangent = self.held(value)
         elif self._has_tangent(value):
-            tangent = self.code.storable(self._held(value), target)
+            tangent = self.code.storable(self.held(value), target)
         elif op.function in (syntax.store, syntax.scatter):
             tangent = 0.0
         else:
@@ -140,7 +140,7 @@ class Forward(Sweep):
         for side, block in (("then", statement.then), ("orelse", statement.orelse)):
             with self.code.writing([], origin) as mirror:
                 self._block(block)
-                sources.append([self._held(getattr(merge, side), merge.var) for merge in merges])
+                sources.append([self.held(getattr(merge, side), merge.var) for merge in merges])
             mirrors.append(mirror)
         merged = [Merge(self._variable(merge.var), *pair) for merge, *pair in zip(merges, *sources, strict=True)]
         self.code.region.block.append(If(statement.test, mirrors[0], mirrors[1], merged, origin, statement))
@@ -148,11 +148,11 @@ class Forward(Sweep):
     def _loop(self, loop: Loop) -> None:
         origin = self.code.origin
         carried = [carry for carry in loop.carried if self.activity.active(carry.var)]
-        initial = [self._held(carry.initial, carry.var) for carry in carried]
+        initial = [self.held(carry.initial, carry.var) for carry in carried]
         variables = [self._variable(carry.var) for carry in carried]
         with self.code.writing([], origin) as body:
             self._block(loop.body)
-            following = [self._held(carry.next, carry.var) for carry in carried]
+            following = [self.held(carry.next, carry.var) for carry in carried]
         finals = [self._variable(carry.result) for carry in carried]
         carries = [Carry(*parts) for parts in zip(variables, initial, following, finals, strict=True)]
         self.code.region.block.append(Loop(Var(INT), (0, 0, 1), body, carries, origin, mirror=loop))

@@ -13,7 +13,7 @@ from s2sad.analyses.liveness import Liveness
 from s2sad.frontend.operators import truth
 from s2sad.ir.kinds import Kind, Number
 from s2sad.ir.nodes import Block, Effect, If, Merge, Op, Operand, Origin, Phase, Program, Var
-from s2sad.ir.walk import ops, results, rewrite
+from s2sad.ir.walk import frozen, operand_kind, ops, results, rewrite
 from s2sad.modes.splicer import Splicer
 from s2sad.registry import Aliasing, Style
 from s2sad.templates import buffers, checks, syntax
@@ -29,6 +29,7 @@ def prepare(program: Program, outputs: Callable[[], Operand]) -> None:
     activity = Activity(program, aliases, outputs())
     activity.refuse_losses(program)
     rewrite(program.body, lambda op: _checked_for_rounding(op, activity))
+    rewrite(program.body, lambda op: _checked_for_overlap(op, aliases) if activity.passes_through(op) else [op])
     rewrite(program.body, lambda op: _view_or_copy(op) if _is_ambiguous(op, activity) else [op])
 
 
@@ -116,6 +117,36 @@ def _checked_for_rounding(op: Op, activity: Activity) -> Block:
     splicer = _splicer([op], op.origin.within(Phase.SUPPORT))
     splicer.call(checks.check_inexact, target)
     return splicer.region.block
+
+
+def _checked_for_overlap(op: Op, aliases: Aliases) -> Block:
+    """NumPy assigns one vector to another without a copy, and with unequal strides it can read what it just wrote."""
+    value = op.args[-1] if op.function is syntax.store else None
+    if not isinstance(value, Var) or value.kind.ndim not in (1, None) or aliases[value] is not aliases[op.args[0]]:
+        return [op]
+    read = value.op
+    is_view = read is None or read.aliasing is not Aliasing.NEVER or read.function is syntax.element
+    alike = (
+        read
+        and read.function is syntax.item
+        and read.args[0] is op.args[0]
+        and _steps(read.args[1]) == _steps(op.args[1])
+    )
+    if alike or not is_view:
+        return [op]
+    splicer = _splicer([], op.origin.within(Phase.SUPPORT))
+    splicer.emit(checks.check_assignment, op.args, effect=Effect.ORDERED)
+    return [*splicer.region.block, op]
+
+
+def _steps(index: Operand) -> list[Operand]:
+    """Equal for two indices that take the same stride from an array."""
+    parts = index if isinstance(index, tuple) else (index,)
+    return [
+        (i, frozen(part.step if isinstance(part, slice) else part))
+        for i, part in enumerate(parts)
+        if not operand_kind(part).integer
+    ]
 
 
 def _is_ambiguous(op: Op, activity: Activity) -> bool:

@@ -204,7 +204,7 @@ class Reverse(Sweep):
         scalars = self._outer_scalars(loop)
         outer = [*(carry.result for carry in carried), *scalars]
         inner = [*(carry.var for carry in carried), *scalars]
-        initial = [self._take_or_zeros(var) for var in outer]
+        initial = [self.take_or_zeros(var) for var in outer]
         variables = [self._variable(var) for var in inner]
         for variable, carry in zip(variables, carried, strict=False):
             variable.extent = carry.next.extent if isinstance(carry.next, Var) else variable.extent
@@ -214,7 +214,7 @@ class Reverse(Sweep):
             for carry, variable in zip(carried, variables, strict=False):
                 self.accumulate(carry.next, variable)
             self._block(loop.body)
-            following = [self._take_or_zeros(var) for var in inner]
+            following = [self.take_or_zeros(var) for var in inner]
         finals = [self._variable(var) for var in inner]
         carries = [Carry(*parts) for parts in zip(variables, initial, following, finals, strict=True)]
         code.origin = origin
@@ -224,6 +224,6 @@ class Reverse(Sweep):
             final.extent = carry.initial.extent if isinstance(carry.initial, Var) else final.extent
             self.accumulate(carry.initial, final)
 
-    def _take_or_zeros(self, var: Var) -> Operand:
+    def take_or_zeros(self, var: Var) -> Operand:
         d = self.take(var)
         return self.code.zeros(var) if d is None else d

@@ -11,11 +11,12 @@ import numpy as np
 
 from s2sad.analyses.activity import operands_by_role
 from s2sad.errors import DifferentiationError
+from s2sad.ir.kinds import Items, Kind
 from s2sad.ir.nodes import Op, Operand, Var
 from s2sad.ir.walk import extent_of, map_leaves, operand_kind
-from s2sad.modes.splicer import Splicer
+from s2sad.modes.splicer import Splicer, derivative_kind
 from s2sad.modes.sweep import Seen
-from s2sad.registry import Function, Style, Template
+from s2sad.registry import Aliasing, Function, Style, Template
 from s2sad.templates.broadcast import chain, with_axes_kept
 
 
@@ -58,6 +59,8 @@ def adjoints(
         if template.style is Style.REAL_VALUED:
             return {name: code.call(chain, code.call(np.real, dy), p) for name, p in found.items()}
         return {name: code.call(chain, dy, code.call(np.conjugate, p)) for name, p in found.items()}
+    if template.style is Style.SUBROUTINE:
+        return {"varied": _call_derivative(code, op, dy[:-1], op.args[0])}
     args, kwargs = seen.args, seen.kwargs
     if template.style is Style.MULTILINEAR:
         args, kwargs = map_leaves(lambda leaf: _conjugated(code, leaf), (args, kwargs))
@@ -74,6 +77,15 @@ def adjoints(
     returned = code.splice(template.adjoint or formula, args, kwargs, **supplied)
     names = template.wrt[1:] if takes_shadow else template.wrt
     return _by_name(names, returned) if names else {}
+
+
+def _call_derivative(code: Splicer, op: Op, directions: tuple[Operand, ...], primals: tuple[Operand, ...]) -> Operand:
+    """Call the local function that a subroutine gave as its last result, for a derivative of each primal."""
+    kind = Kind.of(Items(tuple, tuple(derivative_kind(operand_kind(primal)) for primal in primals), True))
+    found = code.emit(op.targets[-1], (directions,), kind=kind, aliasing=Aliasing.SOMETIMES, unpack=True)
+    for d, primal in zip(found, primals, strict=True):
+        d.extent = extent_of(primal)
+    return found
 
 
 def _conjugated(code: Splicer, leaf: Operand) -> Operand:
@@ -107,6 +119,8 @@ def tangents_of(code: Splicer, op: Op, seen: Seen, tangents: dict[str, Operand])
     template, _ = template_of(op)
     if template.style is Style.GENERAL:
         return tangent_formula(code, op, seen, tangents)
+    if template.style is Style.SUBROUTINE:
+        return _call_derivative(code, op, with_operands(code, op, seen, tangents)[0][0], op.targets[:-1])
     if template.style is Style.LINEAR:
         return code.apply(op.function, *(call := with_operands(code, op, seen, tangents))[0], **call[1])
     if template.style is Style.MULTILINEAR:

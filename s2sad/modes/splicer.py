@@ -185,9 +185,7 @@ class Splicer(Lowering):
             total: Var = self.zeros(like, array=True)
             self.add_into(total, d)
             return total
-        if d.kind.dtype != dtype:
-            return self.call(buffers.cast, d, dtype.type)  # type: ignore[no-any-return]
-        return self.copy(buffers.owned, d)
+        return self.copy(buffers.owned, d if d.kind.dtype == dtype else self.call(buffers.cast, d, dtype.type))
 
 
 def name_after(d: Operand, primal: Operand) -> None:

@@ -243,7 +243,8 @@ def _attribute(name: str) -> Callable[[Spelling, Op], Node]:
 
 def _list(out: Spelling, op: Op) -> Node:
     items = op.target.kind.sequence
-    assert items
+    if items is None:
+        raise NotNative("a pullback follows arrays that a branch, loop or list chooses between")
     if items.fixed and items.container is not list:
         return as_tuple([out.assigned(Var(kind), item) for kind, item in zip(items.items, op.args[0], strict=True)])
     slots = {out.placeholder_text(kind) for kind in items.items}

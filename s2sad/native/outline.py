@@ -13,7 +13,18 @@ from s2sad.analyses.aliases import Aliases
 from s2sad.ir.hints import hint_of
 from s2sad.ir.kinds import PYTHON_NUMBERS, UNKNOWN, Items, Kind
 from s2sad.ir.nodes import Block, Effect, If, Op, Operand, Origin, Phase, Program, Pullback, Symbol, Var
-from s2sad.ir.walk import blocks, defined_in, free_vars, loop_variables, map_vars, reads, results, statements, vars_in
+from s2sad.ir.walk import (
+    blocks,
+    defined_in,
+    free_vars,
+    loop_variables,
+    map_vars,
+    reads,
+    results,
+    rewrite,
+    statements,
+    vars_in,
+)
 from s2sad.native import runtime
 from s2sad.native.storage import NotNative, require_one_meaning, storage
 from s2sad.templates import buffers, checks, syntax
@@ -44,6 +55,8 @@ def _op(function: object, args: tuple[Operand, ...], targets: list[Var], *, unpa
 def outline(program: Program, name: str) -> list[Kernel]:
     """Leaves in the program only what Python runs, with calls of the kernels."""
     _replace_raising_blocks(program.body)
+    # Native code always assigns as if from a copy, so that its value and its derivative agree.
+    rewrite(program.body, lambda op: [] if op.function is checks.check_assignment else [op])
     remove_dead_code(program)
     _require_native_meaning(program)
     pullback = next((statement for statement in program.body if isinstance(statement, Pullback)), None)

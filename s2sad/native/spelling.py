@@ -139,7 +139,7 @@ class Spelling(Expressions):
             nest = self.nest(found.rank)
             return nest.into_new(nest.source(op.target, found.type, op), found.type)
         if isinstance(op.function, Var | Symbol) or op.function not in self.operations:
-            title = op.function.text if isinstance(op.function, Symbol) else getattr(op.function, "__name__", "a call")
+            title = getattr(op.function, "text", None) or getattr(op.function, "__name__", "a call that is not inlined")
             raise NotNative(f"{title} has no native form")
         return self.operations[op.function](self, op)
 

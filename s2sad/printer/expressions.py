@@ -13,7 +13,7 @@ from s2sad.frontend.expressions import OPERATORS
 from s2sad.frontend.externals import library_of
 from s2sad.frontend.source import Node
 from s2sad.ir.kinds import BOOL
-from s2sad.ir.nodes import If, Op, Operand, Record, Symbol, Var
+from s2sad.ir.nodes import If, Op, Operand, Record, Subroutine, Symbol, Var
 from s2sad.ir.walk import operand_kind
 from s2sad.printer.folding import Folding
 from s2sad.printer.scope import Scope
@@ -146,6 +146,8 @@ class Expressions:
         return gast.IfExp(self.test(statement.test), side(merge.then), side(merge.orelse))
 
     def operation(self, op: Op) -> Node:
+        if isinstance(op.function, Subroutine):
+            return call(name(self.scope.subroutine(op.function)), *map(self.operand, op.args[0] + op.args[1]))
         special = None if op.kwargs else self._syntax(op.function, op.args)
         if special is not None:
             return special

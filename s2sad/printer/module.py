@@ -7,9 +7,10 @@ from typing import Any
 
 from s2sad.errors import Position
 from s2sad.frontend.entry import FUNCTION_PARAMETER
-from s2sad.ir.nodes import Guard, Program, Symbol
+from s2sad.ir.nodes import Guard, Program, Subroutine, Symbol
 from s2sad.ir.walk import leaves, ops
 from s2sad.modes.entries import Mode
+from s2sad.modes.subroutines import subroutines_of
 from s2sad.printer.expressions import Expressions
 from s2sad.printer.folding import Folding
 from s2sad.printer.layout import INDENT, Layout, Line
@@ -49,7 +50,8 @@ class Writer:
         self.takes_function = any(text.startswith(FUNCTION_PARAMETER) for text in texts)
         self.given = [name for name in program.parameters if name != FUNCTION_PARAMETER]
         self.hidden = [FUNCTION_PARAMETER] * self.takes_function
-        self.scope = Scope(program.roots, [*program.parameters, *program.directions])
+        inner = [name for subroutine in subroutines_of(program) for name in subroutine.program.parameters]
+        self.scope = Scope(program.roots, [*program.parameters, *program.directions, *inner])
         self.scope.module("numpy")
         self.functions: list[list[Line]] = []
 
@@ -68,18 +70,34 @@ class Writer:
     def check_call(self) -> str:
         return f"{self.scope.global_name(CHECK)}({', '.join(self.given + self.hidden)})"
 
-    def add_entry(self) -> None:
-        program, folding = self.program, Folding(self.program)
+    def _body(self, program: Program, find_namespace: str) -> tuple[list[Line], str | None]:
+        """The lines of a function, and the name of its array namespace if it needs one."""
+        folding = Folding(program)
         expressions = Expressions(self.scope, folding, {})
         Layout(expressions, dry=True).function_body(program.body, program.result)
-        check = self.check_call()
+        self.scope.global_name(find_namespace)
         expressions.names = assign_names(program, folding, {*self.scope.names, expressions.namespace})
         body = Layout(expressions).function_body(program.body, program.result)
-        start = Line(INDENT + (f"{expressions.namespace} = {check}" if expressions.uses_namespace else check))
+        return body, expressions.namespace if expressions.uses_namespace else None
+
+    def add_entry(self) -> None:
+        body, namespace = self._body(self.program, CHECK)
+        start = Line(INDENT + (f"{namespace} = " if namespace else "") + self.check_call())
         self.functions.append([*self.heading(self.entry, SUMMARIES[self.mode]), start, *body])
         if self.mode is Mode.GRADIENT:
             self.add_gradient_only()
-        self.add_check(gives_namespace=expressions.uses_namespace)
+        for subroutine in subroutines_of(self.program):
+            self._add_subroutine(subroutine)
+        self.add_check(gives_namespace=namespace is not None)
+
+    def _add_subroutine(self, subroutine: Subroutine) -> None:
+        parameters = ", ".join(subroutine.program.parameters)
+        body, namespace = self._body(subroutine.program, checks.namespace.__name__)
+        start = [f"{namespace} = {self.scope.reference(checks.namespace)}({parameters})"] if namespace else []
+        docstring = f'"""Results of {subroutine.name}, and the linear function that is its derivative there."""'
+        self.scope.subroutine(subroutine)
+        heading = Line(f"def {self.scope.subroutines[subroutine]}({parameters}):")
+        self.functions.append([heading, *(Line(INDENT + line) for line in (docstring, *start)), *body])
 
     def add_gradient_only(self) -> None:
         arguments = [name if name not in self.defaults else f"{name}={name}" for name in self.given] + self.hidden

@@ -14,6 +14,7 @@ from typing import Any
 
 import numpy as np
 
+from s2sad.ir.nodes import Subroutine
 from s2sad.registry import TEMPLATE_PACKAGE
 
 
@@ -25,6 +26,7 @@ class Scope:
         self.helpers: dict[Any, None] = {}
         self.aliases: dict[str, str] = {}
         self.names: set[str] = set()
+        self.subroutines: dict[Subroutine, str] = {}
 
     def global_name(self, name: str) -> str:
         """How a function reaches a global, even if it has a parameter of the same name."""
@@ -35,6 +37,14 @@ class Scope:
             self.aliases[alias] = name
         self.names.add(alias)
         return alias
+
+    def subroutine(self, subroutine: Subroutine) -> str:
+        if subroutine not in self.subroutines:
+            name = f"linearize_{subroutine.name}"
+            while name in self.subroutines.values():
+                name += "_"
+            self.subroutines[subroutine] = name
+        return self.global_name(self.subroutines[subroutine])
 
     def symbol(self, text: str) -> str:
         root = text.partition(".")[0].partition("[")[0]

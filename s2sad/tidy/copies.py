@@ -14,7 +14,7 @@ from dataclasses import dataclass, field
 from s2sad.analyses.aliases import AliasClass, Aliases
 from s2sad.ir.nodes import Block, Effect, Loop, Op, Operand, Phase, Program, Pullback, Var
 from s2sad.ir.walk import blocks, loop_variables, reads_after, reads_before, resolver, results, vars_in
-from s2sad.templates import buffers
+from s2sad.templates import buffers, syntax
 from s2sad.tidy.dead_code import replace_everywhere
 
 
@@ -94,7 +94,7 @@ class _Timeline:
         for target in op.targets:
             if self.aliases[target] not in sources:
                 self._life(target).births.append(place)
-            self._life(target).foreign |= op.function is buffers.direction_like
+            self._life(target).foreign |= op.function in (buffers.direction_like, syntax.identity)
 
     def remove_copies(self) -> None:
         replacements: dict[Var, Operand] = {}
