@@ -109,10 +109,10 @@ def add_to(shadow: Any, d: Any) -> None:
     """shadow += d, also for a list, and for a view whose elements overlap."""
     if isinstance(shadow, list | tuple):
         for i, part in enumerate(d):
-            if isinstance(shadow[i], list) or (hasattr(shadow[i], "flags") and not np.isscalar(shadow[i])):
-                add_to(shadow[i], part)
+            if np.isscalar(shadow[i]):
+                shadow[i] = shadow[i] + np.sum(part)  # type: ignore[index]
             else:
-                shadow[i] = shadow[i] + np.sum(part)
+                add_to(shadow[i], part)
         return
     d = np.reshape(d if np.iscomplexobj(shadow) else np.real(d), shadow.shape)
     if getattr(shadow.flags, "writeable", True):

@@ -61,7 +61,8 @@ class Liveness:
     def _branches(self, statement: If) -> None:
         merged = [merge.var for merge in statement.merges]
         self._define(merged)
-        after, before = list(self._open), []
+        after = list(self._open)
+        before: list[Var] = []
         for side, block in (("orelse", statement.orelse), ("then", statement.then)):
             self._read(after)
             self._define(merged)

@@ -77,7 +77,7 @@ class _Join:
                 return self.conflict(name)
             if isinstance(side, dict) and list(side) != keys:
                 return self.conflict(name)
-        merged = [self(*(UNBOUND if side is UNBOUND else side[key] for side in (a, b)), name) for key in keys]
+        merged = [self(a if a is UNBOUND else a[key], b if b is UNBOUND else b[key], name) for key in keys]
         if conflicts := [item for item in merged if isinstance(item, Conflict)]:
             return conflicts[0]
         if a is not UNBOUND and all(item is a[key] for key, item in zip(keys, merged, strict=True)):
@@ -99,7 +99,7 @@ class _Join:
             self.made[id(a), id(b)] = self.merged_container(a, b, merged, sites)
         return self.made[id(a), id(b)]
 
-    def merged_container(self, a: Value, b: Value, contents: Value, sites: frozenset[Any]) -> Container:
+    def merged_container(self, a: Value, b: Value, contents: Value, sites: frozenset[Any]) -> Value:
         present = [side for side in (a, b) if isinstance(side, Container)]
         # A container made on the path itself has no other name outside it, so its copy can stand for it.
         older = [side for side in present if side.copied or side.cell.serial < self.first.serial]

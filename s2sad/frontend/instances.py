@@ -88,8 +88,7 @@ def construct(ctx: Context, cls: Any, args: tuple[Value, ...], kwargs: dict[str,
         ]
         return tuple.__new__(cls, fields)
     instance = Container(cls, Cell({}))
-    generated = dataclasses.is_dataclass(cls) and cls.__init__.__code__.co_filename == "<string>"
-    if generated:
+    if hasattr(cls, "__dataclass_fields__") and cls.__init__.__code__.co_filename == "<string>":
         check(ctx, f"{ctx.assumptions.name(cls)}.__init__ is {ctx.assumptions.name(cls.__init__)}")
         _initialise_dataclass(ctx, instance, _bind(ctx, cls, args, kwargs))
     elif cls.__init__ is not object.__init__:

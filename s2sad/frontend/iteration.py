@@ -163,6 +163,8 @@ def all_items(ctx: Context, value: Value, count: int | None = None) -> tuple[Val
 def for_each(ctx: Context, iterable: Value, body: Callable[[Value], bool | Var]) -> None:
     """Lower `body` for each item. It gives whether to break."""
     site = ctx.site
+    item: Callable[[Value], Value]
+    check: Callable[[], None]
     if isinstance(iterable, Range) and site not in ctx.hints.unrolled:
         bounds, item, check = (iterable.start, iterable.stop, iterable.step), _itself, _nothing
     else:

@@ -110,9 +110,10 @@ def materialise(ctx: Context, value: Value, *, keep: Callable[[Container], None]
         return rebuild_tuple(value, [materialise(ctx, item, keep=keep) for item in value])
     if isinstance(value, slice):
         return slice(*materialise(ctx, (value.start, value.stop, value.step)))
-    if isinstance(value, Container) and is_template_code(getattr(value.cls, "as_original", None)) and not ctx.oracle:
+    original = getattr(value.cls, "as_original", None) if isinstance(value, Container) else None
+    if is_template_code(original) and not ctx.oracle:
         # A template's stand-in for a library's object turns back into that object when it leaves compiled code.
-        return materialise(ctx, ctx.call(value.cls.as_original, value))
+        return materialise(ctx, ctx.call(original, value))
     if isinstance(value, Container):
         contents = ctx.load(value.cell)
         keep(value)

@@ -27,7 +27,7 @@ ARITHMETIC = {operator.add, operator.sub, operator.mul, operator.truediv, operat
 ARITHMETIC |= {operator.pow, operator.matmul, operator.and_, operator.or_, operator.xor}
 ARITHMETIC |= {operator.lshift, operator.rshift}
 IN_PLACE = {getattr(operator, f"i{function.__name__.strip('_')}"): function for function in ARITHMETIC}
-UNARY = {operator.neg, operator.pos, operator.invert, abs}
+UNARY: set[Function] = {operator.neg, operator.pos, operator.invert, abs}
 ACCUMULATE = {operator.add: syntax.increment, operator.sub: syntax.decrement}
 
 

@@ -119,7 +119,7 @@ def apply_template(
         weak = (
             ctx.simplify and isinstance(folded, np.float64 | np.complex128 | np.int64) and function is not type(folded)
         )
-        return folded.item() if weak else folded
+        return np.asarray(folded).item() if weak else folded
     first = next(iter(template.signature.parameters), None) if template.signature else None
     if not args and first in kwargs and template.style is not Style.COMPOSITE:
         args, kwargs = (kwargs[first],), {key: value for key, value in kwargs.items() if key != first}

@@ -118,7 +118,7 @@ def _parse(text: str) -> _File:
         if isinstance(node, ast.Lambda):
             file.definitions.setdefault(("<lambda>", node.lineno), []).append(node)
         elif isinstance(node, ast.FunctionDef):
-            first = min(part.lineno for part in [node, *node.decorator_list])
+            first = (node.decorator_list[0] if node.decorator_list else node).lineno
             file.definitions.setdefault((node.name, first), []).append(node)
     for code in _codes(module):
         file.codes.setdefault((code.co_name, code.co_firstlineno), []).append(code)

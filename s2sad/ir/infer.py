@@ -171,7 +171,7 @@ def _number(number: Number, size: int, integer: int) -> Any:
     value = 0.5 if number.inexact else 1 if number.dtype.kind == "b" else integer
     if number.rank == SCALAR:
         return number.type(value)
-    array = np.full((size,) * number.rank, value, number.type)
+    array: Any = np.full((size,) * number.rank, value, number.type)
     if number.inexact and number.rank:
         # Vectors increase, and matrices are symmetric and positive definite.
         array += np.eye(size) if number.rank > 1 else np.arange(size) / (4 * size)

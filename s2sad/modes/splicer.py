@@ -83,7 +83,7 @@ class Splicer(Lowering):
 
     def raw(self, function: Function, args: tuple[Operand, ...], kind: Kind | None, **options: Any) -> Any:
         """An operation whose kind the caller knows better than examples could."""
-        return self.emit(function, args, kind=kind, template=(templates_of(function) or [None])[0], **options)
+        return self.emit(function, args, kind=kind, template=next(iter(templates_of(function)), None), **options)
 
     def zeros(self, like: Operand, *, array: bool = False) -> Operand:
         """A zero derivative for an operand. With `array`, one that can be written, even for a scalar."""

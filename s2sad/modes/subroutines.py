@@ -39,7 +39,7 @@ def _given(code: Splicer, primal: Operand, parameter: str, position: int) -> Var
 
 
 def differentiate_subroutine(program: Program, *, forward: bool) -> None:
-    """The local function has one place for each varied argument and for each result, with zeros for what is inactive."""
+    """The local function has a place for each varied argument and each result, with zeros for what is inactive."""
     program.deferred = True
     prepare(program, lambda: program.result)
     parameter = "tangents" if forward else "cotangents"

@@ -178,9 +178,9 @@ class Nest:
         start = expression_text(self.scalars.literal(_neutral(combine, to), wide))
         before = [self._require(f"{count} > 0")] if combine else []
         if kept or keepdims:
-            ones = [f"n{k}" if k in kept else "1" for k in range(self.rank)]
-            shape = f"({', '.join(ones)},)" if keepdims else self._shape(kept)
-            place = f"out[{', '.join(f'i{k}' if k in kept else '0' for k in range(self.rank)) if keepdims else self._index(kept)}]"
+            shown = range(self.rank) if keepdims else kept
+            shape = "(" + "".join(f"n{k}, " if k in kept else "1, " for k in shown) + ")"
+            place = "out[" + ", ".join(f"i{k}" if k in kept else "0" for k in shown) + "]"
             before.append(f"out = {self._text(np.full)}({shape}, {start}, {self._text(wide)})")
         else:
             place = "out"

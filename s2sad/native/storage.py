@@ -30,7 +30,7 @@ class Storage:
 
     @property
     def letter(self) -> str:
-        return np.dtype(self.type).kind
+        return str(np.dtype(self.type).kind)
 
 
 def common_type(kinds: list[Kind]) -> Any:

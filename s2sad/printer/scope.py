@@ -71,7 +71,7 @@ class Scope:
             return f"{self.reference(type(thing))}.{thing.name}"
         owner = getattr(thing, "__objclass__", None) or getattr(thing, "__self__", None)
         if isinstance(owner, np.ufunc | type):
-            return f"{self.reference(owner)}.{thing.__name__}"
+            return f"{self.reference(owner)}.{thing.__name__}"  # type: ignore[union-attr]
         for name, known in self.roots.items():
             if known is thing:
                 return self.symbol(name)
