@@ -136,6 +136,11 @@ def test_integers_are_promoted():
     assert repr(grad(lambda x: 1 / x)(2)) == "-0.25"
 
 
+@pytest.mark.parametrize("dtype", [np.float16, np.longdouble])
+def test_rare_precisions_stay(dtype):
+    assert_array_equal(grad(lambda x: np.mean(3 * x * x))(X.astype(dtype)), (2 * X).astype(dtype), strict=True)
+
+
 def test_one_array_passed_twice():
     a, b = grad(lambda x, y: np.sum(x + y), (0, 1))(X, X)
     a += 1
@@ -179,6 +184,8 @@ def test_vjp_takes_every_argument_by_default():
         (lambda: grad(weighted, (0, "x"))(X, X), ValueError, "twice"),
         (lambda: grad(weighted, 1.5), TypeError, "argnums must be"),
         (lambda: grad(weighted)("1.5", X), TypeError, "'x'.*string"),
+        (lambda: grad(weighted)(X, "1.5"), TypeError, "string .'1.5'. is used where a number"),
+        (lambda: grad(weighted)(True, X), TypeError, "'x'.*bool"),
         (lambda: grad(weighted)(np.array(["a"]), X), TypeError, "'x'"),
         (lambda: grad(weighted)(np.ma.array(X), X), TypeError, "MaskedArray"),
         (lambda: grad(weighted)(X), TypeError, "missing.*'w'"),

@@ -128,7 +128,7 @@ class _Entry:
         ctx, example, self.name = self.ctx, argument.example, argument.name
         if argument.selection is None:
             return externals.lift(ctx, example, self.name)
-        if is_number(example) or isinstance(example, Declared):
+        if (is_number(example) and not isinstance(example, bool)) or isinstance(example, Declared):
             value = self.wrt[self.name] = self._leaf(example, "")
             return value
         value, self.wrt[self.name] = self._open(example, argument.selection, "", ())

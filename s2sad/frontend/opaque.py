@@ -38,7 +38,7 @@ def name_of(function: Value) -> str:
 
 
 def no_rule(ctx: Context, what: str) -> DifferentiationError:
-    advice = "Express it with functions that have templates, or register one for it (see docs/templates.md)."
+    advice = "Express it with functions that `s2sad rules` lists, or keep it away from the differentiated values."
     return DifferentiationError(f"there is no derivative rule for {what}", ctx.origin.position, advice)
 
 

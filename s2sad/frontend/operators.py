@@ -148,6 +148,15 @@ def _on_objects(ctx: Context, function: Function, a: Value, b: Value) -> Value:
     if _is_text(a) or _is_text(b):
         if function in COMPARISONS:
             return _compare_text(ctx, function, a, b)
+        number = next((side for side in (a, b) if _is_number(side)), None)
+        formats = function is operator.mod and _is_text(a)
+        if (
+            number is not None
+            and not formats
+            and not (function is operator.mul and "i" in operand_kind(number).letters)
+        ):
+            text = a if _is_text(a) else b
+            ctx.throw(TypeError, f"a string{f' ({text!r})' * isinstance(text, str)} is used where a number is needed")
         return read_only_call(ctx, function, (a, b), "text that is read back as a number", TEXT)
     if function in (operator.eq, operator.ne) and (a is None or b is None):
         same = identical(ctx, a, b)

@@ -167,6 +167,7 @@ class Kind:
         return dtypes.pop() if self.numeric and len(dtypes) == 1 else None
 
 
+@functools.lru_cache(maxsize=4096)
 def _normalised(atoms: frozenset[Atom]) -> Kind:
     numbers = {atom for atom in atoms if isinstance(atom, Number)}
     ranks = {number.rank for number in numbers} - {SCALAR}

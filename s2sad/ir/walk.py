@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from s2sad.ir.kinds import UNKNOWN, Items, Kind, kind_of, union
@@ -34,22 +34,31 @@ def map_vars(change: Callable[[Var], Any], operand: Operand) -> Operand:
     return map_leaves(lambda leaf: change(leaf) if isinstance(leaf, Var) else leaf, operand)
 
 
-def leaves(operand: Operand) -> Iterator[Any]:
+_NESTING = (tuple, list, dict, slice, Record)
+
+
+def _parts(operand: Operand) -> Iterable[Operand]:
     if isinstance(operand, tuple | list):
-        for item in operand:
-            yield from leaves(item)
-    elif isinstance(operand, dict):
-        yield from leaves(tuple(operand.values()))
-    elif isinstance(operand, slice):
-        yield from (*leaves(operand.start), *leaves(operand.stop), *leaves(operand.step))
-    elif isinstance(operand, Record):
-        yield from leaves(operand.fields)
-    else:
-        yield operand
+        return operand
+    if isinstance(operand, slice):
+        return (operand.start, operand.stop, operand.step)
+    return (operand if isinstance(operand, dict) else operand.fields).values()  # type: ignore[no-any-return]
+
+
+def leaves(operand: Operand) -> list[Any]:
+    if not isinstance(operand, _NESTING):
+        return [operand]
+    found = []
+    for part in _parts(operand):
+        if isinstance(part, _NESTING):
+            found += leaves(part)
+        else:
+            found.append(part)
+    return found
 
 
 def vars_in(operand: Operand) -> list[Var]:
-    return [operand] if isinstance(operand, Var) else [leaf for leaf in leaves(operand) if isinstance(leaf, Var)]
+    return [operand] if type(operand) is Var else [leaf for leaf in leaves(operand) if type(leaf) is Var]
 
 
 def is_constant(operand: Operand) -> bool:
@@ -106,7 +115,7 @@ def ops(block: Block) -> Iterator[Op]:
 def reads_before(statement: Statement) -> list[Var]:
     """What a statement reads before any of its blocks runs."""
     if isinstance(statement, Op):
-        return vars_in((statement.function, statement.args, statement.kwargs))
+        return vars_in((statement.function, *statement.args, *statement.kwargs.values()))
     if isinstance(statement, If):
         return vars_in(statement.test)
     if isinstance(statement, Loop):

@@ -93,7 +93,10 @@ class Expressions:
 
     def constant(self, value: Any) -> Node:
         if isinstance(value, np.generic):
-            return call(self.constant(type(value)), self.constant(value.item()))
+            plain = value.item()
+            return call(
+                self.constant(type(value)), self.constant(str(value) if isinstance(plain, np.generic) else plain)
+            )
         if isinstance(value, np.dtype):
             return call(self.constant(np.dtype), self.constant(value.name if value.isnative else value.str))
         if isinstance(value, complex):
