@@ -117,7 +117,7 @@ def moving_jump(recorder: Recorder, evaluate: Evaluate, callback: Any, samples: 
             if ends is None:
                 continue
             moved = nudge(callback)
-            hidden = recorder.everything_tainted or recorder.tainted_globals or recorder.recording.reaches(moved)
+            hidden = recorder.recording.escaped or recorder.recording.reaches(moved)
             shift = np.append(0.0, nudge.numbers(ends[0][1:]) - ends[0][1:])
             jump = original(ends[1]) - original(ends[0])
             after = component(moved, k, ends[1] + shift) - component(moved, k, ends[0] + shift)

@@ -225,4 +225,4 @@ def solve_ivp(recorder: Recorder, /, *args: Any, **kwargs: Any) -> Any:
 
 
 for name in ("solve_bvp", "ode", "complex_ode", "RK23", "RK45", "DOP853", "Radau", "BDF", "LSODA"):
-    recorded(getattr(integrate, name))(callbacks.refusing(f"scipy.integrate.{name}", "Use solve_ivp or odeint."))
+    recorded(getattr(integrate, name))(callbacks.Refusal(f"scipy.integrate.{name}", "Use solve_ivp or odeint."))

@@ -67,7 +67,7 @@ class Integral:
         options = {name: self.given[name] for name in ("a", "b", "epsabs", "epsrel", "limit", "points", "weight")}
         options |= {name: self.given[name] for name in ("wvar", "maxp1", "limlst")}
         for row in range(rows):  # SciPy's own nodes show which parameters matter
-            integrate.quad(lambda t, row=row: self.slopes_at(t).value[row], **options, full_output=True)
+            integrate.quad(lambda t, row: self.slopes_at(t).value[row], args=(row,), **options, full_output=True)
         done: dict[tuple[int, int, int], float] = {}
         while pending := self._nonzero() - done.keys():
             done |= {entry: self.integrated(functools.partial(self.partial, *entry)) for entry in sorted(pending)}
@@ -129,4 +129,4 @@ def quad(recorder: Recorder, /, *args: Any, **kwargs: Any) -> Any:
 
 for name in ("quad_vec", "cubature", "tanhsinh", "nsum", "qmc_quad"):
     if hasattr(integrate, name):
-        recorded(getattr(integrate, name))(callbacks.refusing(f"scipy.integrate.{name}", "Use quad, which has one."))
+        recorded(getattr(integrate, name))(callbacks.Refusal(f"scipy.integrate.{name}", "Use quad, which has one."))

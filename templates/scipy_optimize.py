@@ -170,5 +170,5 @@ for name in (*BRACKETING, "newton", *QUASI_NEWTON):
     recorded(solver)(functools.partial(quasi_newton if name in QUASI_NEWTON else scalar_root, solver))
 for name in WITHOUT_RULE:
     advice = "Solve the conditions for the optimum with scipy.optimize.root, which has one."
-    recorded(getattr(optimize, name))(callbacks.refusing(f"scipy.optimize.{name}", advice))
+    recorded(getattr(optimize, name))(callbacks.Refusal(f"scipy.optimize.{name}", advice))
 constant(optimize.linear_sum_assignment)

@@ -3,6 +3,7 @@
 import bisect
 import functools
 import inspect
+import itertools
 from typing import Any
 
 import numpy as np
@@ -108,7 +109,7 @@ def rearranged(
         moved = callbacks.plainly(recorder, function, *bound.args, **bound.kwargs)
         found = entries_of(recorder, bound.args[0] if writes else moved)
         labels = found.values.astype(np.int64)
-        masks = [(start <= labels) & (labels < stop) for start, stop in zip(starts, starts[1:], strict=False)]
+        masks = [(start <= labels) & (labels < stop) for start, stop in itertools.pairwise(starts)]
         return [Flow(found.keys[m], e.values, labels[m] - s) for m, e, s in zip(masks, entries, starts, strict=False)]
 
     return follow(recorder, lambda: function(*args, **kwargs), operands, flows, args[0] if writes else None)

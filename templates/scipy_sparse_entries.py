@@ -8,8 +8,8 @@ import numpy as np
 from scipy import sparse
 
 from s2sad.general import callbacks
+from s2sad.general.objects import owner
 from s2sad.general.recorder import Recorder
-from s2sad.general.tracking import owner
 from s2sad.templates import Array, Shape
 from s2sad.templates import scipy_sparse_storage as storage
 

@@ -168,9 +168,7 @@ def solve_factorised(recorder: Recorder, lu: Any, rhs: Array, trans: str = "N") 
 
 
 define([getattr(linalg, name) for name in ITERATIVE], iterated)
-recorded(vars(Factors)["L"].fget, vars(Factors)["U"].fget)(
-    callbacks.refusing("splu's factors", "Use its solve method.")
-)
+recorded(vars(Factors)["L"].fget, vars(Factors)["U"].fget)(callbacks.Refusal("splu's factors", "Use its solve method."))
 for name in WITHOUT_RULE:
     advice = "Use spsolve, or the dense function of scipy.linalg on `toarray()`."
-    recorded(getattr(linalg, name))(callbacks.refusing(f"scipy.sparse.linalg.{name}", advice))
+    recorded(getattr(linalg, name))(callbacks.Refusal(f"scipy.sparse.linalg.{name}", advice))

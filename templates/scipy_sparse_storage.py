@@ -117,5 +117,5 @@ def is_concealed(matrix: Any) -> bool:
 
 
 def conceal(matrix: Any, concealed: bool = True) -> None:
-    cls = getattr(type(matrix), "revealed_class", type(matrix))
+    cls: Any = getattr(type(matrix), "revealed_class", type(matrix))
     matrix.__class__ = _concealed_class(cls) if concealed else cls

@@ -94,7 +94,7 @@ def count_neighbors(
     return callbacks.plainly(recorder, method, tree, other, r, p, weights, cumulative)
 
 
-METHODS = {"query": query, "sparse_distance_matrix": sparse_distance_matrix, "count_neighbors": count_neighbors}
+METHODS: dict[str, Any] = {formula.__name__: formula for formula in (query, sparse_distance_matrix, count_neighbors)}
 METHODS |= dict.fromkeys(("query_ball_point", "query_ball_tree", "query_pairs"), indices)
 cKDTree: Any = type("cKDTree", (spatial.cKDTree,), {"tree": property(lambda self: spatial.cKDTree.tree.__get__(self))})
 """A tree of differentiated points. Its nodes are behind a property, where reading them can be refused."""

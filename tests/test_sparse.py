@@ -9,7 +9,7 @@ from scipy.sparse import linalg
 import s2sad
 
 ROWS, COLUMNS = np.array([0, 0, 1, 2, 2, 0, 1]), np.array([2, 0, 1, 2, 0, 2, 0])
-DATA, V, DENSE = real(7) + [0, 3, 3, 3, 0, 0, 0], real(3), real(3, 3)
+DATA, V, DENSE = real(7) + 3 * (ROWS == COLUMNS), real(3), real(3, 3)
 CONSTANT = sparse.csr_array((real(7, seed=1), (ROWS, COLUMNS)))
 FORMATS = ("bsr", "coo", "csc", "csr", "dia", "dok", "lil")
 
@@ -123,9 +123,12 @@ def test_a_large_system_stays_sparse():
     np.testing.assert_allclose(gradient[0], -(((5**0.5 - 1) / 2) ** 2))
 
 
-def compared(data):
-    a = sparse.csr_array((data * 1, [2, 0, 1, 1, 2, 1, 0], [0, 3, 4, 7]))
-    return (a > 1).sum() * (a @ V).sum()
+def test_a_comparison_that_sorts_its_operand():
+    def function(data):
+        a = sparse.csr_array((data * 1, [2, 0, 1, 1, 2, 1, 0], [0, 3, 4, 7]))
+        return (a > 1).sum() * (a @ V)
+
+    assert_right(function, DATA)
 
 
 @pytest.mark.parametrize(
@@ -136,7 +139,6 @@ def compared(data):
         (lambda data: matrix(data).toarray(out=np.zeros((3, 3))).sum(), "out"),
         (lambda data: linalg.eigsh(matrix(data), 1)[0][0], "eigsh"),
         (lambda data: linalg.splu(matrix(data).tocsc()).U.sum(), "factors"),
-        (compared, "reordered"),
     ],
 )
 def test_refused(function, reason):

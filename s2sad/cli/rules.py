@@ -1,8 +1,9 @@
-"""The library functions that have a template, under their public names."""
+"""The library functions that have a rule, under their public names."""
 
 from __future__ import annotations
 
 import importlib.util
+import inspect
 import itertools
 import sys
 import textwrap
@@ -12,8 +13,9 @@ from typing import Any
 
 import numpy as np
 
+from s2sad.general.callbacks import Refusal
 from s2sad.printer.scope import public_place
-from s2sad.registry import ATTRIBUTES, METHODS, TEMPLATES, Style, load_templates, templates_of
+from s2sad.registry import ATTRIBUTES, METHODS, RECORDED, TEMPLATES, Style, load_templates, templates_of
 
 ARRAYS = "numpy.ndarray"
 WIDTH = 100
@@ -51,7 +53,22 @@ def covered() -> list[Rule]:
         styles = {template.style for template in templates_of(function)}
         if styles != {Style.NO_DERIVATIVE}:
             rules.add(Rule(library, styles == {Style.CONSTANT}, name))
-    return sorted(rules)
+    return sorted(rules | {Rule(library, False, name) for library, name in _recorded_functions()})
+
+
+def _recorded_functions() -> Iterator[tuple[str, str]]:
+    """What only the general path follows. The methods of a library's classes are listed together."""
+    for function in filter(_is_followed, RECORDED):
+        place = public_place(function)
+        if place and not place[0].startswith("s2sad") and "._" not in place[0] and "." not in place[1]:
+            yield place
+            for name, member in inspect.getmembers(function, _is_followed) if isinstance(function, type) else []:
+                if not isinstance(member, type) and (name.endswith("__") or not name.startswith("_")):
+                    yield f"{place[0]} (methods)", name
+
+
+def _is_followed(function: Any) -> bool:
+    return callable(function) and function in RECORDED and not isinstance(RECORDED[function], Refusal)
 
 
 def _library_functions() -> Iterator[tuple[str, str, Any]]:

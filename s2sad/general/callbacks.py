@@ -6,15 +6,17 @@ import contextlib
 import inspect
 import zlib
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from s2sad.errors import DifferentiationError
 from s2sad.general.derivatives import Derivatives
+from s2sad.general.objects import SCALARS, owner
 from s2sad.general.recorder import Recorder
 from s2sad.general.recording import Tangents, Tape
-from s2sad.general.tracking import SCALARS, Tracker, owner
+from s2sad.general.tracking import Tracker
 from s2sad.templates.buffers import distinct
 
 STORED = "a number that this solver's callback stored is used again, and it depends on the solver's iterations"
@@ -92,7 +94,7 @@ def spoil(recorder: Recorder, values: list[Any], reason: str, advice: str) -> No
     for value in values:
         recording.add(value)
     if isinstance(recording, Tangents):
-        vars(recorder).setdefault("doubts", []).append(refusal)
+        recorder.doubts.append(refusal)
         for value in values:
             recording.tangents.set(value, complex(np.nan, np.nan) if np.iscomplexobj(value) else np.nan)
     else:
@@ -161,7 +163,7 @@ class Linearisation:
     def at(self, evaluate: Callable[[Any], Any], state: Any = None, *, complex_result: bool = False) -> Slopes:
         """`evaluate` gets a tracked copy of the state, and must call the user's code through the recorder."""
         outer, tape = self.recorder.recording, Tape()
-        tape.scalars, tape.memory = outer.scalars, outer.memory
+        tape.scalars, tape.memory, tape.statics = outer.scalars, outer.memory, outer.statics
         counts = len(outer.scalars), len(outer.memory)
         try:
             state, result = traced(self.recorder, tape, evaluate, state)
@@ -233,13 +235,15 @@ def swept(tape: Tape, result: Any, seed: Any) -> Derivatives:
     return adjoints
 
 
-def refusing(name: str, advice: str) -> Callable[..., Any]:
+@dataclass(frozen=True)
+class Refusal:
     """The formula for an iterative method with no rule. The derivative of its iterations is not that of its answer."""
 
-    def refuse(recorder: Recorder, /, *args: Any, **kwargs: Any) -> Any:
-        recorder.refuse(f"there is no derivative rule for the solver {name}", advice)
+    name: str
+    advice: str
 
-    return refuse
+    def __call__(self, recorder: Recorder, /, *args: Any, **kwargs: Any) -> Any:
+        recorder.refuse(f"there is no derivative rule for {self.name}", self.advice)
 
 
 def arguments_of(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any]:
