@@ -10,7 +10,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from s2sad.errors import DifferentiationError
-from s2sad.frontend.context import Assumptions, Hints
+from s2sad.frontend.assumptions import Assumptions
+from s2sad.frontend.context import Hints
 from s2sad.frontend.entry import Call, lower
 from s2sad.ir.nodes import Program
 from s2sad.modes.entries import Mode, differentiate

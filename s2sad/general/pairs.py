@@ -15,7 +15,8 @@ from typing import Any
 import numpy as np
 
 from s2sad.errors import DifferentiationError
-from s2sad.frontend.context import Assumptions, Oracle
+from s2sad.frontend.assumptions import Assumptions
+from s2sad.frontend.context import Oracle
 from s2sad.frontend.entry import FUNCTION_PARAMETER, Argument, Call
 from s2sad.general.tracking import Tracker
 from s2sad.ir.kinds import is_number
