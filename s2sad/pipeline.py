@@ -7,25 +7,17 @@ import dataclasses
 import sys
 import threading
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 
 from s2sad.errors import DifferentiationError
 from s2sad.frontend.assumptions import Assumptions
 from s2sad.frontend.context import Hints
 from s2sad.frontend.entry import Call, lower
 from s2sad.ir.nodes import Program
-from s2sad.modes.entries import Mode, differentiate
+from s2sad.modes.entries import differentiate
+from s2sad.request import Request
 
 EXTRA_FRAMES = 8_000
 _lock, _limit_lock = threading.RLock(), threading.Lock()
-
-
-@dataclass(frozen=True)
-class Request:
-    mode: Mode
-    has_aux: bool = False
-    single: bool = False
-    """Return the one gradient bare, not in a tuple."""
 
 
 @contextlib.contextmanager

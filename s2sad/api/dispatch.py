@@ -15,8 +15,9 @@ from s2sad.errors import DifferentiationError
 from s2sad.frontend.entry import FUNCTION_PARAMETER, Call
 from s2sad.ir.nodes import Program
 from s2sad.loading import Loaded
-from s2sad.pipeline import Refusal, Request, compiling, derive
+from s2sad.pipeline import Refusal, compiling, derive
 from s2sad.printer.module import print_module
+from s2sad.request import Request
 
 MOST_SPECIALISATIONS = 64
 

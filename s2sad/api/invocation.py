@@ -12,7 +12,7 @@ from s2sad.api.native import require_numba
 from s2sad.errors import DifferentiationError
 from s2sad.frontend.entry import EVERY_LEAF, Argument, Call
 from s2sad.general.entry import GeneralCall
-from s2sad.modes.entries import Mode
+from s2sad.request import Mode
 
 
 @dataclass(frozen=True)

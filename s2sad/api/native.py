@@ -8,8 +8,7 @@ from typing import Any
 from s2sad.errors import Position
 from s2sad.ir.nodes import Program
 from s2sad.loading import Loaded
-from s2sad.modes.entries import Mode
-from s2sad.pipeline import Request
+from s2sad.request import Mode, Request
 
 
 def require_numba() -> None:

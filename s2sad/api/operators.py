@@ -10,8 +10,7 @@ from typing import Any, overload
 from s2sad.api.dispatch import Pattern, pattern_for
 from s2sad.api.invocation import Invocation, Options
 from s2sad.frontend.entry import pattern_of
-from s2sad.modes.entries import Mode
-from s2sad.pipeline import Request
+from s2sad.request import Mode, Request
 from s2sad.signatures import Argnums, argument_names, check_argnums, default_of, plain_function, resolve_argnums
 
 Function = Callable[..., Any]

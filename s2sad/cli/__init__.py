@@ -14,7 +14,7 @@ from s2sad.cli.rules import covered, listing, markdown
 from s2sad.cli.target import load_target
 from s2sad.cli.usage import UsageError
 from s2sad.errors import DifferentiationError
-from s2sad.modes.entries import Mode
+from s2sad.request import Mode
 
 MODES = {"reverse": Mode.GRADIENT, "forward": Mode.TANGENT}
 EXAMPLES = """\

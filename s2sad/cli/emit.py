@@ -14,9 +14,9 @@ from s2sad.errors import DifferentiationError
 from s2sad.frontend.entry import EVERY_LEAF, Argument, Call
 from s2sad.ir.nodes import Program
 from s2sad.ir.walk import ops
-from s2sad.modes.entries import Mode
-from s2sad.pipeline import Request, compiling, derive
+from s2sad.pipeline import compiling, derive
 from s2sad.printer.module import print_module
+from s2sad.request import Mode, Request
 
 LIKELY_KINDS = ("f64[:]", "f64", "f64[:,:]", "int", "'text'")
 

@@ -19,9 +19,9 @@ from s2sad.general.leaves import map_leaves, pinned
 from s2sad.general.objects import numbers_in
 from s2sad.general.recording import Recording, Tangents, Tape
 from s2sad.ir.kinds import is_number
-from s2sad.modes.entries import Mode
-from s2sad.pipeline import Request, deep_recursion
+from s2sad.pipeline import deep_recursion
 from s2sad.registry import load_templates
+from s2sad.request import Mode, Request
 from s2sad.templates import buffers, checks
 
 CONSTANT_RESULT = (

@@ -23,11 +23,11 @@ from s2sad.ir.kinds import is_number
 from s2sad.ir.nodes import Symbol
 from s2sad.ir.walk import leaves, ops
 from s2sad.loading import Loaded
-from s2sad.modes.entries import Mode
 from s2sad.modes.recorded import Summary, differentiate_for_recorder
 from s2sad.pipeline import Refusal, compiling, derive_with
 from s2sad.printer.module import print_module
 from s2sad.registry import Style
+from s2sad.request import Mode
 
 MOST_SPECIALISATIONS = 24
 DIGITS = re.compile(r"""['"].*\d""")

@@ -18,8 +18,8 @@ from s2sad.general.objects import ATOMS, PLAIN, owner
 from s2sad.general.pairs import Signature
 from s2sad.general.recorder import Recorder
 from s2sad.ir.kinds import is_number
-from s2sad.modes.entries import Mode
 from s2sad.registry import Aliasing, Style, templates_of
+from s2sad.request import Mode
 from s2sad.templates.checks import NotDifferentiable
 from s2sad.templates.syntax import assign
 

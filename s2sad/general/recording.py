@@ -13,7 +13,7 @@ from s2sad.general.derivatives import Derivatives, Element, Place
 from s2sad.general.objects import SCALARS, owner
 from s2sad.general.pairs import Pair
 from s2sad.general.tracking import Tracker
-from s2sad.modes.entries import Mode
+from s2sad.request import Mode
 
 
 class Recording(Tracker, abc.ABC):

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import enum
-
 from s2sad.ir.hints import hint_of
 from s2sad.ir.kinds import UNKNOWN
 from s2sad.ir.nodes import Block, Effect, Operand, Origin, Phase, Program, Pullback, Record, Symbol, Var
@@ -14,17 +12,12 @@ from s2sad.modes.reverse import Reverse
 from s2sad.modes.splicer import Splicer, derivative_kind, name_after
 from s2sad.modes.stacks import connect_sweeps
 from s2sad.modes.subroutines import differentiate_subroutine, subroutines_of
+from s2sad.request import Mode
 from s2sad.templates import buffers, checks
 from s2sad.tidy.dead_code import remove_dead_code
 from s2sad.tidy.passes import tidy
 
 COTANGENT = "cotangent"
-
-
-class Mode(enum.Enum):
-    GRADIENT = "value_and_grad"
-    PULLBACK = "vjp"
-    TANGENT = "jvp"
 
 
 def differentiate(program: Program, mode: Mode, *, has_aux: bool = False, single: bool = False) -> None:

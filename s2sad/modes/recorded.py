@@ -12,12 +12,13 @@ from s2sad.errors import DifferentiationError
 from s2sad.ir.kinds import UNKNOWN
 from s2sad.ir.nodes import Block, Operand, Origin, Phase, Program, Pullback, Symbol, Var
 from s2sad.ir.walk import map_vars, rewrite, vars_in
-from s2sad.modes.entries import Mode, finish, new_parameter
+from s2sad.modes.entries import finish, new_parameter
 from s2sad.modes.forward import Forward
 from s2sad.modes.prepare import prepare
 from s2sad.modes.reverse import Reverse
 from s2sad.modes.splicer import Splicer, derivative_kind, shadow_kind
 from s2sad.registry import Style
+from s2sad.request import Mode
 from s2sad.templates import buffers, checks, syntax
 
 

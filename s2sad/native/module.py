@@ -8,7 +8,6 @@ from s2sad.analyses.aliases import Aliases
 from s2sad.frontend.source import Node
 from s2sad.ir.nodes import Block, Loop, Op, Program, Statement, Var
 from s2sad.ir.walk import operand_kind
-from s2sad.modes.entries import Mode
 from s2sad.native import arrays
 from s2sad.native.outline import Kernel, outline
 from s2sad.native.scalars import bits
@@ -19,6 +18,7 @@ from s2sad.printer.folding import Folding
 from s2sad.printer.layout import INDENT, Layout, Line
 from s2sad.printer.module import Module, Writer
 from s2sad.printer.names import assign_names
+from s2sad.request import Mode
 from s2sad.templates import syntax
 
 KERNEL = '@numba.njit(error_model="numpy", boundscheck=True, no_cfunc_wrapper=True)'

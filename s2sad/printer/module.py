@@ -9,13 +9,13 @@ from s2sad.errors import Position
 from s2sad.frontend.entry import FUNCTION_PARAMETER
 from s2sad.ir.nodes import Guard, Program, Subroutine, Symbol
 from s2sad.ir.walk import leaves, ops
-from s2sad.modes.entries import Mode
 from s2sad.modes.subroutines import subroutines_of
 from s2sad.printer.expressions import Expressions
 from s2sad.printer.folding import Folding
 from s2sad.printer.layout import INDENT, Layout, Line
 from s2sad.printer.names import assign_names
 from s2sad.printer.scope import Scope
+from s2sad.request import Mode
 from s2sad.templates import checks
 
 CHECK = "check_arguments"
