@@ -10,6 +10,10 @@ class Mode(enum.Enum):
     GRADIENT = "value_and_grad"
     PULLBACK = "vjp"
     TANGENT = "jvp"
+    LINEAR = "linearize"
+    """The value, and a pair: the pushforward and the pullback."""
+    VALUE = ""
+    """Only the result, of a function that is itself a derivative."""
 
 
 @dataclass(frozen=True)

@@ -26,7 +26,7 @@ class Native:
 
         self.loaded: Loaded | None = None
         self.request, self.reason = request, ""
-        self._pullback_untried = request.mode is Mode.PULLBACK
+        self._pullback_untried = request.mode in (Mode.PULLBACK, Mode.LINEAR)
         self.position: Position | None = None
         try:
             if program is None:
@@ -36,14 +36,18 @@ class Native:
             self.reason, self.position = refusal.reason, refusal.position
 
     def run(self, arguments: tuple[Any, ...]) -> tuple[Any, str]:
-        """The result, or None and why. Native code has no side effects, so the call can be made again."""
+        """The result and no reason, or None and why. Native code has no side effects, so the call can be made again."""
         if self.loaded is None:
             return None, self.reason
         try:
-            value, derivative = result = self.loaded.entry(*arguments[: self.loaded.count])
+            result = self.loaded.entry(*arguments[: self.loaded.count])
             if self._pullback_untried:
                 # Numba compiles at the first call, and by the user's first it would be too late to fall back.
-                derivative(value[0] if self.request.has_aux else value)
+                value, derivative = result
+                push, pull = derivative if self.request.mode is Mode.LINEAR else (None, derivative)
+                gradients = pull(value[0] if self.request.has_aux else value)
+                if push:
+                    push(gradients)
                 self._pullback_untried = False
             return result, ""
         except Exception as error:

@@ -46,6 +46,7 @@ class Call:
     module: types.ModuleType | None = None
     """Where `text` starts, if not in the function's own globals."""
     oracle: Oracle | None = None
+    checkpoint: bool = False
 
 
 FUNCTION_PARAMETER = "_function"

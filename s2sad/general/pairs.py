@@ -53,6 +53,7 @@ class Signature:
     """NumPy's own functions act as if they had copied their operands, so these may overlap what they write."""
     constants: bool = False
     """Compile for the values of small integers, which are likely to be axes or exponents."""
+    checkpoint: bool = False
 
 
 Outcome = Pair | DifferentiationError
@@ -80,12 +81,17 @@ def find(
     return outcome
 
 
+def call_of(function: types.FunctionType, signature: Signature, values: tuple[Any, ...], tracker: Tracker) -> Call:
+    named = enumerate(zip(signature.names, values, strict=True))
+    arguments = tuple(Argument(name, value, None, i >= signature.positional) for i, (name, value) in named)
+    oracle = Oracle(tracker.holds, tracker.reaches, signature.constants)
+    return Call(function, arguments, (), oracle=oracle, checkpoint=signature.checkpoint)
+
+
 def _compile(
     function: types.FunctionType, signature: Signature, values: tuple[Any, ...], tracker: Tracker
 ) -> tuple[Assumptions, Outcome]:
-    named = enumerate(zip(signature.names, values, strict=True))
-    arguments = tuple(Argument(name, value, None, i >= signature.positional) for i, (name, value) in named)
-    call = Call(function, arguments, (), oracle=Oracle(tracker.holds, tracker.reaches, signature.constants))
+    call = call_of(function, signature, values, tracker)
     summaries: list[Summary] = []
     try:
         program, assumptions = derive_with(

@@ -221,6 +221,8 @@ class Program:
     """Running it twice has no effect that running it once does not have."""
     directions: list[str] = field(default_factory=list)
     """The parameters that its derivative adds, for tangents or a cotangent."""
+    operators: tuple[str, ...] = ()
+    """The operators that were applied to the named function to give this one, outermost first."""
 
 
 @dataclass(eq=False)

@@ -33,8 +33,9 @@ from s2sad.tidy.metadata import is_metadata, is_transpose
 INTEGER_ARITHMETIC = (operator.add, operator.sub, operator.mul, operator.neg)
 
 
-def connect_sweeps(program: Program) -> None:
-    _Connector(program).visit(program.body)
+def connect_sweeps(program: Program, *, separate: bool = False) -> None:
+    """With `separate` each value has an ordinary list to itself, which can be differentiated again."""
+    _Connector(program, separate).visit(program.body)
 
 
 def _twin(var: Var) -> Var:
@@ -51,8 +52,8 @@ def _op(
 
 
 class _Connector:
-    def __init__(self, program: Program) -> None:
-        self.aliases = Aliases(program)
+    def __init__(self, program: Program, separate: bool) -> None:
+        self.aliases, self.separate = Aliases(program), separate
         everything = [program.body, *(b for s in statements(program.body) for b in blocks(s))]
         self.containing = {statement: block for block in everything for statement in block}
 
@@ -141,8 +142,10 @@ class _Connector:
             if kept and primal.bounds[0] != 0:
                 before.append(_op(operator.sub, (mirror.index, primal.bounds[0]), [position := Var(INT)], origin))
         if kept or not counted:
-            stack = self._new_stack(primal, kept)
-            before += [_op(syntax.fetch, (stack, position), [renamed[var] for var in kept], origin)] if kept else []
+            fetch = syntax.element if self.separate else syntax.fetch
+            for group in [[var] for var in kept] if self.separate and kept else [kept]:
+                stack = self._new_stack(primal, group)
+                before += [_op(fetch, (stack, position), [renamed[var] for var in group], origin)] if group else []
             if not counted:
                 mirror.bounds, mirror.index.name = (0, Var(INT), 1), "step"
                 block.insert(block.index(mirror), _op(len, (stack,), [mirror.bounds[1]], mirror.origin))
@@ -154,9 +157,14 @@ class _Connector:
         origin, block = loop.origin.within(Phase.SUPPORT), self.containing[loop]
         entry = kept[0].kind if len(kept) == 1 else Kind.of(Items(tuple, tuple(var.kind for var in kept), True))
         stack = Var(Kind.of(Items(list, (entry,), False)), "stack")
-        block.insert(block.index(loop), _op(syntax.new_stack, (), [stack], origin))
+        as_list = self.separate and kept
+        made = _op(syntax.pack, ([],), [stack], origin) if as_list else _op(syntax.new_stack, (), [stack], origin)
+        block.insert(block.index(loop), made)
+        if as_list:
+            stack.name = f"{hint_of(kept[0])}_stack"
         # Pushing early lets the loop reuse each name for its next value.
         needed = set(kept)
         last = max((i + 1 for i, s in enumerate(loop.body) if needed.intersection(results(s))), default=0)
-        loop.body.insert(last, _op(syntax.push, (stack, *kept), [], origin, Effect.ORDERED))
+        push, effect = (syntax.append, Effect.WRITES) if as_list else (syntax.push, Effect.ORDERED)
+        loop.body.insert(last, _op(push, (stack, *kept), [], origin, effect))
         return stack

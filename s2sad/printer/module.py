@@ -23,6 +23,8 @@ SUMMARIES = {
     Mode.GRADIENT: "Value and gradient of {name} with respect to {wrt}.",
     Mode.PULLBACK: "Value of {name}, and the pullback of a cotangent to {wrt}.",
     Mode.TANGENT: "Value of {name}, and its tangent for a change in {wrt}.",
+    Mode.LINEAR: "Value of {name}, and its pushforward and pullback with respect to {wrt}.",
+    Mode.VALUE: "The {name}.",
 }
 
 
@@ -44,7 +46,7 @@ class Writer:
     def __init__(self, program: Program, mode: Mode, defaults: dict[str, str] | None = None) -> None:
         self.program, self.mode, self.defaults = program, mode, defaults or {}
         self.name = program.name if program.name.isidentifier() else "function"
-        self.entry = f"{mode.value}_{self.name}"
+        self.entry = "_".join(filter(None, (mode.value, *program.operators, self.name)))
         texts = [leaf.text for leaf in leaves(_operands(program)) if isinstance(leaf, Symbol)]
         texts += [guard.text for guard in program.guards]
         self.takes_function = any(text.startswith(FUNCTION_PARAMETER) for text in texts)
@@ -64,7 +66,8 @@ class Writer:
     def heading(self, entry: str, summary: str) -> list[Line]:
         *most, last = self.program.wrt or ["nothing"]
         wrt = f"{', '.join(most)} and {last}" if most else last
-        docstring = f'"""{summary.format(name=self.name, wrt=wrt)}"""'
+        name = " of ".join((*self.program.operators, self.name))
+        docstring = f'"""{summary.format(name=name, wrt=wrt)}"""'
         return [Line(f"def {entry}({self.signature()}):"), Line(INDENT + docstring)]
 
     def check_call(self) -> str:
