@@ -43,3 +43,7 @@ class DifferentiationError(Exception):
         for caller in reversed(self.position.chain()[:-1]):
             lines += [f"  called from {caller}, in {caller.function}", f"    {caller.text}"]
         return "\n".join([*lines, self.advice])
+
+
+class CacheMiss(RuntimeError):
+    """S2SAD_CACHE=frozen forbids compiling. It is no DifferentiationError, so that nothing falls back on it."""

@@ -2,19 +2,32 @@
 
 from __future__ import annotations
 
+import linecache
+import types
 from collections.abc import Callable
 from typing import Any
 
-from s2sad.cache import load_module
-from s2sad.printer.module import Module
+from s2sad.cache.storage import Storage, digest
+from s2sad.generated import Module
 from s2sad.tracebacks import located
+
+
+def load_module(module: Module) -> types.ModuleType:
+    """What runs is the text itself. The file is there for tracebacks and debuggers."""
+    storage, text = Storage(), str(module.text)
+    path = storage.module_path(module.entry, digest(text))
+    if not storage.write(path, text.encode()):
+        linecache.cache[str(path)] = (len(text), None, text.splitlines(keepends=True), str(path))
+    loaded = types.ModuleType(path.stem.replace("-", "_"))
+    vars(loaded).update(module.supplied, __file__=str(path))
+    exec(compile(text, path, "exec", dont_inherit=True), vars(loaded))
+    return loaded
 
 
 class Loaded:
     def __init__(self, module: Module) -> None:
-        self.module = module
-        loaded = load_module(module.entry, module.text, module.supplied)
-        self.file, self.entry = str(loaded.__file__), getattr(loaded, module.entry)
+        self.module, self.namespace = module, load_module(module)
+        self.file, self.entry = str(self.namespace.__file__), getattr(self.namespace, module.entry)
         self.count = None if module.takes_function else -1
         """How many of a call's arguments the entry takes. The last one is the differentiated function."""
 

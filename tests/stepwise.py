@@ -5,9 +5,9 @@ from unittest import mock
 
 from s2sad import DifferentiationError
 from s2sad.api import dispatch, operators
-from s2sad.frontend.context import Assumptions
+from s2sad.cache.entries import Product
+from s2sad.conditions import Conditions
 from s2sad.general import functions
-from s2sad.pipeline import Refusal
 
 FORCED = DifferentiationError("the test asks for the general path")
 
@@ -16,7 +16,7 @@ FORCED = DifferentiationError("the test asks for the general path")
 def forced(helpers=True):
     with (
         mock.patch.object(operators, "pattern_for", dispatch.pattern_for.__wrapped__),
-        mock.patch.object(dispatch, "derive", side_effect=Refusal(FORCED, Assumptions())),
+        mock.patch.object(dispatch, "_product", return_value=Product(Conditions(), refusals={"numpy": FORCED})),
         mock.patch.object(functions, "_compile", return_value=FORCED) if helpers else contextlib.nullcontext(),
     ):
         yield

@@ -1,4 +1,4 @@
-"""Finding, or compiling, the derivative whose assumptions hold for a call."""
+"""Finding the derivative whose assumptions hold for a call: in this process, in the cache, or by compiling it."""
 
 from __future__ import annotations
 
@@ -6,18 +6,16 @@ import functools
 import types
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
-from s2sad.api.native import Native
-from s2sad.errors import DifferentiationError
-from s2sad.frontend.entry import FUNCTION_PARAMETER, Call
-from s2sad.ir.nodes import Program
+from s2sad.api.native import Native, numba_version
+from s2sad.cache.entries import Lookup, Product, qualified_name
+from s2sad.generated import FUNCTION_PARAMETER, Module
 from s2sad.loading import Loaded
-from s2sad.pipeline import Refusal, compiling, derive
-from s2sad.printer.module import print_module
 from s2sad.request import Request
+
+if TYPE_CHECKING:
+    from s2sad.frontend.entry import Call
 
 MOST_SPECIALISATIONS = 64
 
@@ -30,7 +28,9 @@ class Pattern:
     positional: int
     wrt: tuple[str, ...]
     request: Request
-    known: list[Specialisation]
+    tangents: Any
+    known: tuple[list[Specialisation], list[Specialisation]]
+    """Those without a native form, and those for which one was asked."""
 
 
 @functools.lru_cache(maxsize=1024)
@@ -44,25 +44,21 @@ def pattern_for(
     tangents: Any = None,
 ) -> Pattern:
     """Keyed by code, so that a closure which is made anew for each call is compiled once."""
-    return Pattern(names, positional, wrt, request, [])
+    return Pattern(names, positional, wrt, request, tangents, ([], []))
 
 
 class Specialisation:
     """The derivative of one function for one set of assumptions, or the refusal to compile it."""
 
-    def __init__(self, call: Call, request: Request) -> None:
-        self.request, self.mode = request, request.mode
-        self.refusal: DifferentiationError | None = None
-        self._program: Program | None = None
-        try:
-            self._program, self.assumptions = derive(call, request)
-        except Refusal as refusal:
-            self.refusal, self.assumptions = refusal.error, refusal.assumptions
-        else:
-            self.module = print_module(self._program, self.mode)
-            self.position, self.repeatable = self._program.position, self._program.repeatable
-        parameters = [*(argument.name for argument in call.arguments), FUNCTION_PARAMETER]
-        self.applies: Callable[..., bool] = self.assumptions.predicate(parameters)
+    def __init__(self, product: Product, pattern: Pattern, title: str) -> None:
+        self.request, self.mode, self.title = pattern.request, pattern.request.mode, title
+        self._product, self.assumptions = product, product.conditions
+        self.refusal, self.repeatable = product.refusals.get("numpy"), product.facts.get("repeatable", False)
+        self.applies: Callable[..., bool] = self.assumptions.predicate([*pattern.names, FUNCTION_PARAMETER])
+
+    @property
+    def module(self) -> Module:
+        return self._product.modules["numpy"]
 
     @functools.cached_property
     def on_numpy(self) -> Loaded:
@@ -70,25 +66,47 @@ class Specialisation:
 
     @functools.cached_property
     def native(self) -> Native:
-        with compiling():
-            if "native" not in vars(self):
-                assert self._program
-                on_host = all(t is np.ndarray for t in self.assumptions.objects.values() if _is_array_class(t))
-                vars(self)["native"] = Native(self._program if on_host else None, self.request)
-        return vars(self)["native"]  # type: ignore[no-any-return]
-
-
-def _is_array_class(thing: object) -> bool:
-    return isinstance(thing, type) and thing.__name__ == "ndarray"
+        product = self._product
+        return Native(product.modules.get("native") or product.refusals["native"], self.request, self.title)
 
 
 def specialise(
-    function: types.FunctionType, pattern: Pattern, values: tuple[Any, ...], call: Callable[[], Call]
+    function: types.FunctionType,
+    pattern: Pattern,
+    values: tuple[Any, ...],
+    call: Callable[[], Call],
+    native: bool = False,
 ) -> Specialisation:
-    for candidate in pattern.known:
+    """`call` is used only if the function must be compiled."""
+    native = native or getattr(getattr(getattr(call, "__self__", None), "options", None), "jit", False)
+    known = pattern.known[native]
+    for candidate in known:
         if candidate.applies(*values, function):
             return candidate
-    with compiling():
-        found = Specialisation(call(), pattern.request)
-        pattern.known[:] = [found, *pattern.known[: MOST_SPECIALISATIONS - 1]]
+    product = _product(_lookup(function, pattern, values, native), call, pattern.request, native)
+    found = Specialisation(product, pattern, qualified_name(function))
+    known[:] = [found, *known[: MOST_SPECIALISATIONS - 1]]
     return found
+
+
+def _lookup(function: types.FunctionType, pattern: Pattern, values: tuple[Any, ...], native: bool) -> Lookup:
+    options = {
+        "the differentiated arguments": ", ".join(pattern.wrt),
+        "the options": repr((pattern.request, pattern.positional, pattern.tangents)),
+        "jit": f"Numba {numba_version()}" if native else "off",
+    }
+    return Lookup(qualified_name(function), function, dict(zip(pattern.names, values, strict=True)), options)
+
+
+def _product(lookup: Lookup, call: Callable[[], Call], request: Request, native: bool) -> Product:
+    if product := lookup.fetch():
+        return product
+    from s2sad.compilation import compile_call
+    from s2sad.pipeline import compiling
+
+    with compiling():
+        # Another thread may have compiled it while this one waited.
+        if not (product := lookup.fetch()):
+            product = compile_call(call(), request, native=native)
+            lookup.keep(product)
+    return product

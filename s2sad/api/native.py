@@ -5,8 +5,8 @@ from __future__ import annotations
 import importlib.util
 from typing import Any
 
-from s2sad.errors import Position
-from s2sad.ir.nodes import Program
+from s2sad.errors import CacheMiss, DifferentiationError, Position
+from s2sad.generated import Module
 from s2sad.loading import Loaded
 from s2sad.request import Mode, Request
 
@@ -16,31 +16,34 @@ def require_numba() -> None:
         raise ModuleNotFoundError("jit=True needs Numba: install it with `pip install 's2sad[jit]'`", name="numba")
 
 
+def numba_version() -> str:
+    import numba
+
+    return str(numba.__version__)
+
+
 class Native:
     """The native form of a program, or the reason that it has none."""
 
-    def __init__(self, program: Program | None, request: Request) -> None:
-        # Importing Numba takes a second, so nothing imports it until jit=True is used.
-        from s2sad.native.module import print_native_module
-        from s2sad.native.storage import NotNative
+    def __init__(self, form: Module | DifferentiationError, request: Request, title: str) -> None:
+        from s2sad.cache.machine_code import MachineCode
 
         self.loaded: Loaded | None = None
         self.request, self.reason = request, ""
         self._pullback_untried = request.mode in (Mode.PULLBACK, Mode.LINEAR)
         self.position: Position | None = None
-        try:
-            if program is None:
-                raise NotNative("its arrays are on a GPU")
-            self.loaded = Loaded(print_native_module(program, request.mode))
-        except NotNative as refusal:
-            self.reason, self.position = refusal.reason, refusal.position
+        if isinstance(form, DifferentiationError):
+            self.reason, self.position = form.reason, form.position
+        else:
+            self.loaded = Loaded(form)
+            self._machine_code = MachineCode(self.loaded.namespace, title)
 
     def run(self, arguments: tuple[Any, ...]) -> tuple[Any, str]:
         """The result and no reason, or None and why. Native code has no side effects, so the call can be made again."""
-        if self.loaded is None:
+        if (loaded := self.loaded) is None:
             return None, self.reason
         try:
-            result = self.loaded.entry(*arguments[: self.loaded.count])
+            result = loaded.entry(*arguments[: loaded.count])
             if self._pullback_untried:
                 # Numba compiles at the first call, and by the user's first it would be too late to fall back.
                 value, derivative = result
@@ -50,9 +53,15 @@ class Native:
                     push(gradients)
                 self._pullback_untried = False
             return result, ""
+        except CacheMiss:
+            if not (reason := self._machine_code.known_failure()):
+                raise
+            self.loaded, self.reason = None, reason
+            return None, reason
         except Exception as error:
             if _is_compile_error(error):
                 self.loaded, self.reason = None, f"Numba cannot compile it ({_first_line(error)})"
+                self._machine_code.keep_failure(self.reason)
             return None, self.reason or f"with these arguments {_first_line(error)}"
 
 

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from s2sad.general.callbacks import Refusal
-from s2sad.printer.scope import public_place
+from s2sad.places import public_place
 from s2sad.registry import ATTRIBUTES, METHODS, RECORDED, TEMPLATES, Style, load_templates, templates_of
 
 ARRAYS = "numpy.ndarray"

@@ -17,11 +17,13 @@ from typing import Any
 
 import numpy as np
 
+from s2sad.conditions import Namespace
 from s2sad.frontend.context import Context
 from s2sad.frontend.values import Declared, External, Home, Partial, Value
 from s2sad.ir.kinds import UNKNOWN, Items, Kind, is_array, is_number, kind_of, union
 from s2sad.ir.nodes import Effect, Guard, Input, Phase, Symbol, Var
 from s2sad.ir.walk import rebuild_tuple
+from s2sad.places import home_of
 from s2sad.registry import load_scipy_templates, templates_of
 from s2sad.templates import checks
 from s2sad.templates.syntax import identity
@@ -32,13 +34,6 @@ LONGEST_UNROLLED = 16
 """A longer list of like numbers or arrays stays a list, and its length is a size."""
 LARGEST_CONSTANT = 8
 RESERVED = {"np", "xp", "math", "cmath", "operator", "scipy", "numba", "sys"}
-
-
-class Namespace:
-    """Presents globals that belong to no importable module as attributes."""
-
-    def __init__(self, names: dict[str, Any]) -> None:
-        self.__dict__ = names
 
 
 def library_of(thing: object) -> str:
@@ -69,10 +64,7 @@ def root(ctx: Context, thing: object, hint: str) -> str:
 
 
 def globals_root(ctx: Context, function: types.FunctionType) -> str:
-    name = str(function.__globals__.get("__name__"))
-    module = sys.modules.get(name)
-    importable = module is not None and vars(module) is function.__globals__
-    return root(ctx, module if importable else Namespace(function.__globals__), name)
+    return root(ctx, home_of(function.__globals__), str(function.__globals__.get("__name__")))
 
 
 def check(ctx: Context, expression: str) -> None:

@@ -1,6 +1,7 @@
 """Finding the syntax tree of the code that is really running."""
 
 from __future__ import annotations
+import __future__
 
 import ast
 import dis
@@ -9,7 +10,6 @@ import inspect
 import linecache
 import sysconfig
 import warnings
-from collections.abc import Iterator
 from dataclasses import dataclass
 from types import CodeType, FunctionType
 from typing import Any
@@ -17,11 +17,12 @@ from typing import Any
 import gast
 
 from s2sad.errors import DifferentiationError, Position
+from s2sad.frontend.bytecode import INCIDENTAL, same_code
+from s2sad.sources import codes_in, lines_of
 
 Node = Any
-_JUMPS = frozenset(dis.hasjrel) | frozenset(dis.hasjabs)
-# How these are compiled depends on what else was compiled with the function, as in a notebook's cell.
-_INCIDENTAL = {"PUSH_NULL", "NOP", "EXTENDED_ARG", "RETURN_VALUE", "RESUME", "NOT_TAKEN", "POP_TOP"}
+PSEUDO_FILES = ("<string>", "<stdin>")
+UNPLACED = INCIDENTAL | {"RETURN_VALUE", "POP_TOP"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +39,7 @@ class _File:
 
 
 _found: dict[tuple[CodeType, str], Source] = {}
+_changed: set[CodeType] = set()
 
 
 def source_of(function: FunctionType, caller: Position | None = None) -> Source:
@@ -52,6 +54,11 @@ def source_of(function: FunctionType, caller: Position | None = None) -> Source:
             raise _missing(function, caller)
         _found[key] = found
     return _found[key]
+
+
+def has_changed(code: CodeType) -> bool:
+    """Whether a search for the source of this code has found some other text in its place."""
+    return code in _changed and (code, code.co_filename) not in _found
 
 
 def is_library(function: FunctionType) -> bool:
@@ -78,41 +85,40 @@ def _missing(function: FunctionType, caller: Position | None) -> Differentiation
     position = Position(code.co_filename, code.co_firstlineno, code.co_name, "", caller)
     if code.co_flags & (inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR):
         return DifferentiationError(f"{function.__qualname__} is a coroutine", position, "Make it a plain function.")
-    if linecache.getlines(code.co_filename, function.__globals__):
+    if not code.co_filename.startswith(PSEUDO_FILES) and lines_of(code, function.__globals__):
+        _changed.add(code)
         reason = f"the source of {function.__qualname__} has changed since it was imported"
         return DifferentiationError(reason, position, "Reload its module, or restart Python.")
     reason = f"no source is available for {function.__qualname__}"
-    advice = "Define it in a file or a notebook cell: Python keeps no source for exec or for the plain prompt."
+    advice = "Define it in a file or a notebook cell: Python keeps no source for exec, nor for its prompt before 3.13."
     return DifferentiationError(reason, position, advice)
 
 
 def _search(function: FunctionType) -> Source | None:
     code = function.__code__
-    lines = linecache.getlines(code.co_filename, function.__globals__)
+    lines = lines_of(code, function.__globals__)
     try:
-        file = _parse("".join(lines))
-    except SyntaxError:
+        file = _parse("".join(lines), code.co_flags & __future__.annotations.compiler_flag)
+    except (SyntaxError, ValueError):
         return None
     key = (code.co_name, code.co_firstlineno)
     nodes = [node for node in file.definitions.get(key, []) if _spans(node, code)]
     if not nodes:
         return None
     node = max(nodes, key=lambda node: node.col_offset)
-    # Test runners rewrite assert statements at import, so those are not compared.
     asserts = [n for n in ast.walk(node) if isinstance(n, ast.Assert)]
-    skipped = {line for n in asserts for line in range(n.lineno, (n.end_lineno or n.lineno) + 1)}
-    candidates = file.codes.get(key, [])
-    if code not in candidates and _meaning(code, skipped) not in [_meaning(c, skipped) for c in candidates]:
+    assert_lines = {line for n in asserts for line in range(n.lineno, (n.end_lineno or n.lineno) + 1)}
+    if not any(same_code(code, candidate, assert_lines) for candidate in file.codes.get(key, [])):
         return None
     return Source(gast.ast_to_gast(node), code.co_filename, lines)
 
 
 @functools.lru_cache(maxsize=64)
-def _parse(text: str) -> _File:
+def _parse(text: str, flags: int) -> _File:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         tree = ast.parse(text)
-        module = compile(tree, "<source>", "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True)
+        module = compile(tree, "<source>", "exec", flags | ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True)
     file = _File({}, {})
     for node in ast.walk(tree):
         if isinstance(node, ast.Lambda):
@@ -120,16 +126,9 @@ def _parse(text: str) -> _File:
         elif isinstance(node, ast.FunctionDef):
             first = (node.decorator_list[0] if node.decorator_list else node).lineno
             file.definitions.setdefault((node.name, first), []).append(node)
-    for code in _codes(module):
+    for code in codes_in(module):
         file.codes.setdefault((code.co_name, code.co_firstlineno), []).append(code)
     return file
-
-
-def _codes(code: CodeType) -> Iterator[CodeType]:
-    yield code
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _codes(constant)
 
 
 def _spans(node: ast.FunctionDef | ast.Lambda, code: CodeType) -> bool:
@@ -137,16 +136,6 @@ def _spans(node: ast.FunctionDef | ast.Lambda, code: CodeType) -> bool:
     if not isinstance(node, ast.Lambda):
         return True
     start, end = (node.body.lineno, node.body.col_offset), (node.body.end_lineno, node.body.end_col_offset)
-    places = [i.positions for i in dis.get_instructions(code) if i.opname not in _INCIDENTAL and i.positions]
+    places = [i.positions for i in dis.get_instructions(code) if i.opname not in UNPLACED and i.positions]
     spans: list[Any] = [((p.lineno, p.col_offset), (p.end_lineno, p.end_col_offset)) for p in places if p.col_offset]
     return all(start <= first and last <= end for first, last in spans)
-
-
-def _meaning(code: CodeType, skipped: set[int]) -> set[Any]:
-    found: set[Any] = {code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]}
-    for part in _codes(code):
-        for i in dis.get_instructions(part):
-            incidental = i.opname in _INCIDENTAL or i.opcode in _JUMPS or isinstance(i.argval, CodeType)
-            if i.positions and i.positions.lineno not in skipped and not incidental and i.argrepr != "None":
-                found.add((i.positions.lineno, i.positions.end_col_offset, repr(i.argval)))
-    return found

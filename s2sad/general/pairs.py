@@ -9,15 +9,18 @@ from __future__ import annotations
 import re
 import types
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from typing import Any
 
 import numpy as np
 
-from s2sad.errors import DifferentiationError
+from s2sad.cache.entries import Lookup, Product, qualified_name
+from s2sad.compilation import compiled, refused
+from s2sad.errors import CacheMiss, DifferentiationError
 from s2sad.frontend.assumptions import Assumptions
 from s2sad.frontend.context import Oracle
 from s2sad.frontend.entry import FUNCTION_PARAMETER, Argument, Call
+from s2sad.frontend.opaque import name_of
 from s2sad.general.tracking import Tracker
 from s2sad.ir.kinds import is_number
 from s2sad.ir.nodes import Symbol
@@ -33,6 +36,7 @@ MOST_SPECIALISATIONS = 24
 DIGITS = re.compile(r"""['"].*\d""")
 """How a guard describes a string with digits in it."""
 TRACKER = Oracle.PARAMETER
+NO_RULE = "it hands a derivative to code that has no rule"
 
 
 @dataclass(frozen=True)
@@ -69,16 +73,38 @@ def find(
             return outcome
     if len(known) >= MOST_SPECIALISATIONS and not signature.primitive:
         return DifferentiationError("it is called with too many different kinds of argument")
-    with compiling():
-        assumptions, outcome = _compile(function, signature, values, tracker)
-        for name, value in zip(signature.names, values, strict=True):
-            if isinstance(value, np.ndarray) and not is_number(value):
-                assumptions.checks[f"{name}.dtype == {assumptions.name(value.dtype)}"] = None
-        applies = assumptions.predicate([*signature.names, FUNCTION_PARAMETER, TRACKER])
+    try:
+        product = _product(key, function, signature, values, tracker)
+    except CacheMiss as miss:
+        tracker.failure = miss  # type: ignore[attr-defined]
+        raise
+    applies = product.conditions.predicate([*signature.names, FUNCTION_PARAMETER, TRACKER])
     if not applies(*values, function, tracker):
-        return DifferentiationError("it hands a derivative to code that has no rule")
+        return DifferentiationError(NO_RULE)
+    outcome = product.refusals.get("numpy") or _pair(product, signature)
     known[:] = [(applies, outcome), *known[: 8 * MOST_SPECIALISATIONS]]
     return outcome
+
+
+def _product(
+    key: Any, function: types.FunctionType, signature: Signature, values: tuple[Any, ...], tracker: Tracker
+) -> Product:
+    title = name_of(key) if signature.primitive else qualified_name(function)
+    arguments = dict(zip(signature.names, values, strict=True))
+    lookup = Lookup(title, function, arguments, {"the options": repr(signature)}, {TRACKER: tracker})
+    with compiling():
+        if not (product := lookup.fetch()):
+            product = _compile(call_of(function, signature, values, tracker), signature, tracker)
+            lookup.keep(product)
+    return product
+
+
+def _pair(product: Product, signature: Signature) -> Pair:
+    parts: list[Any] = [tuple(part) if isinstance(part, list) else part for part in product.facts["summary"]]
+    summary = Summary(*parts)
+    texts = "".join(f"{text}, " for text in summary.inputs)
+    reader = product.conditions.function([*signature.names, FUNCTION_PARAMETER], f"({texts})")
+    return Pair(Loaded(product.modules["numpy"]), summary, reader, product.facts["trusts"])
 
 
 def call_of(function: types.FunctionType, signature: Signature, values: tuple[Any, ...], tracker: Tracker) -> Call:
@@ -88,25 +114,38 @@ def call_of(function: types.FunctionType, signature: Signature, values: tuple[An
     return Call(function, arguments, (), oracle=oracle, checkpoint=signature.checkpoint)
 
 
-def _compile(
-    function: types.FunctionType, signature: Signature, values: tuple[Any, ...], tracker: Tracker
-) -> tuple[Assumptions, Outcome]:
-    call = call_of(function, signature, values, tracker)
+def _compile(call: Call, signature: Signature, tracker: Tracker) -> Product:
     summaries: list[Summary] = []
     try:
         program, assumptions = derive_with(
             call, lambda p: summaries.append(differentiate_for_recorder(p, signature.mode, overlap=signature.primitive))
         )
     except Refusal as refusal:
-        return refusal.assumptions, refusal.error
+        _assume_dtypes(call, refusal.assumptions)
+        return refused(call, refusal.assumptions, refusal.error)
+    _assume_dtypes(call, assumptions)
     trusts = any(DIGITS.match(text) for guard in assumptions.guards for text in guard.descriptions)
+    handed: dict[str, None] = {}
     for op in ops(program.body):
         # Whatever such a call is handed whole, the compiler has not looked into.
         looks_only = op.template.style is Style.CONSTANT if op.template else not op.refusal
         trusts |= op.refusal is not None
         if not looks_only:
             symbols = [leaf for leaf in leaves((op.function, op.args, op.kwargs)) if isinstance(leaf, Symbol)]
-            assumptions.checks |= {f"not {TRACKER}.reaches({symbol.text})": None for symbol in symbols}
-    texts = "".join(f"{text}, " for text in summaries[-1].inputs)
-    reader = assumptions.function([*signature.names, FUNCTION_PARAMETER], f"({texts})")
-    return assumptions, Pair(Loaded(print_module(program, signature.mode)), summaries[-1], reader, trusts)
+            handed |= {f"{TRACKER}.reaches({symbol.text})": None for symbol in symbols}
+    reaches = " or ".join(handed) or "False"
+    test = assumptions.function([*signature.names, FUNCTION_PARAMETER, TRACKER], reaches)
+    if test(*(argument.example for argument in call.arguments), call.function, tracker):
+        assumptions.checks[reaches] = None
+        return refused(call, assumptions, DifferentiationError(NO_RULE))
+    assumptions.checks |= {f"not {each}": None for each in handed}
+    product = compiled(call, assumptions, program)
+    product.facts = {"summary": astuple(summaries[-1]), "trusts": trusts}
+    product.modules["numpy"] = print_module(program, signature.mode)
+    return product
+
+
+def _assume_dtypes(call: Call, assumptions: Assumptions) -> None:
+    for argument in call.arguments:
+        if isinstance(argument.example, np.ndarray) and not is_number(argument.example):
+            assumptions.checks[f"{argument.name}.dtype == {assumptions.name(argument.example.dtype)}"] = None

@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
 from typing import Any
 
-from s2sad.errors import Position
-from s2sad.frontend.entry import FUNCTION_PARAMETER
+from s2sad.generated import FUNCTION_PARAMETER, Module, SourceText
 from s2sad.ir.nodes import Guard, Program, Subroutine, Symbol
 from s2sad.ir.walk import leaves, ops
 from s2sad.modes.subroutines import subroutines_of
@@ -28,16 +26,7 @@ SUMMARIES = {
 }
 
 
-@dataclass(frozen=True)
-class Module:
-    text: str
-    entry: str
-    takes_function: bool
-    """The entry's last parameter is the differentiated function, for its closure cells and defaults."""
-    positions: dict[int, Position]
-    """The user's line for each line of the text that has one."""
-    supplied: dict[str, Any] = field(default_factory=dict)
-    """Globals that the module cannot import, and that its loader must set."""
+__all__ = ["Module", "Writer", "print_module"]
 
 
 class Writer:
@@ -137,7 +126,8 @@ class Writer:
         ]:
             lines += [Line(""), Line(""), *function]
         positions = {number: line.position for number, line in enumerate(lines, 1) if line.position}
-        return Module("".join(f"{line.text}\n" for line in lines), self.entry, self.takes_function, positions, supplied)
+        text = SourceText("".join(f"{line.text}\n" for line in lines))
+        return Module(text, self.entry, self.takes_function, positions, supplied, self.scope.importable())
 
 
 def _operands(program: Program) -> Any:

@@ -15,6 +15,7 @@ from typing import Any
 import numpy as np
 
 from s2sad.ir.nodes import Subroutine
+from s2sad.places import public_place
 from s2sad.registry import TEMPLATE_PACKAGE
 
 
@@ -63,15 +64,15 @@ class Scope:
         if _is_helper(thing):
             self._carry(thing)
             return self.global_name(thing.__name__)
-        if getattr(builtins, getattr(thing, "__name__", ""), None) is thing:
-            return self.global_name(thing.__name__)
+        if getattr(builtins, own_name := getattr(thing, "__name__", ""), None) is thing:
+            return self.global_name(own_name)
         if isinstance(thing, types.ModuleType):
             return self.module(thing.__name__)
         if isinstance(thing, enum.Enum):
             return f"{self.reference(type(thing))}.{thing.name}"
         owner = getattr(thing, "__objclass__", None) or getattr(thing, "__self__", None)
         if isinstance(owner, np.ufunc | type):
-            return f"{self.reference(owner)}.{thing.__name__}"  # type: ignore[union-attr]
+            return f"{self.reference(owner)}.{own_name}"
         for name, known in self.roots.items():
             if known is thing:
                 return self.symbol(name)
@@ -105,6 +106,9 @@ class Scope:
         """The objects that no import statement can reach, and that whoever loads the module must supply."""
         return {name: self.roots[name] for name in self.used_roots if _import_of(self.roots[name], name) == ""}
 
+    def importable(self) -> dict[str, Any]:
+        return {name: self.roots[name] for name in self.used_roots if _import_of(self.roots[name], name)}
+
     def header(self) -> list[str]:
         """The imports, in the usual three groups."""
         own = {_import_of(self.roots[name], name) for name in self.used_roots} - {""}
@@ -127,32 +131,6 @@ class Scope:
 def _is_helper(thing: Any) -> bool:
     defined = isinstance(thing, types.FunctionType | type)
     return defined and thing.__module__.startswith((TEMPLATE_PACKAGE, "s2sad.native."))
-
-
-def public_place(thing: Any) -> tuple[str, str] | None:
-    """The shortest module path that offers an object, and its name there."""
-    name = getattr(thing, "__qualname__", None) or getattr(thing, "__name__", None)
-    parts = (
-        str(getattr(thing, "__module__", None) or "")
-        .lstrip("_" * (name is not None and _is_accelerated(thing)))
-        .split(".")
-    )
-    modules = [".".join(parts[: i + 1]) for i in range(len(parts))] + ["numpy", "scipy.special"]
-    for module in modules if name else []:
-        for each in dict.fromkeys((name, thing.__name__)):
-            if module in sys.modules and _lookup(sys.modules[module], str(each)) is thing:
-                return module, str(each)
-    return None
-
-
-def _is_accelerated(thing: Any) -> bool:
-    """Functions such as operator.add name the private C module that they are written in."""
-    return getattr(thing, "__module__", None) in ("_operator", "_functools", "_warnings", "_heapq")
-
-
-def _lookup(module: types.ModuleType, path: str) -> Any:
-    first, *rest = path.split(".")
-    return functools.reduce(lambda owner, name: getattr(owner, name, None), rest, vars(module).get(first))
 
 
 def _import_of(thing: Any, name: str) -> str:

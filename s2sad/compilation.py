@@ -1,0 +1,62 @@
+"""Running the compiler for the cache. Nothing imports this until there has been a miss."""
+
+from __future__ import annotations
+
+import types
+
+import numpy as np
+
+from s2sad.cache.entries import Product
+from s2sad.conditions import Conditions
+from s2sad.errors import DifferentiationError
+from s2sad.frontend.entry import Call
+from s2sad.frontend.source import has_changed
+from s2sad.general.rewriting import is_rewritten
+from s2sad.ir.nodes import Program
+from s2sad.ir.walk import ops
+from s2sad.pipeline import Refusal, derive
+from s2sad.printer.module import print_module
+from s2sad.request import Request
+
+
+def compile_call(call: Call, request: Request, *, native: bool) -> Product:
+    try:
+        program, assumptions = derive(call, request)
+    except Refusal as refusal:
+        return refused(call, refusal.assumptions, refusal.error)
+    product = compiled(call, assumptions, program)
+    product.modules["numpy"], product.facts["repeatable"] = print_module(program, request.mode), program.repeatable
+    if native:
+        _add_native(product, program, request)
+    return product
+
+
+def refused(call: Call, conditions: Conditions, error: DifferentiationError) -> Product:
+    return Product(conditions, refusals={"numpy": error}, uncachable=_edited_source(call, conditions))
+
+
+def compiled(call: Call, conditions: Conditions, program: Program) -> Product:
+    """A product that has yet to be given its modules."""
+    classes = [op.function for op in ops(program.body) if isinstance(op.function, type)]
+    failed_import = "one of its imports fails" if any(issubclass(cls, ImportError) for cls in classes) else ""
+    return Product(conditions, uncachable=failed_import or _edited_source(call, conditions))
+
+
+def _edited_source(call: Call, conditions: Conditions) -> str:
+    codes = [call.function.__code__, *(each for each in conditions.objects.values() if type(each) is types.CodeType)]
+    edited = any(has_changed(code) and not is_rewritten(code) for code in codes)
+    return "a file had changed since it was imported" if edited else ""
+
+
+def _add_native(product: Product, program: Program, request: Request) -> None:
+    # Importing Numba takes a second, so nothing imports it until jit=True is used.
+    from s2sad.native.module import print_native_module
+    from s2sad.native.storage import NotNative
+
+    classes = [each for each in product.conditions.objects.values() if isinstance(each, type)]
+    try:
+        if any(cls.__name__ == "ndarray" and cls is not np.ndarray for cls in classes):
+            raise NotNative("its arrays are on a GPU")
+        product.modules["native"] = print_native_module(program, request.mode)
+    except NotNative as refusal:
+        product.refusals["native"] = DifferentiationError(refusal.reason, refusal.position)
