@@ -1,80 +1,15 @@
 """The s2sad command as a user runs it, and the modules that it emits, run where s2sad cannot be imported."""
 
-import os
-import pickle
-import subprocess
-import sys
-import textwrap
-from pathlib import Path
-
 import numpy as np
 import pytest
 from checking import real
 from numpy.testing import assert_allclose
+from projects import ROOT
 
-ROOT = Path(__file__).parents[1]
-RUNNER = """
-import importlib, pickle, sys
-sys.modules.update(dict.fromkeys(["s2sad", "gast", "astor"]))
-module, name, calls = pickle.load(sys.stdin.buffer)
-function, results = getattr(importlib.import_module(module), name), []
-for args in calls:
-    try:
-        results.append(function(*args))
-    except TypeError as error:
-        results.append(error)
-pickle.dump(results, sys.stdout.buffer)
-"""
 ENERGY = """
 def energy(x, a):
     return np.sum(np.abs(a * x) ** 2)
 """
-
-
-class Project:
-    """A user's folder."""
-
-    def __init__(self, folder):
-        self.folder = folder
-
-    def write(self, name, source):
-        path = self.folder / name
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text("import numpy as np\n" + textwrap.dedent(source), encoding="utf-8")
-        return path
-
-    def s2sad(self, *arguments, **variables):
-        environment = {**os.environ, "PYTHONPATH": str(ROOT), **variables}
-        command = [sys.executable, "-P", "-m", "s2sad", *arguments]
-        return subprocess.run(command, cwd=self.folder, env=environment, capture_output=True, encoding="utf-8")
-
-    def emit(self, target, *options, output="emitted.py"):
-        done = self.s2sad("emit", target, *options, "-o", output)
-        assert (done.returncode, done.stdout) == (0, ""), done.stderr
-        return (self.folder / output).read_text(encoding="utf-8")
-
-    def fails(self, status, *arguments):
-        done = self.s2sad(*arguments)
-        assert (done.returncode, done.stdout) == (status, ""), done.stderr
-        assert "Traceback" not in done.stderr
-        return done.stderr
-
-    def call(self, name, *calls, module="emitted", path="."):
-        """The result of each call, or the TypeError that it raised."""
-        done = subprocess.run(
-            [sys.executable, "-P", "-B", "-W", "error", "-c", RUNNER],
-            input=pickle.dumps((module, name, calls)),
-            cwd=self.folder,
-            env={**os.environ, "PYTHONPATH": path},
-            capture_output=True,
-        )
-        assert done.returncode == 0, done.stderr.decode()
-        return pickle.loads(done.stdout)
-
-
-@pytest.fixture
-def project(tmp_path):
-    return Project(tmp_path)
 
 
 def assert_rejected(results, name):

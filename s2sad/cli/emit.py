@@ -3,15 +3,19 @@
 from __future__ import annotations
 
 import dataclasses
+import sys
 import types
 from dataclasses import dataclass
 
+from s2sad.api.native import require_numba
 from s2sad.cli.grammar import parse_kinds
+from s2sad.cli.merging import merged
 from s2sad.cli.parameters import EMPTY, Parameter, choose, is_literal, parameters_of, widened
 from s2sad.cli.target import Target
 from s2sad.cli.usage import UsageError
 from s2sad.errors import DifferentiationError
 from s2sad.frontend.entry import EVERY_LEAF, Argument, Call
+from s2sad.generated import Module
 from s2sad.ir.nodes import Program
 from s2sad.ir.walk import ops
 from s2sad.pipeline import compiling, derive
@@ -21,9 +25,29 @@ from s2sad.request import Mode, Request
 LIKELY_KINDS = ("f64[:]", "f64", "f64[:,:]", "int", "'text'")
 
 
-def emit(target: Target, mode: Mode, wrt: str | None, kinds: str) -> str:
-    parameters = parameters_of(target, kinds)
-    chosen = choose(target, parameters, wrt)
+@dataclass(frozen=True)
+class EmittedMode:
+    mode: Mode
+    defines: str
+
+
+MODES = {
+    "reverse": EmittedMode(Mode.GRADIENT, "grad_NAME and value_and_grad_NAME"),
+    "forward": EmittedMode(Mode.TANGENT, "jvp_NAME"),
+}
+
+
+@dataclass(frozen=True)
+class Recipe:
+    mode: str
+    wrt: str | None
+    kinds: str
+    jit: bool
+
+
+def module_text(target: Target, recipe: Recipe) -> str:
+    parameters, mode = parameters_of(target, *parse_kinds(recipe.kinds)), MODES[recipe.mode].mode
+    chosen = choose(target, parameters, recipe.wrt)
     job = _Job(target, mode, chosen, [widened(each) if each.name in chosen else each for each in parameters])
     with compiling():
         try:
@@ -34,13 +58,30 @@ def emit(target: Target, mode: Mode, wrt: str | None, kinds: str) -> str:
         except TypeError as error:
             raise UsageError(str(error)) from None
         module = print_module(program, mode, _defaults(job, program))
+        text = _with_native(module, program, job) if recipe.jit else module.text
     if module.supplied:
         raise DifferentiationError(
             f"the derivative of {target.name} needs {_described(module.supplied)}, which no import statement can reach",
             program.position,
             "Define it at the top level of a file whose name is an identifier that no other module has.",
         )
-    return module.text
+    return text
+
+
+def _with_native(module: Module, program: Program, job: _Job) -> str:
+    try:
+        require_numba()
+    except ModuleNotFoundError as error:
+        raise UsageError(str(error)) from None
+    from s2sad.native.module import print_native_module
+    from s2sad.native.storage import NotNative
+
+    try:
+        return merged(module, print_native_module(program, job.mode))
+    except NotNative as refusal:
+        where = f"\n    {refusal.position}: {refusal.position.text}" if refusal.position else ""
+        print(f"s2sad: warning: {job.target.name} runs on NumPy, because {refusal.reason}{where}", file=sys.stderr)
+        return module.text
 
 
 @dataclass(frozen=True)

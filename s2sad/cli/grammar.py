@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import ast
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -25,7 +27,11 @@ TYPES: dict[str, type] = {
 
 
 def parse_kinds(text: str) -> tuple[list[Declaration], dict[str, Declaration]]:
-    """The kinds that are given in order, and those given by name."""
+    return parse_arguments(text, _declaration)
+
+
+def parse_arguments(text: str, leaf: Callable[[ast.expr], Any]) -> tuple[list[Any], dict[str, Any]]:
+    """What is given in order, and what is given by name. `leaf` reads all that is not a tuple, list or dict."""
     try:
         call = ast.parse(f"kinds({text}\n)", mode="eval").body
     except SyntaxError as error:
@@ -36,8 +42,19 @@ def parse_kinds(text: str) -> tuple[list[Declaration], dict[str, Declaration]]:
     for keyword in call.keywords:
         if keyword.arg is None or keyword.arg in named:
             raise UsageError(f"--args must name each argument at most once, but has {ast.unparse(keyword)}")
-        named[keyword.arg] = _declaration(keyword.value)
-    return [*map(_declaration, call.args)], named
+        named[keyword.arg] = _nested(keyword.value, leaf)
+    return [_nested(argument, leaf) for argument in call.args], named
+
+
+def _nested(node: ast.expr, leaf: Callable[[ast.expr], Any]) -> Any:
+    match node:
+        case ast.Tuple(items):
+            return tuple(_nested(item, leaf) for item in items)
+        case ast.List(items):
+            return [_nested(item, leaf) for item in items]
+        case ast.Dict(keys, items):
+            return {_key(key, node): _nested(item, leaf) for key, item in zip(keys, items, strict=True)}
+    return leaf(node)
 
 
 def _declaration(node: ast.expr) -> Declaration:
@@ -50,12 +67,6 @@ def _declaration(node: ast.expr) -> Declaration:
             return array(TYPES[name], _rank(node))
         case ast.Constant(None | str() | bool() as value):
             return value
-        case ast.Tuple(items):
-            return tuple(map(_declaration, items))
-        case ast.List(items):
-            return list(map(_declaration, items))
-        case ast.Dict(keys, items):
-            return {_key(key, node): _declaration(item) for key, item in zip(keys, items, strict=True)}
     raise UsageError(
         f"{ast.unparse(node)} in --args is not a kind: use one of {', '.join(TYPES)}, any, "
         "an array such as f64[:,:], a quoted string, None, or a tuple, list or dict of these"

@@ -11,7 +11,6 @@ from typing import Any
 
 from s2sad.cli.annotations import from_annotation
 from s2sad.cli.declarations import ANY, ONLY_NONE, Declaration, NotData, either, like, scalar
-from s2sad.cli.grammar import parse_kinds
 from s2sad.cli.target import Target
 from s2sad.cli.usage import UsageError
 from s2sad.frontend.values import Declared
@@ -28,12 +27,13 @@ class Parameter:
     default: Any = EMPTY
     declared: bool = True
     """False if nothing says what kind it has."""
+    given: bool = False
+    """The command line has it, so its default does not apply."""
 
 
-def parameters_of(target: Target, kinds: str) -> list[Parameter]:
+def parameters_of(target: Target, positional: list[Any], named: dict[str, Any]) -> list[Parameter]:
     """A parameter whose default is not data, such as a function, is left to that default."""
     signature, borrowed = _signature(target.function)
-    positional, named = parse_kinds(kinds)
     try:
         given = signature.bind_partial(*positional, **named).arguments
     except TypeError as error:
@@ -48,7 +48,7 @@ def parameters_of(target: Target, kinds: str) -> list[Parameter]:
         elif parameter.kind is parameter.VAR_KEYWORD:
             found += [Parameter(key, item, True) for key, item in given.get(name, {}).items()]
         elif name in given:
-            found.append(Parameter(name, given[name], keyword, EMPTY if borrowed else parameter.default))
+            found.append(Parameter(name, given[name], keyword, EMPTY if borrowed else parameter.default, given=True))
         elif parameter.default is EMPTY:
             annotated = from_annotation(parameter.annotation, namespace)
             found.append(Parameter(name, annotated or ANY, keyword, declared=annotated is not None))
@@ -58,6 +58,12 @@ def parameters_of(target: Target, kinds: str) -> list[Parameter]:
             declaration = _with_default(from_annotation(parameter.annotation, namespace), parameter.default)
             found.append(Parameter(name, declaration, keyword, parameter.default))
     return found
+
+
+def parameter_names(target: Target) -> list[str] | None:
+    """None if any name will do."""
+    parameters = _signature(target.function)[0].parameters
+    return None if any(each.kind is each.VAR_KEYWORD for each in parameters.values()) else list(parameters)
 
 
 def _signature(function: types.FunctionType) -> tuple[inspect.Signature, bool]:

@@ -16,6 +16,7 @@ import numpy as np
 
 from s2sad.ir.nodes import Subroutine
 from s2sad.places import public_place
+from s2sad.printer.imports import import_groups, import_of
 from s2sad.registry import TEMPLATE_PACKAGE
 
 
@@ -95,7 +96,7 @@ class Scope:
             if _is_helper(found):
                 self._carry(found)
             elif isinstance(found, types.ModuleType):
-                self.imports.add(_import_of(found, name))
+                self.imports.add(import_of(found, name))
             elif name in namespace and (place := public_place(found)):
                 self.imports.add(f"from {place[0]} import {place[1]}" + (f" as {name}" if name != place[1] else ""))
             elif name in namespace:
@@ -104,21 +105,13 @@ class Scope:
 
     def unreachable(self) -> dict[str, Any]:
         """The objects that no import statement can reach, and that whoever loads the module must supply."""
-        return {name: self.roots[name] for name in self.used_roots if _import_of(self.roots[name], name) == ""}
+        return {name: self.roots[name] for name in self.used_roots if import_of(self.roots[name], name) == ""}
 
     def importable(self) -> dict[str, Any]:
-        return {name: self.roots[name] for name in self.used_roots if _import_of(self.roots[name], name)}
+        return {name: self.roots[name] for name in self.used_roots if import_of(self.roots[name], name)}
 
     def header(self) -> list[str]:
-        """The imports, in the usual three groups."""
-        own = {_import_of(self.roots[name], name) for name in self.used_roots} - {""}
-        groups: list[list[str]] = [[], [], []]
-        for line in sorted(self.imports | own, key=lambda line: (line.startswith("from"), line)):
-            top = line.split()[1].partition(".")[0]
-            groups[
-                0 if top in sys.stdlib_module_names else 2 if line not in self.imports and top != "numpy" else 1
-            ].append(line)
-        return ["\n".join(group) for group in groups if group]
+        return import_groups({*self.imports, *(import_of(thing, name) for name, thing in self.importable().items())})
 
     def footer(self, decorators: dict[str, str]) -> list[str]:
         aliases = "\n".join(f"{alias} = {name}" for alias, name in sorted(self.aliases.items()))
@@ -131,16 +124,6 @@ class Scope:
 def _is_helper(thing: Any) -> bool:
     defined = isinstance(thing, types.FunctionType | type)
     return defined and thing.__module__.startswith((TEMPLATE_PACKAGE, "s2sad.native."))
-
-
-def _import_of(thing: Any, name: str) -> str:
-    if isinstance(thing, types.ModuleType):
-        known = sys.modules.get(thing.__name__) is thing and all(map(str.isidentifier, thing.__name__.split(".")))
-        return "" if not known else f"import {name}" if name == thing.__name__ else f"import {thing.__name__} as {name}"
-    place = public_place(thing)
-    if place is None or "." in place[1] or not _import_of(sys.modules[place[0]], ""):
-        return ""
-    return f"from {place[0]} import {place[1]}" + ("" if place[1] == name else f" as {name}")
 
 
 @functools.cache
