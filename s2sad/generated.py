@@ -41,3 +41,5 @@ class Module:
     """Globals that the module cannot import, and that its loader must set."""
     imported: dict[str, Any] = field(default_factory=dict)
     """The user's modules and objects that its import statements are meant to find."""
+    notes: list[tuple[str, Position | None]] = field(default_factory=list)
+    """For a native module: why each line that stays on NumPy does."""

@@ -55,7 +55,7 @@ class Project:
     def result(self, script, **variables):
         """What a new process prints, read as JSON. It must warn of nothing."""
         done = self.python(script, **variables)
-        assert (done.returncode, done.stderr) == (0, "")
+        assert (done.returncode, done.stderr) == (0, ""), done.stderr
         return json.loads(done.stdout)
 
     def cached(self, pattern="*"):

@@ -77,7 +77,8 @@ def test_modes_kinds_and_jit_give_modules_that_pass_ruff(project):
 
 
 def test_files_as_people_save_them_give_the_same_bytes(project, tmp_path_factory):
-    source = 'import numpy as np\nfrom .helpers import carré\ndef loss(w, x):\n    y = carré(w)  # """ \\\n    return np.sum(x * y)\n'
+    source = "import numpy as np\nfrom .helpers import carré\n"
+    source += 'def loss(w, x):\n    y = carré(w)  # """ \\\n    return np.sum(x * y)\n'
     helper, config = "def carré(é):\n    return é**2\n", MODULE.replace("model:", "pkg.model:") + "# é\n"
     savers = {
         "clean": lambda text: text.encode(),
@@ -97,7 +98,8 @@ def test_files_as_people_save_them_give_the_same_bytes(project, tmp_path_factory
 
 
 def test_quoted_text_stays_text(project):
-    body = 'def loss(w, x, how="\\"\\"\\"\\nraise SystemExit"):\n    return np.sum(w * x) * len("""\x0c\u2028\n\'\'\'\\\n""")'
+    body = 'def loss(w, x, how="\\"\\"\\"\\nraise SystemExit"):\n'
+    body += '    return np.sum(w * x) * len("""\x0c\u2028\n\'\'\'\\\n""")'
     project.write("model.py", body)
     build(project)
     assert_allclose(project.call("grad_loss", (W, X), module="model_grad")[0], 6 * X)

@@ -13,7 +13,7 @@ from projects import Project
 
 MODEL = "def g(x):\n    return x**3\ndef f(x):\n    return np.sum(g(x))\ndef other(x):\n    return 5 * x"
 GRADIENT = "import model; print(s2sad.grad(model.f)(np.array([1.0, 2.0])).tolist())"
-TWO = "import model; print([s2sad.grad(model.f)(2.0).item(), s2sad.grad(model.other)(2.0)])"
+TWO = "import model; print([float(s2sad.grad(f)(2.0)) for f in (model.f, model.other)])"
 RIGHT = [3, 12]
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX limits and permissions")
 
@@ -134,7 +134,8 @@ def test_machine_code_is_cached_by_content_and_cpu(project, tmp_path_factory):
     with event.install_recorder("numba:compile") as compiled:
         gradient = s2sad.grad(model.f, jit=True)
         found = gradient(np.array([1.0, 2.0])).tolist()
-        print(json.dumps([found, gradient.explain(np.ones(2)).split()[2], bool(compiled.buffer), "gast" in sys.modules]))
+        tier = gradient.explain(np.ones(2)).split()[2]
+    print(json.dumps([found, tier, bool(compiled.buffer), "gast" in sys.modules]))
     """
     assert project.result(script) == [RIGHT, "native", True, True]
     assert not any(

@@ -4,7 +4,7 @@ import shutil
 from dataclasses import dataclass
 
 import pytest
-from projects import Project
+from projects import ROOT, Project
 
 
 @dataclass
@@ -60,7 +60,7 @@ EDITS = {
     "shadowed_builtin": Edit(
         "#\ndef f(x):\n    return abs(x)", "#", "def abs(x): return 5 * x", (1, 5), "'abs' not in the globals"
     ),
-    "string": Edit(
+    "global_string": Edit(
         "HOW = 'a'\ndef f(x):\n    return x if HOW == 'a' else 2 * x", "HOW = 'a'", "HOW = 'b'", (1, 2), "HOW"
     ),
     "default_flag": Edit(
@@ -89,7 +89,8 @@ EDITS = {
         "Model",
     ),
     "registered_class": Edit(
-        "import abc\nclass A(abc.ABC): pass\nclass B: pass\n#\ndef f(x):\n    return 2 * x if isinstance(B(), A) else x",
+        "import abc\nclass A(abc.ABC): pass\nclass B: pass\n#\n"
+        "def f(x):\n    return 2 * x if isinstance(B(), A) else x",
         "#",
         "A.register(B)",
         (1, 2),
@@ -104,7 +105,8 @@ EDITS = {
         "C",
     ),
     "order_of_fields": Edit(
-        "import dataclasses\n@dataclasses.dataclass\nclass P:\n    a: float; b: float\ndef f(x):\n    return P(x, 2 * x).a",
+        "import dataclasses\n@dataclasses.dataclass\nclass P:\n    a: float; b: float\n"
+        "def f(x):\n    return P(x, 2 * x).a",
         "a: float; b: float",
         "b: float; a: float",
         (1, 2),
@@ -118,7 +120,8 @@ EDITS = {
         "P",
     ),
     "helper_on_the_general_path": Edit(
-        "def g(x):\n    return 3 * x\ndef f(x):\n    try:\n        return g(x) * x\n    except Exception:\n        return 0.0 * x",
+        "def g(x):\n    return 3 * x\n"
+        "def f(x):\n    try:\n        return g(x) * x\n    except Exception:\n        return 0.0 * x",
         "3",
         "4",
         (12, 16),
@@ -209,8 +212,6 @@ def test_options_and_kinds_are_in_the_key(project):
 
 
 def test_an_edit_of_s2sad_misses(project):
-    from projects import ROOT
-
     project.write("model.py", "def f(x):\n    return np.sin(x)")
     script = "import model; print(s2sad.grad(model.f)(0.0))"
     assert project.result(script) == 1

@@ -139,7 +139,8 @@ class Lookup:
             text = digest(module.text)
             self.storage.write(self.storage.module_path(module.entry, text), module.text.encode())
             lines = [(line, packer.position(position)) for line, position in module.positions.items()]
-            modules[key] = [module.entry, text, module.takes_function, lines, supplied[key]]
+            notes = [(packer.text(note), packer.position(position)) for note, position in module.notes]
+            modules[key] = [module.entry, text, module.takes_function, lines, supplied[key], notes]
         return {
             "steps": steps,
             "modules": modules,
@@ -157,7 +158,7 @@ class Lookup:
         conditions.functions = {unpacker.text(title): unpacker.text(note) for title, note in entry["functions"]}
         product = Product(conditions, facts=entry["facts"])
         product.refusals = {key: unpacker.refusal(packed) for key, packed in entry["refusals"].items()}
-        for key, (name, text, takes_function, lines, supplied) in entry["modules"].items():
+        for key, (name, text, takes_function, lines, supplied, notes) in entry["modules"].items():
             path = self.storage.module_path(name, text)
             content = self.storage.read(path)
             if content is None or digest(content) != text:
@@ -165,7 +166,10 @@ class Lookup:
             self.storage.mark_used(path)
             positions = {line: unpacker.positions[number] for line, number in lines}
             objects = {name: conditions.objects[known_as] for name, known_as in supplied.items()}
-            product.modules[key] = Module(SourceText(content.decode()), name, takes_function, positions, objects)
+            module = product.modules[key] = Module(
+                SourceText(content.decode()), name, takes_function, positions, objects
+            )
+            module.notes.extend((unpacker.text(note), unpacker.position(number)) for note, number in notes)
         return product
 
     def _difference(self) -> str:

@@ -76,7 +76,7 @@ def find(
     try:
         product = _product(key, function, signature, values, tracker)
     except CacheMiss as miss:
-        tracker.failure = miss  # type: ignore[attr-defined]
+        tracker.failure = getattr(tracker, "failure", None) or miss  # type: ignore[attr-defined]
         raise
     applies = product.conditions.predicate([*signature.names, FUNCTION_PARAMETER, TRACKER])
     if not applies(*values, function, tracker):
