@@ -224,7 +224,9 @@ def test_layouts(project, folder, imports, packages, target, path, name):
     project.write(f"{folder}/helpers.py", HELPERS)
     for package in packages:
         project.write(f"{package}/__init__.py", "")
-    assert f"\nimport {name}" in project.emit(f"{target}:f", output=f"{path}/emitted.py")
+    package, _, module = name.rpartition(".")
+    statement = f"from {package} import {module}" if package else f"import {module}"
+    assert f"\n{statement}\n" in project.emit(f"{target}:f", output=f"{path}/emitted.py")
     assert project.call("grad_f", (2.0,), path=path) == [60.0]
 
 

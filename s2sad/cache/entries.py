@@ -20,6 +20,7 @@ from s2sad.cache.storage import Storage, digest, file_title
 from s2sad.conditions import Conditions
 from s2sad.errors import CacheMiss, DifferentiationError
 from s2sad.generated import FUNCTION_PARAMETER, Module, SourceText
+from s2sad.sources import adopt_script
 
 MOST_ENTRIES = 256
 """For one folder. A function that is given ever new strings would otherwise make each search longer."""
@@ -54,6 +55,7 @@ class Lookup:
         options: dict[str, str],
         context: dict[str, Any] | None = None,
     ) -> None:
+        adopt_script(function)
         self.title, self.function, self.storage = title, function, Storage()
         self.options = {"the arguments": ", ".join(f"{n}: {outline(v)}" for n, v in arguments.items()), **options}
         self.arguments = {**arguments, **(context or {}), FUNCTION_PARAMETER: function}
@@ -166,10 +168,9 @@ class Lookup:
             self.storage.mark_used(path)
             positions = {line: unpacker.positions[number] for line, number in lines}
             objects = {name: conditions.objects[known_as] for name, known_as in supplied.items()}
-            module = product.modules[key] = Module(
-                SourceText(content.decode()), name, takes_function, positions, objects
-            )
-            module.notes.extend((unpacker.text(note), unpacker.position(number)) for note, number in notes)
+            notes = [(unpacker.text(note), unpacker.position(number)) for note, number in notes]
+            source = SourceText(content.decode())
+            product.modules[key] = Module(source, name, takes_function, positions, objects, notes=notes)
         return product
 
     def _difference(self) -> str:

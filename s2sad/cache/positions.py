@@ -17,7 +17,7 @@ class Packer:
         self.spans = spans
         self.table: list[Any] = []
         self._numbers: dict[Position, int] = {}
-        files = sorted({span.code.co_filename for span in spans}, key=len, reverse=True)
+        files = sorted({span.file for span in spans}, key=len, reverse=True)
         self._mention = re.compile(rf"({'|'.join(map(re.escape, files))}):(\d+)")
 
     def position(self, position: Position | None) -> int | None:
@@ -37,7 +37,7 @@ class Packer:
         around = [
             (span.code.co_name != function, len(span.numbers), i)
             for i, span in enumerate(self.spans)
-            if span.code.co_filename == file and line in span.numbers
+            if span.file == file and line in span.numbers
         ]
         if not around:
             raise Uncachable("it refers to a line outside the functions that it was compiled from")
@@ -52,9 +52,7 @@ class Unpacker:
         for number, line, function, quoted, caller in table:
             span = spans[number]
             text = span.texts.get(span.numbers[line], "") if quoted else ""
-            self.positions.append(
-                Position(span.code.co_filename, span.numbers[line], function, text, self.position(caller))
-            )
+            self.positions.append(Position(span.file, span.numbers[line], function, text, self.position(caller)))
 
     def position(self, number: int | None) -> Position | None:
         return None if number is None else self.positions[number]
@@ -62,7 +60,7 @@ class Unpacker:
     def text(self, text: str) -> str:
         def mention(found: re.Match[str]) -> str:
             span = self.spans[int(found[1])]
-            return f"{span.code.co_filename}:{span.numbers[int(found[2])]}"
+            return f"{span.file}:{span.numbers[int(found[2])]}"
 
         return PLACEHOLDER.sub(mention, text)
 

@@ -7,7 +7,7 @@ import types
 from typing import Any
 
 from s2sad.cache.storage import digest
-from s2sad.sources import codes_in, lines_of
+from s2sad.sources import codes_in, file_of, lines_of
 
 CO_NESTED = 0x10
 
@@ -16,7 +16,7 @@ class Span:
     """The lines of one function. Blank lines and comment lines are not counted, so adding one changes nothing."""
 
     def __init__(self, code: types.CodeType) -> None:
-        self.code, lines = code, lines_of(code)
+        self.code, self.file, lines = code, file_of(code), lines_of(code)
         last = max((line or 0 for each in codes_in(code) for *_, line in each.co_lines()), default=0)
         numbers = range(code.co_firstlineno, max(last, code.co_firstlineno) + 1)
         texts = {number: lines[number - 1].strip() for number in numbers if 0 < number <= len(lines)}

@@ -90,7 +90,7 @@ class _Comparison:
         reverse = [np.sum(np.real(np.conj(gradient) * each)[each != 0]) for _, each in directions]
         tangents = _mapped(lambda at, _: everywhere if at == keys else None, self.args)
         tangents = tuple(each if i == keys[0] else None for i, each in enumerate(tangents))
-        forward = self.weights @ _flat(jvp(self.example.function, self.args, tangents, jit=self.jit)[1])
+        forward = float(self.weights @ _flat(jvp(self.example.function, self.args, tangents, jit=self.jit)[1]))
         typical = max((abs(slope) for slope, _ in slopes[:-1] if np.isfinite(slope)), default=0.0)
         judged = [
             Row(name, kind, "reverse", where, float(got), slope, *self._judge(got, slope, doubt, typical))
@@ -98,7 +98,7 @@ class _Comparison:
         ]
         yield max(judged, key=lambda row: (VERDICTS.index(row.verdict), row.gap))
         verdict = self._judge(forward, *slopes[-1], typical)
-        yield Row(name, kind, "forward", directions[-1][0], float(forward), slopes[-1][0], *verdict)
+        yield Row(name, kind, "forward", directions[-1][0], forward, slopes[-1][0], *verdict)
 
     def _direction(self, leaf: Any) -> Array:
         real, imaginary = self.random.uniform(0.5, 1.5, (2, *np.shape(leaf)))

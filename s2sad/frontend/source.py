@@ -18,7 +18,7 @@ import gast
 
 from s2sad.errors import DifferentiationError, Position
 from s2sad.frontend.bytecode import INCIDENTAL, same_code
-from s2sad.sources import codes_in, lines_of
+from s2sad.sources import adopt_script, codes_in, file_of, lines_of
 
 Node = Any
 PSEUDO_FILES = ("<string>", "<stdin>")
@@ -46,9 +46,10 @@ def source_of(function: FunctionType, caller: Position | None = None) -> Source:
     code = function.__code__
     key = (code, code.co_filename)
     if key not in _found:
+        adopt_script(function)
         found = _search(function)
         if found is None:
-            linecache.checkcache(code.co_filename)
+            linecache.checkcache(file_of(code))
             found = _search(function)
         if found is None:
             raise _missing(function, caller)
@@ -72,7 +73,7 @@ def is_engine(function: FunctionType) -> bool:
 
 def title_of(function: FunctionType) -> str:
     code = function.__code__
-    return f"{code.co_qualname} ({code.co_filename}:{code.co_firstlineno})"
+    return f"{code.co_qualname} ({file_of(code)}:{code.co_firstlineno})"
 
 
 @functools.cache
@@ -82,7 +83,7 @@ def _library_folders() -> tuple[str, ...]:
 
 def _missing(function: FunctionType, caller: Position | None) -> DifferentiationError:
     code = function.__code__
-    position = Position(code.co_filename, code.co_firstlineno, code.co_name, "", caller)
+    position = Position(file_of(code), code.co_firstlineno, code.co_name, "", caller)
     if code.co_flags & (inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR):
         return DifferentiationError(f"{function.__qualname__} is a coroutine", position, "Make it a plain function.")
     if not code.co_filename.startswith(PSEUDO_FILES) and lines_of(code, function.__globals__):
@@ -110,7 +111,7 @@ def _search(function: FunctionType) -> Source | None:
     assert_lines = {line for n in asserts for line in range(n.lineno, (n.end_lineno or n.lineno) + 1)}
     if not any(same_code(code, candidate, assert_lines) for candidate in file.codes.get(key, [])):
         return None
-    return Source(gast.ast_to_gast(node), code.co_filename, lines)
+    return Source(gast.ast_to_gast(node), file_of(code), lines)
 
 
 @functools.lru_cache(maxsize=64)

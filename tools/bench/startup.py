@@ -7,6 +7,15 @@ of the second. Bytecode is cached, as in an installed package.
 Warm runs have a frozen cache, so they compile nothing. The exit status is 1 if a figure is over its limit.
 """
 
+import argparse
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
 LIMITS = {"import": 50, "warm": 30, "warm, jit": 500}
 PROCESS = """
 import sys, time, numpy, workloads
