@@ -54,9 +54,7 @@ def carried_sources(function: object) -> Sources:
     sources: Sources = {}
     for sent in _functions_sent_with(function):
         if lines := lines_of(sent.__code__, sent.__globals__):
-            # Each input of the prompt has the same name.
-            file = file_of(sent.__code__) + (f"-{sent.__qualname__}" if file_of(sent.__code__) == "<stdin>" else "")
-            sources.setdefault(file, (lines, []))[1].extend(map(_mark, codes_in(sent.__code__)))
+            sources.setdefault(file_of(sent.__code__), (lines, []))[1].extend(map(_mark, codes_in(sent.__code__)))
     return sources
 
 

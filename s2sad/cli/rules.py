@@ -75,7 +75,7 @@ def _library_functions() -> Iterator[tuple[str, str, Any]]:
     """Looks through each module that has a function with a template, so that aliases such as np.abs are found."""
     libraries = {place[0] for function in TEMPLATES if (place := public_place(function))}
     for library in libraries:
-        if library.partition(".")[0] == "s2sad":
+        if library.partition(".")[0] == "s2sad" or "._" in library:
             continue
         for name, function in vars(sys.modules[library]).items():
             if templates_of(function) and not name.startswith("_") and _is_exported(library, name):
