@@ -25,7 +25,7 @@ from s2sad.sources import codes_in, names_read
 
 VERSIONED = {"numpy", "scipy", "cupy", "s2sad"}
 """The versions of these, and Python's, are in the key, so their objects are known by name."""
-STANDARD_FOLDER = os.path.dirname(os.__file__)
+STANDARD_FOLDERS = (os.path.dirname(os.__file__), os.path.join(sys.base_exec_prefix, "DLLs"))
 LITERALS = (types.NoneType, types.EllipsisType, bool, int, float, complex, str, bytes, range)
 BOOKKEEPING = {"__annotations__", "__annotations_cache__", "__annotate_func__", "__firstlineno__", "__slotnames__"}
 BOOKKEEPING |= {"__static_attributes__", "__dict__", "__weakref__", "_sort_order_", "_inverted_", "__objclass__"}
@@ -47,7 +47,7 @@ def is_versioned(module: str) -> bool:
     if top in VERSIONED:
         return True
     file = getattr(sys.modules.get(top), "__file__", None)
-    return top in sys.stdlib_module_names and (file is None or file.startswith((STANDARD_FOLDER, sys.base_prefix)))
+    return top in sys.stdlib_module_names and (file is None or file.startswith(STANDARD_FOLDERS))
 
 
 def library_place(thing: Any) -> tuple[str, str] | None:
@@ -85,20 +85,28 @@ class Survey:
         return self._numbers.get(id(vars(thing) if isinstance(thing, Namespace) else thing))
 
     def digest(self, thing: object) -> str:
-        return digest(repr(self._describe(thing, deep=False)))
+        return self._digest(thing, deep=False)
 
     def digest_of_globals(self, names: dict[str, Any]) -> str:
         home = home_of(names)
         return digest(repr((self._meet(home), names.get("__name__"), isinstance(home, Namespace))))
 
     def digest_of_rules(self, rules: object) -> str:
-        return digest(repr(self._describe(rules, deep=True)))
+        return self._digest(rules, deep=True)
 
     def digest_of_relations(self) -> str:
         """A class can be registered with an abstract one from anywhere, and `isinstance` is folded."""
         classes = [thing for thing in self.met if isinstance(thing, type)]
         abstract = [cls for cls in (numbers.Number, *classes) if isinstance(cls, abc.ABCMeta)]
         return digest(repr([_is_subclass(cls, base) for base in abstract for cls in (*BUILT_IN_CLASSES, *classes)]))
+
+    def _digest(self, thing: object, deep: bool) -> str:
+        try:
+            return digest(repr(self._describe(thing, deep)))
+        except Uncachable:
+            raise
+        except Exception as error:  # Looking at the user's objects can run the user's code.
+            raise Uncachable(f"an object that it depends on raises {type(error).__name__} when inspected") from None
 
     def _meet(self, thing: object) -> int:
         number = self._numbers.setdefault(id(vars(thing) if isinstance(thing, Namespace) else thing), len(self.met))
