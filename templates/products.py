@@ -47,11 +47,6 @@ def dot(a: Array, b: Array) -> Array:
     return np.matmul(a, b) if np.ndim(b) <= 2 else np.tensordot(a, np.moveaxis(b, -2, 0), 1)
 
 
-@composite(np.dot)
-def dot_into(a: Array, b: Array, out: Array) -> Array:
-    return np.dot(a, b, out=out)
-
-
 @composite(np.inner)
 def inner(a: Array, b: Array, /) -> Array:
     return np.dot(a, b) if np.ndim(a) == 0 or np.ndim(b) < 2 else np.dot(a, np.matrix_transpose(b))
@@ -60,11 +55,6 @@ def inner(a: Array, b: Array, /) -> Array:
 @composite(np.outer)
 def outer(a: Array, b: Array) -> Array:
     return np.ravel(a)[:, None] * np.ravel(b)
-
-
-@composite(np.outer)
-def outer_into(a: Array, b: Array, out: Array) -> Array:
-    return np.outer(a, b, out=out)
 
 
 def conjugated(a: Array) -> Array:

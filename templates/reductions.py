@@ -244,5 +244,3 @@ for reducer in (np.sum, np.prod):
     define_positional_options(reducer, "dtype", "out", "keepdims", "initial", "where")
 for reducer in (np.mean, np.nanmean):
     define_positional_options(reducer, "dtype", "out", "keepdims")
-for reducer in EXTREMES:
-    define_positional_options(reducer, "out", "keepdims", "initial", "where")

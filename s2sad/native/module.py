@@ -2,127 +2,121 @@
 
 from __future__ import annotations
 
-import gast
+import dataclasses
 
-from s2sad.analyses.aliases import Aliases
-from s2sad.frontend.source import Node
-from s2sad.ir.nodes import Block, Loop, Op, Program, Statement, Var
-from s2sad.ir.walk import operand_kind
+from s2sad.fusion.plan import Nest, steps_in
+from s2sad.fusion.storage import NotNative
+from s2sad.generated import Module
+from s2sad.ir.nodes import Program, Symbol
+from s2sad.ir.walk import ops
 from s2sad.native import arrays
-from s2sad.native.outline import Kernel, outline
-from s2sad.native.scalars import bits
-from s2sad.native.spelling import Spelling
-from s2sad.native.storage import NotNative, storage_of
-from s2sad.printer.expressions import call, subscript
+from s2sad.native.layout import KernelLayout, same_type
+from s2sad.native.outline import Kernel, Outline, Thin, machine_scalar, outline
+from s2sad.native.runtime import calling, lowering
+from s2sad.native.spelling import Shared, Spelling
 from s2sad.printer.folding import Folding
-from s2sad.printer.layout import INDENT, Layout, Line
-from s2sad.printer.module import Module, Writer
+from s2sad.printer.layout import INDENT, Line
+from s2sad.printer.module import CHECK, Writer
 from s2sad.printer.names import assign_names
 from s2sad.request import Mode
-from s2sad.templates import syntax
 
-KERNEL = '@numba.njit(error_model="numpy", boundscheck=True, no_cfunc_wrapper=True)'
-INNER = 'inner = numba.njit(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)'
-"""Only native code calls the loop nests and helpers, and leaving out their wrappers saves much compile time."""
-INDEXING = '@numba.njit(error_model="numpy", boundscheck=True, no_cpython_wrapper=True, no_cfunc_wrapper=True)'
+__all__ = ["NotNative", "print_native_module"]
+
+KERNEL = '@numba.njit(error_model="numpy", boundscheck=True, no_cfunc_wrapper=True, nogil=True)'
 
 
-class _NativeLayout(Layout):
-    expressions: Spelling
-
-    def errstate_of(self, statement: Statement) -> tuple[tuple[str, str], ...]:
-        return ()
-
-    def may_warn(self, block: Block) -> bool:
-        return False
-
-    def iterable(self, loop: Loop) -> Node:
-        out = self.expressions
-        assert loop.bounds and loop.index
-        if not all(operand_kind(bound).integer for bound in loop.bounds):
-            raise NotNative("this counts to a number that may not be an integer", loop.origin.position)
-        out.sizes[loop.index] = max(out.sizes.get(b, bits(b)) if isinstance(b, Var) else bits(b) for b in loop.bounds)
-        if not loop.backwards:
-            return super().iterable(loop)
-        start, stop, step = map(out.value, loop.bounds)
-        one = out.constant(1)
-        if loop.bounds[2] == 1:
-            before = (
-                out.constant(loop.bounds[0] - 1)
-                if isinstance(loop.bounds[0], int)
-                else gast.BinOp(start, gast.Sub(), one)
+class _NativeWriter(Writer):
+    def __init__(self, program: Program, mode: Mode, defaults: dict[str, str] | None, thin: Thin) -> None:
+        super().__init__(program, mode, defaults)
+        self.shared = Shared(self.scope)
+        self.scope.reference = self.shared.reference  # type: ignore[method-assign]
+        self.scope.module("numba")
+        launch = Symbol(self.scope.reference(calling.launch))
+        self.outlines = [outline(program, f"native_{self.name}", thin, launch)]
+        self.program = self.outlines[0].python
+        if mode is Mode.GRADIENT:
+            alone = outline(
+                dataclasses.replace(program, result=program.result[1]), f"native_grad_{self.name}", thin, launch
             )
-            return call(out.function(range), gast.BinOp(stop, gast.Sub(), one), before, out.constant(-1))
-        count = call(out.function(len), call(out.function(range), start, stop, step))
-        last = gast.BinOp(start, gast.Add(), gast.BinOp(gast.BinOp(count, gast.Sub(), one), gast.Mult(), step))
-        return call(out.function(range), last, gast.BinOp(start, gast.Sub(), step), gast.UnaryOp(gast.USub(), step))
+            self.outlines += [alone] if _work(alone) < _work(self.outlines[0]) else []
+        self.kernels = [kernel for each in self.outlines for kernel in each.kernels]
+        self.scope.names |= {each.name for kernel in self.kernels for each in (kernel.planned, kernel.on_numpy) if each}
 
-    def operation(self, op: Op) -> None:
-        try:
-            self._operation(op)
-        except NotNative as reason:
-            reason.position = reason.position or op.origin.position
-            raise
+    def add_gradient_only(self) -> None:
+        if len(self.outlines) == 1:
+            return super().add_gradient_only()
+        body, namespace = self._body(self.outlines[1].python, CHECK)
+        start = Line(INDENT + (f"{namespace} = " if namespace else "") + self.check_call())
+        self.functions.append(
+            [*self.heading(f"grad_{self.name}", "Gradient of {name} with respect to {wrt}."), start, *body]
+        )
 
-    def _operation(self, op: Op) -> None:
-        out = self.expressions
-        if isinstance(op.function, Var):
-            raise NotNative("this calls a Python object")
-        if op.function in (syntax.append, syntax.replace):
-            target, item = (
-                out.value(op.args[0]),
-                self.text(out.assigned(Var(op.args[0].kind.sequence.items[0]), op.args[-1])),
-            )
-            place = self.text(subscript(target, out.value(op.args[1]))) if op.function is syntax.replace else None
-            self.line(f"{place} = {item}" if place is not None else f"{self.text(target)}.append({item})")
-        elif op.function in arrays.SIGNS and (written := arrays.write(out, op)):
-            self.line(self.text(written))
-        elif op.function in arrays.SIGNS:
-            array, index, value = op.args
-            if operand_kind(value).ndim:
-                raise NotNative("this stores an array in one element")
-            element = self.text(out.scalars.converted(value, storage_of(array).type))
-            self.line(
-                f"{self.text(subscript(out.value(array), out.index(index)))} {arrays.SIGNS[op.function]} {element}"
-            )
-        elif op.function is syntax.throw:
-            raise NotNative("this always raises")
-        else:
-            super().operation(op)
+    def add_check(self, *, gives_namespace: bool) -> None:
+        super().add_check(gives_namespace=gives_namespace or any(each.notes for each in self.outlines))
 
+    def add_kernel(self, kernel: Kernel) -> None:
+        program, folding = kernel.planned, Folding(kernel.planned)
+        self.scope.parameters |= set(program.parameters)
+        spelling = Spelling(self.shared, folding, arrays.OPERATIONS)
+        KernelLayout(spelling, dry=True).function_body(program.body, program.result)
+        spelling.names = assign_names(program, folding, self.scope.names, same_type)
+        body = KernelLayout(spelling).function_body(program.body, program.result)
+        self.functions.append([Line(KERNEL), Line(f"def {program.name}({', '.join(program.parameters)}):"), *body])
 
-def _same_type(a: Var, b: Var) -> bool:
-    """Numba gives a name one type wherever paths meet."""
-    if a.kind.numeric and b.kind.numeric and a.kind.optional == b.kind.optional:
-        return storage_of(a) == storage_of(b)
-    return a.kind == b.kind
+    def add_attempt(self, kernel: Kernel, program: Program) -> None:
+        reference, native = self.scope.reference, kernel.planned.name
+        self.scope.parameters |= set(program.parameters)
+        named = list(zip(program.parameters, kernel.arguments, strict=True))
+        arguments = [f"{reference(to)}({name})" if (to := machine_scalar(var)) else name for name, var in named]
+        states = [name for name, var in named if var.kind.unknown]
+        error = self.scope.global_name("failure")
+        start = [
+            '"""This call cannot be made again, so where the kernel stops, NumPy does its work here."""',
+            f"if {reference(calling.can_try)}({', '.join([native, *states])}):",
+            f"{INDENT}try:",
+            f"{INDENT * 2}return {native}({', '.join(arguments)})",
+            f"{INDENT}except Exception as {error}:",
+            f"{INDENT * 2}{reference(calling.note_failure)}({native}, {error})",
+        ]
+        body, namespace = self._body(program, CHECK)
+        start += [f"{namespace} = {self.scope.module('numpy')}"] if namespace else []
+        heading = Line(f"def {program.name}({', '.join(program.parameters)}):")
+        self.functions.append([heading, *(Line(INDENT + line) for line in start), *body])
 
-
-def _print_kernel(writer: Writer, kernel: Kernel, nests: dict[tuple[str, ...], str]) -> None:
-    program, folding = kernel.program, Folding(kernel.program)
-    spelling = Spelling(writer.scope, folding, Aliases(program), arrays.OPERATIONS)
-    spelling.nests, spelling.may_hand_over = nests, kernel.may_hand_over
-    writer.scope.parameters |= set(program.parameters)
-    _NativeLayout(spelling, dry=True).function_body(program.body, program.result)
-    spelling.names = assign_names(program, folding, writer.scope.names, _same_type)
-    body = _NativeLayout(spelling).function_body(program.body, program.result)
-    heading = f"def {program.name}({', '.join(program.parameters)}):"
-    writer.functions.append([Line(KERNEL), Line(heading), *body])
+    def add_nests(self) -> None:
+        for name, nest in self.shared.nests.values():
+            heading = [f"@{self.shared.reference(lowering.nest)}", f"def {name}({', '.join(nest.parameters)}):"]
+            self.functions.append([*map(Line, heading + nest.lines)])
 
 
-def print_native_module(program: Program, mode: Mode) -> Module:
-    """Consumes the program. Raises NotNative, with the line that decided it."""
-    kernels = outline(program, f"native_{program.name if program.name.isidentifier() else 'function'}")
-    writer = Writer(program, mode)
-    writer.scope.module("numba")
-    writer.scope.names |= {kernel.program.name for kernel in kernels}
-    writer.functions.append([Line(INNER)])
+def _work(found: Outline) -> int:
+    operations = [
+        op for program in (found.python, *(kernel.planned for kernel in found.kernels)) for op in ops(program.body)
+    ]
+    steps = [step for op in operations if isinstance(op.function, Nest) for step in steps_in(op.function.body)]
+    return len(steps) + len(operations)
+
+
+def print_native_module(
+    program: Program, mode: Mode, defaults: dict[str, str] | None = None, thin: Thin = frozenset()
+) -> Module:
+    """Raises NotNative, with the line that decided it, if no part of the program is native.
+
+    `thin` comes from `calling.Stretched`. A module that sets HAS_EFFECTS must not be called again after it has raised.
+    """
+    writer = _NativeWriter(program, mode, defaults, thin)
+    if not program.repeatable and not EFFECTS_ALLOWED:
+        raise NotNative(*(writer.outlines[0].notes or [("it has side effects", None)])[0])
     writer.add_entry()
-    nests: dict[tuple[str, ...], str] = {}
-    for kernel in kernels:
-        _print_kernel(writer, kernel, nests)
-    for (parameters, *body), name in nests.items():
-        indexes = any("[x" in line for line in body)
-        heading = [INDEXING if indexes else "@inner", f"def {name}{parameters}"]
-        writer.functions.append([*map(Line, heading), *(Line(INDENT + line) for line in body)])
-    return writer.module({"s2sad.native.runtime": "@inner"})
+    for kernel in writer.kernels:
+        if kernel.on_numpy:
+            writer.add_attempt(kernel, kernel.on_numpy)
+    for kernel in writer.kernels:
+        writer.add_kernel(kernel)
+    writer.add_nests()
+    settings = ["HAS_EFFECTS = True"] * (not program.repeatable) + [f"THIN_AXES = {sorted(thin)}"] * bool(thin)
+    writer.functions[:0] = [[*map(Line, settings)]] if settings else []
+    return dataclasses.replace(writer.module(), notes=writer.outlines[0].notes)
+
+
+EFFECTS_ALLOWED = False

@@ -1,210 +1,219 @@
-"""Loop nests: one function for a tree of elementwise operations and whatever consumes it.
-
-    du[1:-1] += 2.0 * (a - b)    ->    def loop_1(out, a, b):
-                                           ...
-                                           for i0 in range(n0):
-                                               out[i0] += 2.0 * (a[i0] - b[i0])
-
-A nest ends by making a new array, by writing into one, or by reducing.
-"""
+"""The loop nests of a plan as Python functions, in the language of `runtime.lowering`."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import Any, Protocol
+import re
+from collections import Counter
+from collections.abc import Callable
+from typing import Any
 
+import gast
 import numpy as np
 
 from s2sad.frontend.source import Node
-from s2sad.ir.nodes import Op, Operand, Var
-from s2sad.ir.walk import operand_kind
-from s2sad.native import runtime
-from s2sad.native.scalars import COSTLY_FUNCTIONS, Scalars, is_pointwise
-from s2sad.native.storage import NotNative, storage_of
-from s2sad.printer.expressions import Expressions, call, name
+from s2sad.fusion import plan, pointwise
+from s2sad.fusion.plan import CHUNK, Apply, Combine, Expression, Index, Length, Level, Load, Lookup, Nest, Step, Within
+from s2sad.ir.hints import hint_of
+from s2sad.ir.nodes import Var
+from s2sad.native.runtime import arithmetic
+from s2sad.native.runtime.lowering import independent
+from s2sad.native.scalars import Scalars
+from s2sad.printer.expressions import Expressions, as_tuple, name, subscript
 from s2sad.printer.layout import INDENT
 from s2sad.printer.text import expression_text
 
-WIDER = {np.float32: np.float64, np.complex64: np.complex128}
-"""Sums are kept in these, since a running float32 sum is far less accurate than NumPy's pairwise one."""
+COMBINERS = {
+    Combine.SUM: arithmetic.running_sum,
+    Combine.MAX: arithmetic.running_max,
+    Combine.MIN: arithmetic.running_min,
+}
+CHUNK_PARAMETERS = ("chunk", "first", "last")
+AXES = "ijklmpqrstuvw"
+LONGEST = 50
+"""In characters. A longer part of an expression gets a name."""
 
 
-class Host(Protocol):
-    """What a nest needs from the function that calls it."""
-
-    def value(self, operand: Operand) -> Node: ...
-
-    def define(self, parameters: list[str], body: list[str]) -> str: ...
-
-
-@dataclass(frozen=True)
-class Positions:
-    """Integer arrays of one rank that index the leading axes of an array."""
-
-    arrays: list[Node]
-    rank: int
+def _running_level(step: Step) -> int:
+    """The loop from which on a reduction reduces every axis, and so can be kept in a scalar."""
+    level = len(step.lengths)
+    while level - 1 in step.reduces:
+        level -= 1
+    return level
 
 
-class Nest:
-    def __init__(self, spelling: Expressions, host: Host, rank: int) -> None:
-        self.spelling, self.host, self.rank = spelling, host, rank
-        self.scalars = Scalars(spelling, self._element, {})
-        self.arguments: dict[str, Node] = {}
-        self.lengths: list[list[str]] = [[] for _ in range(rank)]
-        self._elements: dict[Var, Node] = {}
-        self._root: Operand = None
-        self._whole_root = True
-        """Whether the loops run over exactly the root's shape, so that nothing of that shape is stretched."""
-
-    def _text(self, thing: Any) -> str:
-        return self.spelling.scope.reference(thing)
-
-    def parameter(self, argument: Node, stem: str = "x") -> str:
-        parameter = f"{stem}{len(self.arguments)}"
-        self.arguments[parameter] = argument
-        return parameter
-
-    def _axes(self, shape: str, rank: int, first: int, *, whole: bool = False) -> list[str]:
-        """Count a shape in the broadcast, and give the index into each of its axes."""
-        if first < 0:
-            raise NotNative("a value has more axes than the place that it is written to")
-        for k in range(rank):
-            self.lengths[first + k].append(f"{shape}[{k}]")
-        return [f"i{first + k}" + ("" if whole else f" if {shape}[{k}] > 1 else 0") for k in range(rank)]
-
-    def _indexed(self, array: Node, rank: int, first: int | None = None, *, whole: bool = False) -> str:
-        parameter = self.parameter(array)
-        axes = self._axes(f"{parameter}.shape", rank, self.rank - rank if first is None else first, whole=whole)
-        return f"{parameter}[{', '.join(axes) or '()'}]"
-
-    def _element(self, operand: Operand) -> Node:
-        if not isinstance(operand, Var):
-            return self.spelling.constant(operand)
-        if operand not in self._elements:
-            self._elements[operand] = self._first_use(operand)
-        return self._elements[operand]
-
-    def _first_use(self, var: Var) -> Node:
-        op = self.spelling.folding.folded.get(var)
-        whole = isinstance(self._root, Var) and var.extent == self._root.extent
-        if not var.kind.array:
-            return name(self.parameter(self.host.value(var)))
-        if isinstance(op, Op) and op.function is np.broadcast_to:
-            return self._broadcast(op)
-        if isinstance(op, Op) and is_pointwise(op) and (whole or op.function not in COSTLY_FUNCTIONS):
-            return self.scalars.operation(op)
-        return name(self._indexed(self.host.value(var), storage_of(var).rank, whole=whole and self._whole_root))
-
-    def _broadcast(self, op: Op) -> Node:
-        shape, rank = self.parameter(self.host.value(op.args[1]), "shape"), storage_of(op.target).rank
-        if not operand_kind(op.args[1]).sequence:
-            raise NotNative("this broadcasts to a shape that is not a tuple")
-        self._axes(shape, rank, self.rank - rank)
-        return self.scalars.converted(op.args[0], storage_of(op.target).type)
-
-    def source(self, operand: Operand, to: Any, op: Op | None = None) -> str:
-        """The text of one element of an operand. `op` is its definition, if that is not folded."""
-        self._root = operand
-        if op is None:
-            return expression_text(self.scalars.converted(operand, to))
-        return expression_text(self._broadcast(op) if op.function is np.broadcast_to else self.scalars.operation(op))
-
-    def gathered(self, array: Node, rank: int, positions: Positions) -> str:
-        """The text of the element of `array[positions]`."""
-        parameter = self.parameter(array)
-        leading = [self._indexed(each, positions.rank, 0) for each in positions.arrays]
-        rest = [f"i{k}" for k in range(positions.rank, self.rank)]
-        for k in range(rank - len(leading)):
-            self.lengths[positions.rank + k].insert(0, f"{parameter}.shape[{len(leading) + k}]")
-        return f"{parameter}[{', '.join(leading + rest)}]"
-
-    def _finish(self, before: list[str], statement: str, after: list[str]) -> Node:
-        body = []
-        for k, lengths in enumerate(self.lengths):
-            first, *others = dict.fromkeys(lengths or ["1"])
-            body.append(f"n{k} = {first}")
-            body += [f"n{k} = {self._text(runtime.stretch)}(n{k}, {other})" for other in others]
-        body += before
-        body += [f"{INDENT * k}for i{k} in range(n{k}):" for k in range(self.rank)]
-        body += [INDENT * self.rank + statement, *after]
-        return call(name(self.host.define(list(self.arguments), body)), *self.arguments.values())
-
-    def _shape(self, axes: Any = None) -> str:
-        lengths = [f"n{k}" for k in (range(self.rank) if axes is None else axes)]
-        return f"({', '.join(lengths)}{',' * (len(lengths) == 1)})"
-
-    def _index(self, axes: Any = None) -> str:
-        return ", ".join(f"i{k}" for k in (range(self.rank) if axes is None else axes)) or "()"
-
-    def _require(self, condition: str) -> str:
-        return f"{self._text(runtime.require)}({condition})"
-
-    def into_new(self, element: str, to: Any) -> Node:
-        make = f"out = {self._text(np.empty)}({self._shape()}, {self._text(to)})"
-        return self._finish([make], f"out[{self._index()}] = {element}", ["return out"])
-
-    def into_view(self, view: Node, sign: str, value: Operand, to: Any) -> Node:
-        out = self.parameter(view, "out")
-        self._axes(f"{out}.shape", self.rank, 0)
-        self._whole_root = False
-        element = self.source(value, to)
-        fits = [self._require(f"{out}.shape == {self._shape()}")] if self.rank else []
-        return self._finish(fits, f"{out}[{self._index()}] {sign} {element}", [])
-
-    def into_positions(self, array: Node, rank: int, positions: Positions, sign: str, value: Operand, to: Any) -> Node:
-        place = self.gathered(array, rank, positions)
-        selected = [list(lengths) for lengths in self.lengths]
-        self._whole_root = False
-        element = self.source(value, to)
-        fits = [
-            self._require(f"n{k} == 1 or {' or '.join(f'{n} != 1' for n in own)}") for k, own in enumerate(selected)
-        ]
-        return self._finish(fits, f"{place} {sign} {element}", [])
-
-    def into_shape(self, element: str, to: Any, shape: Node, rank: int) -> Node:
-        """Sum down to a shape that is known only at run time."""
-        parameter, first = self.parameter(shape, "shape"), self.rank - rank
-        if first < 0:
-            raise NotNative("a value has more axes than the place that it is written to")
-        index = ", ".join(f"i{first + k} if {parameter}[{k}] != 1 else 0" for k in range(rank))
-        make = f"out = {self._text(np.zeros)}({parameter}, {self._text(WIDER.get(to, to))})"
-        return self._finish([make], f"out[{index}] += {element}", [f"return {self._narrowed('out', to, rank)}"])
-
-    def into_reduction(self, element: str, to: Any, axes: set[int], keepdims: bool, combine: Any, mean: bool) -> Node:
-        """`combine` is None for a sum, and otherwise picks one of two."""
-        kept = [k for k in range(self.rank) if k not in axes]
-        wide = to if combine else WIDER.get(to, to)
-        count = " * ".join(f"n{k}" for k in sorted(axes)) or "1"
-        start = expression_text(self.scalars.literal(_neutral(combine, to), wide))
-        before = [self._require(f"{count} > 0")] if combine else []
-        if kept or keepdims:
-            shown = range(self.rank) if keepdims else kept
-            shape = "(" + "".join(f"n{k}, " if k in kept else "1, " for k in shown) + ")"
-            place = "out[" + ", ".join(f"i{k}" if k in kept else "0" for k in shown) + "]"
-            before.append(f"out = {self._text(np.full)}({shape}, {start}, {self._text(wide)})")
-        else:
-            place = "out"
-            before.append(f"out = {start}")
-        statement = f"{place} = {self._text(combine)}({place}, {element})" if combine else f"{place} += {element}"
-        result = (
-            f"(out * (1.0 / ({count})))"
-            if mean and np.dtype(to).kind == "c"
-            else f"(out / ({count}))"
-            if mean
-            else "out"
-        )
-        result = result if combine else self._narrowed(result, to, len(kept) or keepdims)
-        return self._finish(before, statement, [f"return {result}"])
-
-    def _narrowed(self, text: str, to: Any, is_array: int) -> str:
-        return (
-            text if to not in WIDER else f"{text}.astype({self._text(to)})" if is_array else f"{self._text(to)}({text})"
-        )
-
-
-def _neutral(combine: Any, to: Any) -> Any:
-    if combine is None:
-        return 0
-    letter = np.dtype(to).kind
+def _neutral(step: Step) -> Any:
+    letter = np.dtype(plan.type_of(step.target)).kind
     low, high = (False, True) if letter == "b" else (-(2**63) + 1, 2**63 - 1) if letter == "i" else (-np.inf, np.inf)
-    return low if combine is runtime.larger else high
+    return {Combine.MAX: low, Combine.MIN: high}.get(step.combine, 0)  # type: ignore[arg-type]
+
+
+class NestPrinter:
+    def __init__(self, spelling: Expressions, nest: Nest, reserved: Callable[[str], bool]) -> None:
+        self.spelling, self.nest, self.reserved = spelling, nest, reserved
+        self.scalars = Scalars(spelling, lambda var: self._operands[var], in_nest=True)
+        self.lines: list[str] = []
+        self.own_names: list[str] = []
+        self._names: dict[Any, str] = {}
+        self._operands: dict[Var, Node] = {}
+        self._computed: dict[Expression, Node] = {}
+        self._repeated: set[Expression] = set()
+        self._guarded, self._depth = False, 1
+        self.parameters = [*CHUNK_PARAMETERS * (nest.chunks != 1), *map(self._name, nest.parameters)]
+        self._body(nest.body, 0)
+
+    def outline(self) -> str:
+        """The text without its own names, so that nests which differ only in those can be one function."""
+        numbers = {each: f"_{k}" for k, each in enumerate(self.own_names)}
+        text = "\n".join([", ".join(self.parameters), *self.lines])
+        return re.sub(r"(?<![\w.])[^\W\d]\w*", lambda word: numbers.get(word[0], word[0]), text)
+
+    def _name(self, thing: Any, hint: str = "") -> str:
+        if thing not in self._names:
+            stem = found = hint or hint_of(thing)
+            count = 0
+            while found in (*self.own_names, *CHUNK_PARAMETERS, *AXES) or self.reserved(found):
+                found = f"{stem}_{(count := count + 1)}"
+            self._names[thing] = found
+            self.own_names.append(found)
+        return self._names[thing]
+
+    def _line(self, text: str) -> None:
+        self.lines.append(INDENT * self._depth + text)
+
+    def _assign(self, place: Node, value: Node) -> None:
+        self._line(f"{expression_text(place)} = {expression_text(value)}")
+
+    def _for(self, level: int, length: Length, *, innermost: bool) -> None:
+        cut = level == 0 and self.nest.chunks != 1
+        bounds = ", ".join(CHUNK_PARAMETERS[1:]) if cut else expression_text(self._length(length))
+        counter = expression_text(self.spelling.function(independent if innermost else range))
+        self._line(f"for {AXES[level]} in {counter}({bounds}):")
+        self._depth += 1
+
+    def _body(self, body: list[Level | Step], level: int) -> None:
+        values = [each.value for each in body if isinstance(each, Step)]
+        repeated, self._computed = _repeated_parts(values), {}
+        for each in body:
+            if isinstance(each, Level):
+                self._loop(each, level)
+                self._computed = {}
+            else:
+                self._repeated = repeated
+                self._step(each)
+
+    def _loop(self, loop: Level, level: int) -> None:
+        steps = plan.steps_in(loop.body)
+        reductions = [step for step in steps if step.combine]
+        for step in reductions:
+            start = self.scalars.literal(_neutral(step), plan.type_of(step.target))
+            if _running_level(step) == level:
+                self._assign(self._running(step), start)
+            elif step.reduces[0] == level:
+                depth, kept = (
+                    self._depth,
+                    [k for k in range(level, len(step.lengths)) if k not in step.reduces],
+                )
+                for k in kept:
+                    self._for(k, step.lengths[k], innermost=False)
+                self._assign(self._expression(step.target), start)
+                self._depth = depth
+        innermost = len(steps) == len(loop.body) and steps == loop.body
+        self._for(level, loop.length, innermost=innermost and not any(step.scatters for step in steps))
+        self._body(loop.body, level + 1)
+        self._depth -= 1
+        for step in (step for step in reductions if _running_level(step) == level):
+            place, total = self._expression(step.target), self._running(step)
+            self._assign(place, total if step.reduces[0] == level else self._combined(step, place, total))
+
+    def _running(self, step: Step) -> Node:
+        return name(self._name(step, "running"))
+
+    def _combined(self, step: Step, old: Node, new: Node) -> Node:
+        assert step.combine
+        return self.scalars.call(COMBINERS[step.combine], old, new)
+
+    def _step(self, step: Step) -> None:
+        value, running = self._expression(step.value), step.combine and _running_level(step) < len(step.lengths)
+        place = self._running(step) if running else self._expression(step.target)
+        if step.combine is Combine.SUM and not running:
+            self._line(f"{expression_text(place)} += {expression_text(value)}")
+        else:
+            self._assign(place, self._combined(step, place, value) if step.combine else value)
+        if not step.defines:
+            self._computed = {}
+
+    def _length(self, length: Length) -> Node:
+        return name(self._name(length)) if isinstance(length, Var) else self.spelling.constant(length)
+
+    def _index(self, index: Index) -> Node:
+        terms = [(factor, self._length(var)) for factor, var in index.shifts]
+        if isinstance(index.axis, Lookup):
+            found = self._expression(index.axis.value), self._length(index.axis.length)
+            terms.insert(0, (index.step, self.scalars.call(arithmetic.looked_up, *found)))
+        elif index.axis is not None and (index.axis != CHUNK or self.nest.chunks != 1):
+            terms.insert(0, (index.step, name(CHUNK_PARAMETERS[0] if index.axis == CHUNK else AXES[index.axis])))
+        terms += [(1 if index.offset > 0 else -1, self._length(abs(index.offset)))] if index.offset else []
+        total = None
+        for factor, term in terms:
+            term = term if abs(factor) == 1 else gast.BinOp(self._length(abs(factor)), gast.Mult(), term)
+            if total is None:
+                total = term if factor > 0 else gast.UnaryOp(gast.USub(), term)
+            else:
+                total = gast.BinOp(total, gast.Add() if factor > 0 else gast.Sub(), term)
+        return total or self._length(0)
+
+    def _expression(self, each: Expression) -> Node:
+        if isinstance(each, Var):
+            return name(self._name(each))
+        if isinstance(each, plan.Constant):
+            return self.scalars.literal(each.value, each.type)
+        if isinstance(each, Index):
+            return self._index(each)
+        if isinstance(each, Load):
+            array, indices = name(self._name(each.array)), [self._index(index) for index in each.indices]
+            return (
+                array
+                if each.array in self.nest.temporaries
+                else subscript(array, as_tuple(indices) if len(indices) != 1 else indices[0])
+            )
+        if each not in self._computed:
+            node = self._within(each) if isinstance(each, Within) else self._operation(each)
+            target = each.op.target if isinstance(each, Apply) else None
+            if self._guarded or not (
+                each in self._repeated or (target and target.name) or len(expression_text(node)) > LONGEST
+            ):
+                return node
+            self._computed[each] = name(self._name(object(), hint_of(target) if target else "term"))
+            self._assign(self._computed[each], node)
+        return self._computed[each]
+
+    def _operation(self, each: Apply | plan.Cast | plan.Update) -> Node:
+        parts = [self._expression(part) for part in each.parts]
+        if isinstance(each, plan.Cast):
+            return self.scalars.cast(parts[0], plan.type_of(each.parts[0]), each.type)
+        if isinstance(each, plan.Update):
+            either = gast.BitOr() if plan.type_of(each) is np.bool_ else gast.Add()
+            return gast.BinOp(parts[0], either if each.sign > 0 else gast.Sub(), parts[1])
+        pairs = zip(pointwise.numbers_of(each.op), parts, strict=True)
+        self._operands = {var: part for var, part in pairs if isinstance(var, Var)}
+        return self.scalars.operation(each.op)
+
+    def _within(self, each: Within) -> Node:
+        guarded, self._guarded = self._guarded, True
+        tests = []
+        for index, length in each.ranges:
+            ends = [self._index(index), self._length(length)]
+            may_be_negative = index.offset < 0 or index.shifts or index.step < 0
+            first, *rest = [self._length(0), *ends] if may_be_negative else ends
+            tests.append(gast.Compare(first, [gast.LtE(), gast.Lt()][-len(rest) :], rest))
+        sides = [self._expression(part) for part in each.parts]
+        self._guarded = guarded
+        return gast.IfExp(tests[0] if len(tests) == 1 else gast.BoolOp(gast.And(), tests), *sides)
+
+
+def _repeated_parts(values: list[Expression]) -> set[Expression]:
+    counts, pending = Counter[Expression](), list(values)
+    while pending:
+        counts[each := pending.pop()] += 1
+        pending += plan.parts_of(each) if counts[each] == 1 and not isinstance(each, Within) else ()
+    return {each for each, count in counts.items() if count > 1}

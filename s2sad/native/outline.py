@@ -1,179 +1,159 @@
-"""Split a derivative program into the part that Python runs and the kernels that Numba compiles.
-
-Python reads the arguments, checks and copies them, and rebuilds the structure of the results. All between is one
-kernel, or two if there is a pullback.
-"""
+"""Replace each run of native statements by the call of a kernel, and plan that kernel."""
 
 from __future__ import annotations
 
 import dataclasses
 from dataclasses import dataclass
 
-from s2sad.analyses.aliases import Aliases
-from s2sad.ir.hints import hint_of
-from s2sad.ir.kinds import PYTHON_NUMBERS, UNKNOWN, Items, Kind
-from s2sad.ir.nodes import Block, Effect, If, Op, Operand, Origin, Phase, Program, Pullback, Symbol, Var
-from s2sad.ir.walk import (
-    blocks,
-    defined_in,
-    free_vars,
-    loop_variables,
-    map_vars,
-    reads,
-    results,
-    rewrite,
-    statements,
-    vars_in,
-)
-from s2sad.native import runtime
-from s2sad.native.storage import NotNative, require_one_meaning, storage
-from s2sad.templates import buffers, checks, syntax
+from s2sad.errors import Position
+from s2sad.fusion.builder import Knowledge
+from s2sad.fusion.lengths import SUPPORT
+from s2sad.fusion.passes import fuse
+from s2sad.fusion.stacks import knowledge_of
+from s2sad.fusion.storage import NotNative, storage
+from s2sad.ir.hints import hint_of, like
+from s2sad.ir.kinds import PYTHON_NUMBERS, SCALAR, UNKNOWN
+from s2sad.ir.nodes import Block, Effect, If, Op, Operand, Program, Pullback, Symbol, Var
+from s2sad.ir.walk import blocks, statements
+from s2sad.native.arrays import opened
+from s2sad.native.obstacles import find_obstacles
+from s2sad.native.partition import Partition, Run
+from s2sad.native.pools import use_pools
+from s2sad.native.runtime import arithmetic, calling
+from s2sad.templates import syntax
+from s2sad.tidy.cloning import cloned, cloned_block
 from s2sad.tidy.dead_code import remove_dead_code
+from s2sad.tidy.harmless import remove_harmless_code
 
-ON_THE_HOST = {syntax.identity, buffers.promoted, buffers.private_copy, buffers.direction_like}
-ON_THE_HOST |= {checks.check_separate, checks.check_structure}
-SUPPORT = Origin(None, Phase.SUPPORT)
+Thin = frozenset[tuple[str, int, int]]
 
 
 @dataclass
 class Kernel:
-    program: Program
-    may_hand_over: bool
+    planned: Program
+    arguments: list[Var]
+    on_numpy: Program | None
+    """The same statements, for a kernel whose call cannot be handed over as a whole."""
 
 
 @dataclass
-class _Parts:
-    before: Block
-    native: Block
-    after: Block
+class Outline:
+    python: Program
+    kernels: list[Kernel]
+    notes: list[tuple[str, Position | None]]
+    """The lines that stay on NumPy, and why."""
 
 
 def _op(function: object, args: tuple[Operand, ...], targets: list[Var], *, unpacks: bool = False) -> Op:
     return Op(tuple(targets), function, args, {}, SUPPORT, effect=Effect.ORDERED, unpacks=unpacks)
 
 
-def outline(program: Program, name: str) -> list[Kernel]:
-    """Leaves in the program only what Python runs, with calls of the kernels."""
-    _replace_raising_blocks(program.body)
-    # Native code always assigns as if from a copy, so that its value and its derivative agree.
-    rewrite(program.body, lambda op: [] if op.function is checks.check_assignment else [op])
-    remove_dead_code(program)
-    _require_native_meaning(program)
-    pullback = next((statement for statement in program.body if isinstance(statement, Pullback)), None)
-    first = _partition([statement for statement in program.body if statement is not pullback], set())
-    if pullback is None:
-        program.body, program.result, kernel = _outlined(program, name, first, program.result, [])
-        return [Kernel(kernel, may_hand_over=True)]
-    later = _partition(pullback.body, set(free_vars(pullback.body)))
-    defined = defined_in(first.native)
-    state = [var for var in free_vars(later.native) if var in defined]
-    if any(var.kind.optional or _holds_list(var.kind) for var in state):
-        handle = Var(UNKNOWN, "saved")
-        handle.op = _op(runtime.sealed, (tuple(state),), [handle])
-        first.native.append(handle.op)
-        later.native.insert(0, _op(syntax.fetch, (handle, 0), state, unpacks=True))
-    kept = [*vars_in(pullback.result), *free_vars([*later.before, *later.native, *later.after])]
-    program.body, program.result, forward = _outlined(program, f"{name}_forward", first, program.result, kept)
-    pullback.body, pullback.result, backward = _outlined(program, f"{name}_backward", later, pullback.result, [])
-    program.body.append(pullback)
-    return [Kernel(forward, may_hand_over=True), Kernel(backward, may_hand_over=False)]
-
-
-def _outlined(
-    program: Program, name: str, parts: _Parts, result: Operand, kept: list[Var]
-) -> tuple[Block, Operand, Program]:
-    call, kernel = _kernel(program, name, parts.native, [*vars_in(result), *free_vars(parts.after), *kept])
-    body = parts.before + call + parts.after
-    return body, _with_plain_scalars(body, result, parts.native), kernel
-
-
-def _holds_list(kind: Kind) -> bool:
-    return any(isinstance(atom, Items) and atom.container is list for atom in kind.present)
+def outline(original: Program, name: str, thin: Thin, launch: Symbol) -> Outline:
+    """Raises NotNative if no part is native. `launch` is what the module calls `calling.launch`."""
+    program = cloned(original)
+    if program.repeatable:
+        _replace_raising_blocks(program.body)
+    remove_harmless_code(program)
+    knowledge = knowledge_of(program)
+    obstacles = find_obstacles(program, knowledge)
+    runs = Partition(program, obstacles, knowledge).runs
+    notes: dict[Position | None, str] = {}
+    for statement in filter(obstacles.get, statements(program.body)):
+        notes.setdefault(statement.origin.position, obstacles[statement])
+    if notes and not runs:
+        raise NotNative(*next((reason, position) for position, reason in notes.items()))
+    outliner = _Outliner(program, knowledge, thin, launch)
+    kernels = [outliner.kernel(run, name if len(runs) == 1 else f"{name}_{k}") for k, run in enumerate(runs, 1)]
+    return Outline(program, kernels, [(reason, position) for position, reason in notes.items()])
 
 
 def _replace_raising_blocks(block: Block) -> None:
     """The user's own exception is raised by the call on NumPy, so its message need not be native."""
-    for statement in block:
+    for statement in (each for each in block if not isinstance(each, Pullback)):
         for inner in blocks(statement):
             last = inner[-1] if inner else None
             if isinstance(statement, If) and isinstance(last, Op) and last.function is syntax.throw:
-                inner[:] = [dataclasses.replace(_op(runtime.require, (False,), []), origin=last.origin)]
+                inner[:] = [dataclasses.replace(_op(arithmetic.require, (False,), []), origin=last.origin)]
             _replace_raising_blocks(inner)
 
 
-def _require_native_meaning(program: Program) -> None:
-    aliases = Aliases(program)
-    for statement in statements(program.body):
-        try:
-            if "raise" in dict(statement.origin.errstate).values():
-                raise NotNative("native code does not raise floating-point errors")
-            if isinstance(statement, Op) and statement.effect is Effect.WRITES:
-                outside = [each.text for each in program.inputs if aliases[each.var] is aliases[statement.args[0]]]
-                if outside:
-                    raise NotNative(f"this writes {outside[0]}, which outlives the call")
-            merges = statement.origin.phase is Phase.PRIMAL and not isinstance(statement, Op | Pullback)
-            for var in (*results(statement), *loop_variables(statement)) if merges else ():
-                require_one_meaning(var.kind)
-        except NotNative as reason:
-            raise NotNative(reason.reason, statement.origin.position) from None
+class _Outliner:
+    def __init__(self, program: Program, knowledge: Knowledge, thin: Thin, launch: Symbol) -> None:
+        self.program, self.knowledge, self.thin, self.launch = program, knowledge, thin, launch
+        self.states: dict[Var, tuple[Var, list[Var]]] = {}
+        """For a sealed variable: the state that holds it, and all that this state holds."""
 
+    def kernel(self, run: Run, name: str) -> Kernel:
+        opens = dict(self.states[var] for var in run.inputs if var in self.states)
+        inputs = [*(var for var in run.inputs if var not in self.states), *opens]
+        for kernel, position, axis in self.thin:
+            if kernel == name:
+                self.knowledge.expect_thin(inputs[position], {axis})
+        state = [Var(UNKNOWN, "saved")] if run.sealed else []
+        self.states |= {var: (state[0], run.sealed) for var in run.sealed}
 
-def _partition(block: Block, available: set[Var]) -> _Parts:
-    parts = _Parts([], [], [])
-    for statement in block:
-        function = statement.function if isinstance(statement, Op) else None
-        if function in ON_THE_HOST and available.issuperset(reads(statement)):
-            parts.before.append(statement)
-            available.update(results(statement))
+        def function(title: str, body: Block, results: Operand, opening: object, sealing: object) -> Program:
+            parameters = _parameter_names(inputs)
+            start: Block = [
+                Op((v,), syntax.identity, (Symbol(p),), {}, SUPPORT) for p, v in zip(parameters, inputs, strict=True)
+            ]
+            start += [Op(tuple(held), opening, (each,), {}, SUPPORT, unpacks=True) for each, held in opens.items()]
+            end: Block = [_op(sealing, (results[1],), state)] if state else []
+            made = Program(title, parameters, [], [*start, *body, *end], (*results[0], *state), self.program.position)
+            remove_dead_code(made)
+            return made
+
+        results = (tuple(run.outputs), tuple(run.sealed))
+        planned = function(name, *fuse(run.body, results, self.knowledge), opened, calling.State)
+        use_pools(planned.body)
+        on_numpy = None
+        if not run.may_hand_over:
+            on_numpy = function(f"try_{name}", cloned_block(run.body), results, calling.held_by, calling.holding)
+        self._replace(run, Symbol((on_numpy or planned).name), inputs, state)
+        return Kernel(planned, inputs, on_numpy)
+
+    def _replace(self, run: Run, kernel: Symbol, inputs: list[Var], state: list[Var]) -> None:
+        before: Block = []
+        after: Block = []
+        outputs = [*(_before_restoring(var, after) for var in run.outputs), *state]
+        if run.may_hand_over:
+            arguments = (kernel, *(_converted(var, before) for var in inputs))
+            call = _op(self.launch, arguments, outputs, unpacks=bool(outputs))
         else:
-            (parts.after if function is buffers.derivative_like else parts.native).append(statement)
-    return parts
+            call = _op(kernel, tuple(inputs), outputs, unpacks=bool(outputs))
+        first = run.home.index(run.body[0])
+        run.home[first : first + len(run.body)] = [*before, call, *after]
 
 
-def _kernel(program: Program, name: str, body: Block, wanted: list[Var]) -> tuple[Block, Program]:
-    defined = defined_in(body)
-    inputs, outputs = free_vars(body), [var for var in dict.fromkeys(wanted) if var in defined]
-    parameters: list[str] = []
+def _parameter_names(inputs: list[Var]) -> list[str]:
+    names: list[str] = []
     for var in inputs:
-        parameters.append(hint_of(var))
-        while parameters[-1] in parameters[:-1]:
-            parameters[-1] += "_"
-    conversions: Block = []
-    arguments = tuple(_as_machine_type(var, conversions) for var in inputs)
-    start = [
-        dataclasses.replace(_op(syntax.identity, (Symbol(p),), [v]), effect=Effect.NONE)
-        for p, v in zip(parameters, inputs, strict=True)
-    ]
-    kernel = Program(name, parameters, [], [*start, *body], tuple(outputs), program.position)
-    return [*conversions, _op(Symbol(name), arguments, outputs, unpacks=bool(outputs))], kernel
+        names.append(hint_of(var))
+        while names[-1] in names[:-1]:
+            names[-1] += "_"
+    return names
 
 
-def _as_machine_type(var: Var, block: Block) -> Var:
+def machine_scalar(var: Var) -> type | None:
     """Numba compiles once for each type that it is given, and would take a large int for an unsigned one."""
-    is_shape = var.kind.sequence and var.kind.sequence.fixed and not var.kind.inexact
-    if is_shape or (var.op and var.op.function is runtime.sealed):
-        return var
-    if var.kind.optional:
-        raise NotNative("a value here may be None")
-    found = storage(var.kind)
-    if var.kind.array:
+    if not var.kind.numeric or storage(var.kind).rank != SCALAR:
+        return None
+    (first, *others) = (number.type for number in var.kind.numbers)
+    return None if first is not int and not others else storage(var.kind).type
+
+
+def _converted(var: Var, block: Block) -> Var:
+    if (to := machine_scalar(var)) is None:
         return var
     converted = Var(var.kind)
-    block.append(dataclasses.replace(_op(found.type, (var,), [converted]), effect=Effect.NONE))
+    block.append(Op((converted,), to, (var,), {}, SUPPORT))
     return converted
 
 
-def _with_plain_scalars(block: Block, result: Operand, native: Block) -> Operand:
+def _before_restoring(var: Var, block: Block) -> Var:
     """Numba hands every scalar back as a Python number."""
-    defined = defined_in(native)
-
-    def restore(var: Var) -> Var:
-        if var in defined and var.kind.sequence and var.kind.inexact:
-            raise NotNative("the result holds a list whose length is known only at run time")
-        if var not in defined or not var.kind.scalar or all(n.type in PYTHON_NUMBERS for n in var.kind.numbers):
-            return var
-        restored = Var(var.kind)
-        block.append(dataclasses.replace(_op(storage(var.kind).type, (var,), [restored]), effect=Effect.NONE))
-        return restored
-
-    return map_vars(restore, result)
+    if not var.kind.scalar or var.kind.optional or all(number.type in PYTHON_NUMBERS for number in var.kind.numbers):
+        return var
+    plain = like(var, var.kind, prefix="")
+    block.append(Op((var,), storage(var.kind).type, (plain,), {}, SUPPORT))
+    return plain

@@ -5,7 +5,6 @@ Each operand is converted to the type that NumPy would compute in, so Numba's ow
 
 from __future__ import annotations
 
-import cmath
 import math
 import operator
 from collections.abc import Callable
@@ -15,78 +14,57 @@ import gast
 import numpy as np
 
 from s2sad.frontend.source import Node
+from s2sad.fusion.pointwise import (
+    BITWISE,
+    COMPARISONS,
+    CONVERSIONS,
+    DIVISIONS,
+    MAY_RAISE,
+    REAL_FUNCTIONS,
+    ROUNDINGS,
+    SAME_AS,
+    TESTS,
+    is_small_power,
+)
+from s2sad.fusion.storage import NotNative, common_type, storage, storage_of
 from s2sad.ir.nodes import Op, Operand, Phase, Var
 from s2sad.ir.walk import operand_kind
-from s2sad.native import runtime
-from s2sad.native.storage import NotNative, common_type, storage, storage_of
+from s2sad.native.runtime import arithmetic, elementary, machine, sizes
 from s2sad.printer.expressions import OPERATOR_NODES, Expressions, attribute, call
-from s2sad.templates import buffers, powers, syntax
 from s2sad.templates.broadcast import chain
 from s2sad.templates.complex import abs2, real_like
+from s2sad.templates.transcendental import log_ratio, share_of_odds
 
-SAME_AS: dict[Any, Any] = {
-    **{np.add: operator.add, np.subtract: operator.sub, np.multiply: operator.mul, np.divide: operator.truediv},
-    **{np.power: operator.pow, powers.real_power: operator.pow, math.pow: operator.pow, np.negative: operator.neg},
-    **{np.floor_divide: operator.floordiv, np.remainder: operator.mod, abs: np.absolute, math.fabs: np.absolute},
-    **{np.less: operator.lt, np.less_equal: operator.le, np.greater: operator.gt, np.greater_equal: operator.ge},
-    **{np.equal: operator.eq, np.not_equal: operator.ne, np.logical_not: operator.not_, np.fabs: np.absolute},
-}
-COMPARISONS = {operator.lt, operator.le, operator.gt, operator.ge, operator.eq, operator.ne}
-CHECKED = {operator.add: runtime.integer_add, operator.sub: runtime.integer_subtract}
-CHECKED |= {operator.mul: runtime.integer_multiply, operator.pow: runtime.integer_power}
-DIVISIONS = {operator.truediv, operator.floordiv, operator.mod}
-BITWISE = {operator.and_, operator.or_, operator.xor}
-CONVERSIONS = {float, np.float32, np.float64, np.complex64, np.complex128, operator.pos, np.positive}
-CONVERSIONS |= {buffers.cast, buffers.snapshot, buffers.owned, np.copy}
-COSTLY = "sin cos tan sinh cosh tanh arcsin arccos arctan arcsinh arccosh arctanh exp exp2 expm1 log log2 log10 log1p"
-COSTLY_FUNCTIONS = {getattr(np, name) for name in COSTLY.split()} | {np.sqrt, np.arctan2, np.hypot, np.logaddexp}
-REAL_FUNCTIONS = {np.floor, np.ceil, np.trunc, np.rint, np.fmax, np.fmin, np.copysign, np.deg2rad, np.rad2deg}
-TESTS = {np.isnan: np.isnan, np.isinf: np.isinf, np.isfinite: np.isfinite}
-TESTS |= {math.isnan: np.isnan, math.isinf: np.isinf, math.isfinite: np.isfinite}  # type: ignore[dict-item]
-MAY_RAISE = {
-    getattr(module, name.replace("arc", "a")): getattr(np, name)
-    for module in (math, cmath)
-    for name in [*COSTLY.split(), "sqrt", "arctan2"]
-    if hasattr(module, name.replace("arc", "a"))
-} | {function: function for function in (math.erf, math.erfc, math.gamma, math.lgamma)}
-ROUNDINGS = {int: None, math.trunc: None, math.floor: np.floor, math.ceil: np.ceil}
-OTHERS = {chain, abs2, real_like, np.absolute, np.square, np.reciprocal, np.sign, np.conjugate, np.real, np.imag}
-OTHERS |= {np.angle, np.maximum, np.minimum, np.where, np.logical_and, np.logical_or, bool, complex}
-OTHERS |= {operator.neg, operator.not_, operator.invert}
-POINTWISE = {*SAME_AS, *COMPARISONS, *CHECKED, *DIVISIONS, *BITWISE, *CONVERSIONS, *COSTLY_FUNCTIONS, *REAL_FUNCTIONS}
-POINTWISE |= {*TESTS, *MAY_RAISE, *ROUNDINGS, *OTHERS}
+CHECKED = {operator.add: arithmetic.integer_add, operator.sub: arithmetic.integer_subtract}
+CHECKED |= {operator.mul: arithmetic.integer_multiply, operator.pow: arithmetic.integer_power}
+OWN_FORMS: dict[Any, Any] = {chain: arithmetic.chain_product, np.conjugate: arithmetic.conjugate}
+OWN_FORMS |= {log_ratio: arithmetic.log_difference, share_of_odds: arithmetic.sigmoid}
+OWN_FORMS |= {np.maximum: arithmetic.larger, np.minimum: arithmetic.smaller}
+VECTOR_FORMS: dict[Any, Any] = {
+    (getattr(np, name), "f"): getattr(elementary, name)
+    for name in ("exp", "expm1", "tanh", "log", "log1p", "sin", "cos", "hypot")
+} | {(np.exp, "c"): elementary.complex_exp, (np.logaddexp, "f"): arithmetic.logaddexp}
+ORDERING = {*REAL_FUNCTIONS, np.maximum, np.minimum, np.clip, share_of_odds}
 SHAPE_BITS = 48
-
-
-def is_pointwise(op: Op) -> bool:
-    if isinstance(op.function, Var) or len(op.targets) != 1 or not op.target.kind.numeric:
-        return False
-    converts = op.function is np.array and isinstance(op.args[0], Var) and op.args[0].kind.numeric
-    return (converts or op.function in POINTWISE) and op.kwargs.keys() <= {"order", "dtype"}
 
 
 def bits(operand: Operand) -> int:
     """A bound on the size of an integer. Lengths, and what is counted up to them, need no overflow check."""
     if not isinstance(operand, Var):
         return abs(int(operand)).bit_length()
-    op = operand.op
-    if op and (op.function in (len, np.size) or (op.function is syntax.element and _is_shape(op.args[0]))):
-        return SHAPE_BITS
-    return 64
-
-
-def _is_shape(operand: Operand) -> bool:
-    return isinstance(operand, Var) and operand.op is not None and operand.op.function is np.shape
+    is_length = operand.op is not None and operand.op.function in (len, sizes.length_of, *sizes.LENGTHS)
+    return SHAPE_BITS if is_length else 64
 
 
 class Scalars:
     """`element` gives an operand's value: the variable itself, or the current element in a loop nest."""
 
-    def __init__(self, spelling: Expressions, element: Callable[[Operand], Node], sizes: dict[Var, int]) -> None:
-        self.spelling, self.element, self.sizes = spelling, element, sizes
+    def __init__(self, spelling: Expressions, element: Callable[[Operand], Node], *, in_nest: bool = False) -> None:
+        self.spelling, self.element, self.in_nest = spelling, element, in_nest
+        self.sizes: dict[Var, int] = {}
 
     def call(self, function: Any, *args: Node) -> Node:
-        return call(self.spelling.constant(function), *args)
+        return call(self.spelling.function(function), *args)
 
     def converted(self, operand: Operand, to: Any) -> Node:
         if not isinstance(operand, Var):
@@ -100,7 +78,7 @@ class Scalars:
         if letters[1] == "b":
             return gast.Compare(node, [gast.NotEq()], [self.spelling.constant(0)])
         node = attribute(node, "real") if letters[0] == "c" != letters[1] else node
-        return self.call(runtime.truncated if letters[1] == "i" and letters[0] in "fc" else to, node)
+        return self.call(arithmetic.truncated if letters[1] == "i" and letters[0] in "fc" else to, node)
 
     def literal(self, value: Any, to: Any) -> Node:
         try:
@@ -112,7 +90,7 @@ class Scalars:
 
     def operation(self, op: Op) -> Node:
         function, args, result = SAME_AS.get(op.function, op.function), op.args, storage(op.target.kind).type
-        if function in CONVERSIONS or function in (np.array, real_like, bool):
+        if function in CONVERSIONS or function in (np.array, np.asarray, real_like, bool):
             return self.converted(args[0], result)
         if function in COMPARISONS:
             common = common_type([operand_kind(arg) for arg in args])
@@ -120,7 +98,14 @@ class Scalars:
             left, right = (self.converted(arg, common) for arg in args)
             return gast.Compare(left, [OPERATOR_NODES[function]()], [right])
         if function is np.where:
-            return gast.IfExp(self.converted(args[0], np.bool_), *(self.converted(arg, result) for arg in args[1:]))
+            parts = (self.converted(args[0], np.bool_), *(self.converted(arg, result) for arg in args[1:]))
+            return self.call(machine.choose, *parts) if self.in_nest else gast.IfExp(*parts)
+        if function is np.clip:
+            self._require_real(result)
+            node = self.converted(args[0], result)
+            for bound, pick in zip(args[1:], (arithmetic.larger, arithmetic.smaller), strict=False):
+                node = node if bound is None else self.call(pick, node, self.converted(bound, result))
+            return node
         if function in (np.absolute, abs2, np.real, np.imag, np.angle):
             return self._to_real(function, args[0], result)
         if function in TESTS:
@@ -128,7 +113,7 @@ class Scalars:
         if function in ROUNDINGS:
             value = self.converted(args[0], np.int64 if storage_of(args[0]).letter in "bi" else np.float64)
             rounds = ROUNDINGS[function] and storage_of(args[0]).letter == "f"
-            return self.call(runtime.truncated, self.call(ROUNDINGS[function], value) if rounds else value)
+            return self.call(arithmetic.truncated, self.call(ROUNDINGS[function], value) if rounds else value)
         if function is operator.pow and np.dtype(result).kind != "i":
             return self._checked(op, self._power(args[0], args[1], result))
         return self._checked(op, self._in_result_type(op, function, [self.converted(a, result) for a in args], result))
@@ -143,14 +128,20 @@ class Scalars:
             value = self.converted(arg, result)
         if function in (np.real, np.imag):
             return attribute(value, function.__name__)
-        return self.call({np.absolute: abs, abs2: runtime.abs2}.get(function, function), value)
+        if function is np.angle:
+            return self.call(arithmetic.angle, value)
+        return self.call(
+            arithmetic.squared_size if function is abs2 else arithmetic.complex_abs if letter == "c" else abs, value
+        )
 
     def _power(self, base: Operand, exponent: Operand, result: Any) -> Node:
         value = self.converted(base, result)
-        if type(exponent) in (int, float) and exponent in (2, 3, 4):
-            return self.call(result, gast.BinOp(value, gast.Pow(), self.spelling.constant(int(exponent))))
         if type(exponent) is float and exponent == 0.5 and operand_kind(base).array:
             return self.call(np.sqrt, value)
+        if exponent in (1, 2) if np.dtype(result).kind == "c" else is_small_power(exponent):
+            if exponent % 1:
+                return self.call(arithmetic.half_power, value, self.spelling.constant(int(2 * exponent)))
+            return self.call(arithmetic.whole_power, value, self.spelling.constant(int(exponent)))
         return self.call(np.power, value, self.converted(exponent, result))
 
     def _in_result_type(self, op: Op, function: Any, values: list[Node], result: Any) -> Node:
@@ -163,24 +154,30 @@ class Scalars:
             self._require_real(result, function is not operator.truediv)
             if isinstance(op.args[1], Var) or op.args[1] == 0:
                 raises = letter == "i" or _in_python(op)
-                values[1] = self.call(runtime.divisor, values[1]) if raises else values[1]
+                values[1] = self.call(arithmetic.divisor, values[1]) if raises else values[1]
             if letter == "c":
-                return self.call(runtime.complex_divide, *values)
+                return self.call(arithmetic.complex_divide, *values)
         if function in OPERATOR_NODES:
             node = OPERATOR_NODES[function]()
             return gast.UnaryOp(node, *values) if len(values) == 1 else gast.BinOp(values[0], node, values[1])
         if function is complex:
             imaginary = gast.BinOp(values[1], gast.Mult(), self.spelling.constant(1j)) if values[1:] else None
-            return self.call(runtime.finite, gast.BinOp(values[0], gast.Add(), imaginary)) if imaginary else values[0]
-        if function in (np.maximum, np.minimum):
-            self._require_real(result)
-            return self.call(runtime.larger if function is np.maximum else runtime.smaller, *values)
+            return (
+                self.call(arithmetic.finite, gast.BinOp(values[0], gast.Add(), imaginary)) if imaginary else values[0]
+            )
+        if function is np.square:
+            return self.call(
+                arithmetic.integer_power if letter == "i" else arithmetic.whole_power,
+                *values,
+                self.spelling.constant(2),
+            )
         if function is np.sign and letter == "c":
-            return self.call(runtime.complex_sign, *values)
+            return self.call(arithmetic.complex_sign, *values)
         if function in MAY_RAISE:
-            return self.call(runtime.finite, self.call(MAY_RAISE[function], *values))
-        self._require_real(result, function in REAL_FUNCTIONS)
-        return self.call(runtime.chain if function is chain else function, *values)
+            return self.call(arithmetic.finite, self.call(MAY_RAISE[function], *values))
+        self._require_real(result, function in ORDERING)
+        form = VECTOR_FORMS.get((function, letter)) if self.in_nest else None
+        return self.call(form or OWN_FORMS.get(function, function), *values)
 
     def _logic(self, function: Any, values: list[Node]) -> Node:
         if function in (operator.not_, operator.invert):
@@ -202,8 +199,8 @@ class Scalars:
         if op.origin.phase is not Phase.PRIMAL:
             return node
         if SAME_AS.get(op.function, op.function) is operator.pow and _in_python(op) and kind.inexact:
-            node = self.call(runtime.finite, node)
-        return self.call(runtime.exact, node) if {"i", "f"} <= kind.letters else node
+            node = self.call(arithmetic.finite, node)
+        return self.call(arithmetic.exact, node) if {"i", "f"} <= kind.letters else node
 
 
 def _in_python(op: Op) -> bool:

@@ -3,19 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from typing import Any
 
 import gast
-import numpy as np
 
-from s2sad.analyses.aliases import Aliases
 from s2sad.frontend.source import Node
+from s2sad.fusion.plan import Nest
+from s2sad.fusion.pointwise import is_pointwise
+from s2sad.fusion.products import Library
+from s2sad.fusion.storage import NotNative, storage, storage_of
 from s2sad.ir.kinds import SCALAR, Kind
 from s2sad.ir.nodes import Op, Operand, Symbol, Var
-from s2sad.ir.walk import leaves, operand_kind
-from s2sad.native.nests import Nest
-from s2sad.native.scalars import Scalars, is_pointwise
-from s2sad.native.storage import NotNative, Storage, common_type, storage, storage_of
+from s2sad.ir.walk import leaves
+from s2sad.native import runtime
+from s2sad.native.nests import NestPrinter
+from s2sad.native.runtime import libraries, memory, threads
+from s2sad.native.scalars import Scalars
 from s2sad.printer.expressions import Expressions, as_tuple, attribute, call, name, subscript
 from s2sad.printer.folding import Folding
 from s2sad.printer.scope import Scope
@@ -25,19 +29,35 @@ from s2sad.templates import syntax
 Operations = dict[Any, Callable[[Any, Op], Node]]
 
 
+@dataclass
+class Shared:
+    """What the kernels of a module have in common."""
+
+    scope: Scope
+    nests: dict[str, tuple[str, NestPrinter]] = field(default_factory=dict)
+    """The name and the text of each loop nest, by its outline."""
+
+    def reference(self, thing: Any) -> str:
+        """The runtime is imported, where the helpers of NumPy code are copied in, before any kernel is printed."""
+        module = getattr(thing, "__module__", None) or ""
+        if not module.startswith(runtime.__name__):
+            return Scope.reference(self.scope, thing)
+        own = alias = thing.__name__
+        while alias in self.scope.roots or any(helper.__name__ == alias for helper in self.scope.helpers):
+            alias += "_"
+        self.scope.imports.add(f"from {module} import {own}" + f" as {alias}" * (alias != own))
+        return self.scope.global_name(alias)
+
+
 class Spelling(Expressions):
-    def __init__(self, scope: Scope, folding: Folding, aliases: Aliases, operations: Operations) -> None:
-        super().__init__(scope, folding, {})
-        self.aliases, self.operations = aliases, operations
-        self.sizes: dict[Var, int] = {}
-        self.scalars = Scalars(self, self._scalar, self.sizes)
-        self.nests: dict[tuple[str, ...], str] = {}
-        """The lines of each loop nest's function, after its name, and that name."""
-        self.may_hand_over = True
-        """Whether the call can still be made again on NumPy. A pullback cannot."""
+    def __init__(self, shared: Shared, folding: Folding, operations: Operations) -> None:
+        super().__init__(shared.scope, folding, {})
+        self.shared, self.operations = shared, operations
+        self.scalars = Scalars(self, self._scalar)
+        self._nest_names: dict[Nest, str] = {}
 
     def function(self, function: Any) -> Node:
-        return name(self.scope.reference(function))
+        return name(self.shared.reference(function))
 
     def value(self, operand: Operand) -> Node:
         """An operand that an operation computes with. Numba raises if it turns out to be None."""
@@ -55,28 +75,20 @@ class Spelling(Expressions):
         node = self.value(operand)
         return subscript(node, as_tuple([])) if storage_of(operand).rank == 0 else node
 
-    def computed_in(self, *operands: Operand) -> Any:
-        return common_type([operand_kind(operand) for operand in operands])
-
-    def stored(self, operand: Operand, wanted: Storage) -> Node:
-        if isinstance(operand, list | tuple):
-            return self.array_of(operand, wanted.type)
-        given = storage_of(operand)
-        if wanted.rank == SCALAR:
-            return self.scalars.converted(operand, wanted.type)
-        if given == wanted:
-            return self.value(operand)
-        nest = self.nest(wanted.rank)
-        return nest.into_new(nest.source(operand, wanted.type), wanted.type)
-
     def assigned(self, target: Var, operand: Operand) -> Node:
         kind = target.kind
         if operand is None:
             return self.constant(None) if kind.optional else self.placeholder(kind)
         if kind.sequence:
             return self.operand(operand)
-        same = isinstance(operand, Var) and storage_of(operand) == storage(kind)
-        return self.operand(operand) if same and kind.optional else self.stored(operand, storage(kind))
+        wanted = storage(kind)
+        if isinstance(operand, Var) and storage_of(operand) == wanted:
+            return self.operand(operand) if kind.optional else self.value(operand)
+        if wanted.rank == SCALAR:
+            return self.scalars.converted(operand, wanted.type)
+        if storage_of(operand).rank != wanted.rank:
+            raise NotNative("a variable here changes its rank")
+        return call(attribute(self.value(operand), "astype"), self.constant(wanted.type))
 
     def placeholder(self, kind: Kind) -> Node:
         """Any value of the right type, for a path on which it is never read."""
@@ -89,33 +101,29 @@ class Spelling(Expressions):
         found = storage(kind)
         if found.rank == SCALAR:
             return self.scalars.literal(0, found.type)
-        return self.scalars.call(np.empty, self.operand((0,) * found.rank), self.constant(found.type))
+        return self.scalars.call(memory.empty, self.operand((0,) * found.rank), self.constant(found.type))
 
     def placeholder_text(self, kind: Kind) -> str:
         return expression_text(self.placeholder(kind))
 
-    def array_of(self, items: Any, element: Any) -> Node:
-        """`np.array` of nested lists or tuples that are written out."""
-        if isinstance(items, list | tuple) and not items:
-            return self.placeholder(operand_kind(np.empty(0, element)))
-        if all(not isinstance(item, list | tuple) and operand_kind(item).ndim == 0 for item in items):
-            # Numba builds an array from a tuple without the list that it would allocate first.
-            return self.scalars.call(np.array, as_tuple([self.scalars.converted(item, element) for item in items]))
-        rows = [
-            self.array_of(item, element)
-            if isinstance(item, list | tuple)
-            else self.scalars.call(np.ascontiguousarray, self.stored(item, Storage(element, storage_of(item).rank)))
-            for item in items
-        ]
-        return self.scalars.call(np.stack, as_tuple(rows))
+    def print_nest(self, nest: Nest) -> NestPrinter:
+        """A first run shows which global names the nest needs, so that the second can avoid them."""
+        printer = NestPrinter(self, nest, self.scope.names.__contains__)
+        clashes = not self.scope.names.isdisjoint(printer.own_names)
+        return NestPrinter(self, nest, self.scope.names.__contains__) if clashes else printer
 
-    def nest(self, rank: int, apart_from: Var | None = None) -> Nest:
-        """A loop nest. One that writes `apart_from` reads copies of whatever may overlap it, as NumPy does."""
-        return Nest(self, _Caller(self, apart_from), rank)
-
-    def define(self, parameters: list[str], body: list[str]) -> str:
-        lines = (f"({', '.join(parameters)}):", *body)
-        return self.scope.global_name(self.nests.setdefault(lines, f"loop_{len(self.nests) + 1}"))
+    def _run(self, op: Op) -> Node:
+        nest, nests = op.function, self.shared.nests
+        if nest not in self._nest_names:
+            printer = self.print_nest(nest)
+            title, _ = nests.setdefault(printer.outline(), (f"loops_{len(nests) + 1}", printer))
+            self._nest_names[nest] = self.scope.global_name(title)
+        function, (chunks, length, *given) = name(self._nest_names[nest]), map(self.value, op.args)
+        return (
+            call(function, *given)
+            if nest.chunks == 1
+            else self.scalars.call(threads.in_chunks, function, chunks, length, *given)
+        )
 
     def operation(self, op: Op) -> Node:
         try:
@@ -127,29 +135,13 @@ class Spelling(Expressions):
     def _operation(self, op: Op) -> Node:
         if op.function is syntax.identity and isinstance(op.args[0], Symbol):
             return self.operand(op.args[0])
-        is_view = op.function in (np.real, np.imag) and self.aliases[op.target].written
-        if op.function is np.broadcast_to or (is_pointwise(op) and not is_view):
-            found = storage(op.target.kind)
-            if found.rank == SCALAR and op.function is not np.broadcast_to:
-                if any(operand_kind(arg).ndim for arg in op.args):
-                    raise NotNative("this takes an array for a scalar")
-                return self.scalars.operation(op)
-            if op.function is np.broadcast_to and self.aliases[op.target].written:
-                raise NotNative("this broadcasts an array that is written")
-            nest = self.nest(found.rank)
-            return nest.into_new(nest.source(op.target, found.type, op), found.type)
+        if isinstance(op.function, Nest):
+            return self._run(op)
+        if isinstance(op.function, Library):
+            return self.scalars.call(getattr(libraries, op.function.name), *map(self.value, op.args))
+        if is_pointwise(op) and storage(op.target.kind).rank == SCALAR:
+            return self.scalars.operation(op)
         if isinstance(op.function, Var | Symbol) or op.function not in self.operations:
             title = getattr(op.function, "text", None) or getattr(op.function, "__name__", "a call that is not inlined")
             raise NotNative(f"{title} has no native form")
         return self.operations[op.function](self, op)
-
-
-class _Caller:
-    def __init__(self, spelling: Spelling, written: Var | None) -> None:
-        self.spelling, self.written = spelling, written
-        self.define = spelling.define
-
-    def value(self, operand: Operand) -> Node:
-        node, aliases = self.spelling.value(operand), self.spelling.aliases
-        overlaps = self.written and isinstance(operand, Var) and aliases[operand] is aliases[self.written]
-        return call(attribute(node, "copy")) if overlaps and operand.kind.array else node

@@ -1,0 +1,325 @@
+"""Operations on whole arrays as steps. Each rule says whether it has replaced its operation."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from s2sad.fusion import joins, pointwise, products, views
+from s2sad.fusion.arguments import arguments, axes_of
+from s2sad.fusion.builder import Builder, is_shape, new_array
+from s2sad.fusion.lengths import SUPPORT
+from s2sad.fusion.plan import CHUNK, Apply, Combine, Constant, Expression, Index, Load, Step, Update, Within, at, cast
+from s2sad.fusion.storage import NotNative, storage_of
+from s2sad.ir.kinds import INT, SCALAR
+from s2sad.ir.nodes import Op, Operand, Phase, Var
+from s2sad.ir.walk import operand_kind
+from s2sad.native.runtime import sizes
+from s2sad.registry import Aliasing
+from s2sad.templates import buffers, checks, syntax
+from s2sad.templates.broadcast import unbroadcast
+from s2sad.templates.complex import abs2, real_like
+
+WIDER: dict[Any, Any] = {np.float32: np.float64, np.complex64: np.complex128}
+"""Sums are kept in these, since a running float32 sum is far less accurate than NumPy's pairwise one."""
+COMBINATIONS: dict[Any, Combine] = {
+    **dict.fromkeys((np.sum, np.mean, np.count_nonzero), Combine.SUM),
+    **dict.fromkeys((np.max, np.amax, np.any), Combine.MAX),
+    **dict.fromkeys((np.min, np.amin, np.all), Combine.MIN),
+}
+
+
+def lower(b: Builder, op: Op) -> None:
+    """Add an operation to the block that is being planned, as steps if it can be."""
+    b.origin = op.origin
+    b.lengths.define(op.targets)
+    rule = (
+        elementwise if pointwise.is_pointwise(op) else None if isinstance(op.function, Var) else RULES.get(op.function)
+    )
+    if rule is None or not rule(b, op):
+        b.add(op)
+
+
+def derived(b: Builder, function: Any, args: tuple[Operand, ...], target: Var) -> Var:
+    """An operation that a rule needs on its way."""
+    lower(b, Op((target,), function, args, {}, b.origin.within(Phase.SUPPORT)))
+    return target
+
+
+def elementwise(b: Builder, op: Op) -> bool:
+    result, numbers = storage_of(op.target), pointwise.numbers_of(op)
+    if result.rank == SCALAR:
+        if any(storage_of(each).rank > 0 for each in numbers):
+            raise NotNative("this takes an array for a scalar")
+        return False
+    if op.aliasing is not Aliasing.NEVER and op.function is not np.imag and storage_of(numbers[0]) == result:
+        return _stands_for(b, op, numbers[0])
+    if op.function in (np.real, np.imag, real_like) and b.aliases[op.target].written and _is_complex(numbers[0]):
+        b.set_shape(op.target, b.shape(numbers[0]))
+        return False
+    raises = op.origin.phase is Phase.PRIMAL and result.letter == "i"
+    shape = b.lengths.broadcast([b.shape(each) for each in numbers])
+    b.define(op.target, shape, lambda at: Apply(op, tuple(b.element(each, at) for each in numbers)), raises=raises)
+    return True
+
+
+def _is_complex(operand: Operand) -> bool:
+    return storage_of(operand).letter == "c"
+
+
+def _stands_for(b: Builder, op: Op, source: Var) -> bool:
+    b.set_shape(op.target, b.shape(source))
+    b.replacements[op.target] = source
+    return True
+
+
+def _broadcast_to(b: Builder, op: Op) -> bool:
+    given = arguments(op, "array", "shape")
+    if b.aliases[op.target].written and op.origin.phase is Phase.PRIMAL:
+        raise NotNative("this broadcasts an array that is written")
+    shape = b.lengths_in(given["shape"])
+    b.fit(given["array"], shape)
+    b.define(op.target, shape, lambda positions: b.element(given["array"], positions))
+    return True
+
+
+def reduced(b: Builder, source: Operand, axes: set[int], combine: Combine, like: Var, element: Any) -> Var:
+    """The reduction in the shape of `like`, which has the source's other axes last, and any number of length 1."""
+    shape = b.shape(source)
+    lengths, positions = b.loops(shape)
+    value = cast(b.element(source, positions), element)
+    kept = [positions[k] for k in range(len(shape)) if k not in axes and positions[k].axis is not None]
+    chunked = bool(lengths) and Index(0) not in kept
+    total = new_array(element, len(kept) + chunked, "partial" if chunked else "total")
+    place = Load(total, (*[Index(CHUNK)] * chunked, *kept))
+    reduces = tuple(level for level in range(len(lengths)) if Index(level) not in kept)
+    b.add(Step(lengths, place, value, b.origin, True, combine if reduces else None, reduces))
+    b.lengths.define([total])
+    result = new_array(element, storage_of(like).rank, "total")
+    if storage_of(like).rank == SCALAR:
+        b.add(Op((result,), syntax.item, (total, 0 if chunked else ()), {}, b.origin.within(Phase.SUPPORT)))
+        b.lengths.define([result])
+        return result
+    thin = 1 if storage_of(like).rank > len(shape) - len(axes) else None
+    outer = [n if k not in axes else thin for k, n in enumerate(shape) if k not in axes or thin]
+    first = (Index(),) * chunked
+    final: Any = tuple(outer[len(outer) - storage_of(like).rank :])
+    b.define(result, final, lambda at: Load(total, (*first, *(index for index in at if index.axis is not None))))
+    return result
+
+
+def _converted(b: Builder, value: Var, target: Var) -> bool:
+    derived(b, buffers.cast, (value, storage_of(target).type), target)
+    return True
+
+
+def _alike(var: Var, element: Any) -> Var:
+    return new_array(element, storage_of(var).rank, "")
+
+
+def _reduction(b: Builder, op: Op) -> bool:
+    combine, result = COMBINATIONS[op.function], storage_of(op.target).type
+    given = arguments(op, "a", "axis", *(["dtype"] if op.function in (np.sum, np.mean) else []), "keepdims")
+    source, shape = given["a"], b.shape(given["a"])
+    axes = axes_of(given, len(shape))
+    if combine is not Combine.SUM and _is_complex(source) and result is not np.bool_:
+        raise NotNative("this orders complex numbers")
+    if op.function is np.count_nonzero:
+        source = b.copy(source, np.bool_)
+    elif combine is Combine.SUM and np.dtype(result).kind not in "fc" and storage_of(source).letter in "fc":
+        raise NotNative("this sums floats as integers")
+    for axis in sorted(axes) if combine is not Combine.SUM and op.function not in (np.any, np.all) else []:
+        b.lengths.check(sizes.require_at_least, shape[axis], 1)
+    wide = WIDER.get(result, result) if combine is Combine.SUM else result
+    total = reduced(
+        b, source, axes, Combine.MAX if wide is np.bool_ and combine is Combine.SUM else combine, op.target, wide
+    )
+    if op.function is np.mean:
+        total = derived(b, np.divide, (total, b.lengths.product(shape[k] for k in sorted(axes))), _alike(total, wide))
+    return _converted(b, total, op.target)
+
+
+def _norm(b: Builder, op: Op) -> bool:
+    given = arguments(op, "x", "ord", "axis", "keepdims")
+    source = given["x"]
+    axes = axes_of(given, len(b.shape(source)))
+    too_many = given.get("axis") is not None and len(axes) > 2
+    if given.get("ord") not in ((None, 2) if len(axes) == 1 else (None,)) or storage_of(source).rank <= 0 or too_many:
+        raise NotNative("this is not the Euclidean norm of an array")
+    squares = derived(b, abs2, (source,), _alike(source, storage_of(op.target).type))
+    total = reduced(b, squares, axes, Combine.SUM, op.target, np.float64)
+    return _converted(b, derived(b, np.sqrt, (total,), _alike(total, np.float64)), op.target)
+
+
+def _unbroadcast(b: Builder, op: Op) -> bool:
+    d, result = op.args[0], storage_of(op.target)
+    wanted, shape = b.lengths_in(op.args[1]), b.shape(d)
+    if len(wanted) > len(shape):
+        raise NotNative("a derivative has fewer axes than its primal")
+    wanted = (1,) * (len(shape) - len(wanted)) + wanted
+    axes = {k for k, length in enumerate(wanted) if length == 1}
+    for k in set(range(len(shape))) - axes:
+        b.lengths.equate(shape[k], wanted[k])
+    if storage_of(d) == result and isinstance(d, Var) and all(shape[k] == 1 for k in axes):
+        return _stands_for(b, op, d)
+    wide = WIDER.get(result.type, result.type)
+    total = reduced(b, d, axes, Combine.SUM, new_array(wide, len(shape) if result.rank > 0 else result.rank, ""), wide)
+    if result.rank <= 0:
+        return _converted(b, total, op.target)
+    b.define(op.target, b.shape(total)[-result.rank :], lambda at: b.element(total, (Index(),) * len(shape) + at))
+    return True
+
+
+def _filled(b: Builder, op: Op) -> bool:
+    name = op.function.__name__
+    like = name.endswith(("_like", "_for"))
+    if ("shape" in op.kwargs and like) or not op.args or (like and not operand_kind(op.args[0]).array) or op.args[4:]:
+        raise NotNative(f"{name} has arguments that are not native")
+    shape = b.shape(op.args[0]) if like else b.lengths_in(op.args[0])
+    if name.startswith("empty"):
+        b.allocate(op.target, shape)
+    else:
+        b.define(op.target, shape, lambda positions: Constant(int(name.startswith("ones")), np.int64))
+    return True
+
+
+def _eye(b: Builder, op: Op) -> bool:
+    given = arguments(op, "N", "dtype") if op.function is np.identity else arguments(op, "N", "M", "k", "dtype")
+    shape = b.lengths_in((given["N"], given["N"] if given.get("M") is None else given["M"]))
+    diagonal = b.integer(given.get("k", 0))
+
+    b.define(op.target, shape, lambda at: _on_integers(operator.eq, np.bool_, at[0].plus(diagonal), at[1]))
+    return True
+
+
+def _arange(b: Builder, op: Op) -> bool:
+    if op.kwargs.keys() - {"dtype"} or not all(operand_kind(each).integer for each in op.args) or op.args[2:]:
+        return False
+    start, stop = (0, *map(b.integer, op.args))[-2:]
+    b.define(op.target, (b.lengths.compute(sizes.steps_between, start, stop, 1),), lambda at: at[0].plus(start))
+    return True
+
+
+def _roll(b: Builder, op: Op) -> bool:
+    given = arguments(op, "a", "shift", "axis")
+    source, shape = given["a"], b.shape(given["a"])
+    axes = axes_of(given, len(shape))
+    if len(axes) != 1 or isinstance(given.get("axis"), tuple):
+        raise NotNative("this rolls along several axes")
+    (axis,) = axes
+    shift = b.lengths.compute(sizes.wrapped, b.integer(given["shift"]), shape[axis])
+
+    def element(at: tuple[Index, ...]) -> Expression:
+        back = at[axis].plus(shift, -1)
+        sides = [b.element(source, (*at[:axis], index, *at[axis + 1 :])) for index in (back, back.plus(shape[axis]))]
+        return Within(((back, shape[axis]),), (sides[0], sides[1]))
+
+    b.define(op.target, shape, element)
+    return True
+
+
+def _diff(b: Builder, op: Op) -> bool:
+    given = {"axis": -1} | arguments(op, "a", "n", "axis")
+    source, shape = given["a"], b.shape(given["a"])
+    if given.get("n", 1) != 1 or storage_of(source).letter not in "fc":
+        raise NotNative("this is not the first difference of floats")
+    (axis,) = axes_of(given, len(shape))
+
+    def element(at: tuple[Index, ...]) -> Expression:
+        return Update(-1, (b.element(source, (*at[:axis], at[axis].plus(1), *at[axis + 1 :])), b.element(source, at)))
+
+    b.define(op.target, (*shape[:axis], b.lengths.trimmed(shape[axis], 1), *shape[axis + 1 :]), element)
+    return True
+
+
+def _on_integers(function: Any, result: Any, *parts: Expression) -> Expression:
+    numbers = tuple(Var(INT) for _ in parts)
+    return Apply(Op((new_array(result, SCALAR, ""),), function, numbers, {}, SUPPORT), parts)
+
+
+def _surviving(b: Builder, op: Op) -> bool:
+    """Each write leaves its own number in the place that it writes, and survives if that is still there at the end."""
+    last = new_array(np.int64, len(whole := b.lengths_in(op.args[0])), "last")
+    b.allocate(last, whole)
+    selection = views.select(b, last, op.args[1])
+
+    def number(positions: tuple[Index, ...]) -> Expression:
+        total: Expression = Index()
+        for length, index in zip(selection.shape, positions, strict=True):
+            total = Update(1, (_on_integers(operator.mul, np.int64, total, Index().plus(length)), index))
+        return total
+
+    lengths, positions = b.loops(selection.shape)
+    place = at(selection.element, positions)
+    b.add(Step(lengths, place, number(positions), b.origin))
+    b.define(op.target, selection.shape, lambda _: _on_integers(operator.eq, np.bool_, place, number(positions)))
+    return True
+
+
+def _reshape(b: Builder, op: Op) -> bool:
+    """One that only adds or drops axes of length 1 is a step. For the others, the lengths that are given are noted."""
+    given = arguments(op, "a", "order") if op.function is np.ravel else arguments(op, "a", "shape", "order")
+    if given.get("order", "C") != "C" or b.aliases[op.target].written or storage_of(op.target).rank < 1:
+        raise NotNative("whether this makes a view depends on the layout of an array that is written")
+    source, items = given["a"], b.items_of(given.get("shape", -1))
+    known = [n if b.lengths.is_length(n) else None for n in items]
+    old, new = ([n for n in each if n != 1] for each in (b.shape(source), items))
+    if (None in known and not (len(old) <= 1 and new == [-1])) or (None not in known and old != new):
+        b.set_shape(op.target, tuple(known))
+        return False
+    shape = tuple((old or [1])[0] if n is None else n for n in known)
+    b.define(op.target, shape, lambda at: b.element(source, b.loops(b.shape(source))[1]))
+    return True
+
+
+def _metadata(b: Builder, op: Op) -> bool:
+    source = op.args[0]
+    if not operand_kind(source).numeric or len(op.args) > 1 or op.kwargs:
+        return False
+    shape = b.shape(source)
+    if op.function is len and not shape:
+        raise NotNative("this takes the length of a scalar")
+    b.replacements[op.target] = (
+        shape if op.function is np.shape else shape[0] if op.function is len else b.lengths.product(shape)
+    )
+    return True
+
+
+def _length_in_shape(b: Builder, op: Op) -> bool:
+    items, index = op.args
+    if type(index) is not int or not is_shape(items) or not -len(items := b.items_of(items)) <= index < len(items):
+        return False
+    b.replacements[op.target] = items[index]
+    return True
+
+
+def _assignment_check(b: Builder, op: Op) -> bool:
+    """A step always assigns as if from a copy, so that the value and the derivative agree."""
+    return bool(storage_of(op.args[0]) and storage_of(op.args[2]))
+
+
+RULES: dict[Any, Callable[[Builder, Op], bool]] = {
+    **dict.fromkeys(COMBINATIONS, _reduction),
+    **dict.fromkeys((syntax.item, syntax.gather), views.item),
+    **dict.fromkeys(views.PERMUTATIONS, views.permuted),
+    **dict.fromkeys(views.SIGNS, views.write),
+    **dict.fromkeys((np.zeros, np.ones, np.empty, np.zeros_like, np.ones_like, np.empty_like), _filled),
+    **dict.fromkeys((np.eye, np.identity), _eye),
+    **dict.fromkeys((np.reshape, np.ravel), _reshape),
+    **dict.fromkeys((np.shape, np.size, len), _metadata),
+    **joins.RULES,
+    **products.RULES,
+    buffers.zeros_for: _filled,
+    syntax.element: _length_in_shape,
+    np.arange: _arange,
+    checks.check_assignment: _assignment_check,
+    np.roll: _roll,
+    np.diff: _diff,
+    syntax.surviving: _surviving,
+    np.broadcast_to: _broadcast_to,
+    np.linalg.norm: _norm,
+    unbroadcast: _unbroadcast,
+}

@@ -1,0 +1,72 @@
+"""How the Python part of a native module calls its kernels."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numba import njit, types
+from numba.core.errors import NumbaError
+from numba.experimental import structref
+
+from s2sad.native.runtime.sizes import LengthsDiffer
+
+not_compilable: dict[Any, Exception] = {}
+
+
+class Stretched(ValueError):
+    """A kernel failed, perhaps because it was not planned for the axes of length 1 that it was given.
+
+    `thin` is the set of such axes to plan for instead: (kernel, position of the argument, axis).
+    """
+
+    thin: frozenset[tuple[str, int, int]]
+
+
+def launch(kernel: Any, *arguments: Any) -> Any:
+    try:
+        return kernel(*arguments)
+    except LengthsDiffer as error:
+        name, failure = kernel.__name__, Stretched(*error.args)
+        others = [each for each in kernel.py_func.__globals__.get("THIN_AXES", ()) if each[0] != name]
+        shapes = [each.shape if isinstance(each, np.ndarray) else () for each in arguments]
+        found = [(name, i, axis) for i, shape in enumerate(shapes) for axis, length in enumerate(shape) if length == 1]
+        failure.thin = frozenset(others + found)
+        raise failure from None
+
+
+def can_try(kernel: Any, *states: Any) -> bool:
+    """A state that NumPy code made, in place of a kernel, is a list that no kernel can read."""
+    return kernel not in not_compilable and list not in map(type, states)
+
+
+def note_failure(kernel: Any, error: Exception) -> None:
+    if type(error).__name__ == "CacheMiss":
+        raise error
+    if isinstance(error, NumbaError | NotImplementedError):
+        not_compilable[kernel] = error
+
+
+@structref.register
+class StateType(types.StructRef):  # type: ignore[misc]
+    pass
+
+
+class State(structref.StructRefProxy):  # type: ignore[misc]
+    """What one kernel leaves for another, which Python can hold without converting the stacks inside it."""
+
+
+structref.define_proxy(State, StateType, ["values"])
+
+
+@njit  # type: ignore[untyped-decorator]
+def _values(state: Any) -> Any:
+    return state.values
+
+
+def holding(values: tuple[Any, ...]) -> list[Any]:
+    return list(values)
+
+
+def held_by(state: Any) -> Any:
+    return state if type(state) is list else _values(state)

@@ -1,0 +1,31 @@
+"""Copies of a program's statements, for passes whose result only a printer may see. Variables are shared."""
+
+from __future__ import annotations
+
+import dataclasses
+from typing import Any
+
+from s2sad.ir.nodes import Block, If, Loop, Op, Program, Statement
+
+
+def cloned(program: Program) -> Program:
+    return dataclasses.replace(program, body=cloned_block(program.body))
+
+
+def cloned_block(block: Block, copies: dict[Any, Any] | None = None) -> Block:
+    copies = {} if copies is None else copies
+    return [_cloned(statement, copies) for statement in block]
+
+
+def _cloned(statement: Statement, copies: dict[Any, Any]) -> Statement:
+    copy = copies[statement] = dataclasses.replace(statement)
+    if isinstance(copy, If):
+        copy.then, copy.orelse = cloned_block(copy.then, copies), cloned_block(copy.orelse, copies)
+        copy.merges = [dataclasses.replace(merge) for merge in copy.merges]
+    elif not isinstance(copy, Op):
+        copy.body = cloned_block(copy.body, copies)
+    if isinstance(copy, Loop):
+        copy.carried = [dataclasses.replace(carry) for carry in copy.carried]
+    if isinstance(copy, If | Loop):
+        copy.mirror = copies.get(copy.mirror, copy.mirror)
+    return copy
