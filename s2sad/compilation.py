@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import types
+from typing import Any
 
 import numpy as np
 
+from s2sad.api.dispatch import Pattern
+from s2sad.api.native import Thin
 from s2sad.cache.entries import Product
 from s2sad.conditions import Conditions
 from s2sad.errors import DifferentiationError
-from s2sad.frontend.entry import Call
+from s2sad.frontend.entry import EVERY_LEAF, Argument, Call
 from s2sad.frontend.source import has_changed
 from s2sad.general.rewriting import is_rewritten
 from s2sad.ir.nodes import Program
@@ -19,15 +22,28 @@ from s2sad.printer.module import print_module
 from s2sad.request import Request
 
 
-def compile_call(call: Call, request: Request, *, native: bool) -> Product:
+def call_for(
+    function: types.FunctionType, pattern: Pattern, values: tuple[Any, ...], tangents: tuple[Any, ...] = ()
+) -> Call:
+    wrt = pattern.wrt
+    chosen = dict(zip(wrt, tangents, strict=True)) if tangents else dict.fromkeys(wrt, EVERY_LEAF)
+    named = enumerate(zip(pattern.names, values, strict=True))
+    arguments = tuple(Argument(name, value, chosen.get(name), i >= pattern.positional) for i, (name, value) in named)
+    return Call(function, arguments, wrt)
+
+
+def compile_call(call: Call, request: Request, thin: Thin | None) -> Product:
     try:
         program, assumptions = derive(call, request)
     except Refusal as refusal:
         return refused(call, refusal.assumptions, refusal.error)
     product = compiled(call, assumptions, program)
-    product.modules["numpy"], product.facts["repeatable"] = print_module(program, request.mode), program.repeatable
-    if native:
-        _add_native(product, program, request)
+    classes = [each for each in assumptions.objects.values() if isinstance(each, type)]
+    on_gpu = any(cls.__name__ == "ndarray" and cls is not np.ndarray for cls in classes)
+    product.facts = {"repeatable": program.repeatable, "on_gpu": on_gpu}
+    product.modules["numpy"] = print_module(program, request.mode)
+    if thin is not None:
+        _add_native(product, program, request, thin)
     return product
 
 
@@ -48,15 +64,13 @@ def _edited_source(call: Call, conditions: Conditions) -> str:
     return "a file had changed since it was imported" if edited else ""
 
 
-def _add_native(product: Product, program: Program, request: Request) -> None:
+def _add_native(product: Product, program: Program, request: Request, thin: Thin) -> None:
     # Importing Numba takes a second, so nothing imports it until jit=True is used.
-    from s2sad.native.module import print_native_module
-    from s2sad.native.storage import NotNative
+    from s2sad.native.module import NotNative, print_native_module
 
-    classes = [each for each in product.conditions.objects.values() if isinstance(each, type)]
     try:
-        if any(cls.__name__ == "ndarray" and cls is not np.ndarray for cls in classes):
+        if product.facts["on_gpu"]:
             raise NotNative("its arrays are on a GPU")
-        product.modules["native"] = print_native_module(program, request.mode)
+        product.modules["native"] = print_native_module(program, request.mode, None, thin)
     except NotNative as refusal:
         product.refusals["native"] = DifferentiationError(refusal.reason, refusal.position)

@@ -9,6 +9,7 @@ from s2sad.errors import Position
 
 FUNCTION_PARAMETER = "_function"
 """What generated code and assumptions call the differentiated function."""
+CHECK = "check_arguments"
 
 
 class SourceText(str):

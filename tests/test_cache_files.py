@@ -172,3 +172,15 @@ def test_info_key_prune_and_clear(project):
     assert key.startswith("s2sad-v1-")
     assert sys.implementation.cache_tag in key
     assert project.s2sad("cache", "prune", "--days", "-1").returncode == 2
+
+
+def test_kernels_for_broadcast_axes_are_cached_too(project):
+    pytest.importorskip("numba")
+    project.write("model.py", "def f(x, y):\n    return np.sum(x * y * x)")
+    script = """
+    import model
+    gradient, y = s2sad.grad(model.f, jit=True), np.ones((2, 3))
+    found = [[gradient(x, y).sum(), gradient.explain(x, y).split()[2]] for x in (np.ones((2, 1)), y, np.ones((2, 1)))]
+    print(json.dumps(found))
+    """
+    assert project.result(script) == project.result(script, S2SAD_CACHE="frozen") == [[12, "native"]] * 3

@@ -8,9 +8,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from s2sad.api.native import Native, numba_version
+import numpy as np
+
+from s2sad.api.native import Form, Native, Thin, numba_version
 from s2sad.cache.entries import Lookup, Product, qualified_name
-from s2sad.generated import FUNCTION_PARAMETER, Module
+from s2sad.generated import CHECK, FUNCTION_PARAMETER, Module
 from s2sad.loading import Loaded
 from s2sad.request import Request
 
@@ -51,7 +53,7 @@ class Specialisation:
     """The derivative of one function for one set of assumptions, or the refusal to compile it."""
 
     def __init__(self, product: Product, pattern: Pattern, title: str) -> None:
-        self.request, self.mode, self.title = pattern.request, pattern.request.mode, title
+        self.pattern, self.request, self.mode, self.title = pattern, pattern.request, pattern.request.mode, title
         self._product, self.assumptions = product, product.conditions
         self.refusal, self.repeatable = product.refusals.get("numpy"), product.facts.get("repeatable", False)
         self.applies: Callable[..., bool] = self.assumptions.predicate([*pattern.names, FUNCTION_PARAMETER])
@@ -62,12 +64,30 @@ class Specialisation:
 
     @functools.cached_property
     def on_numpy(self) -> Loaded:
-        return Loaded(self.module)
+        loaded = Loaded(self.module)
+        if self.repeatable and not self._product.facts["on_gpu"]:
+            # `applies` has tested all that the module would test again.
+            vars(loaded.namespace)[CHECK] = lambda *_: np
+        return loaded
 
     @functools.cached_property
     def native(self) -> Native:
-        product = self._product
-        return Native(product.modules.get("native") or product.refusals["native"], self.request, self.title)
+        return Native(_native_form(self._product), self.title, self._variant)
+
+    def _variant(self, thin: Thin, arguments: tuple[Any, ...]) -> Form:
+        pattern, count = self.pattern, len(self.pattern.names)
+        values, tangents, function = arguments[:count], arguments[count:-1], arguments[-1]
+
+        def call() -> Call:
+            from s2sad.compilation import call_for
+
+            return call_for(function, pattern, values, tangents)
+
+        return _native_form(_product(_lookup(function, pattern, values, thin), call, pattern.request, thin))
+
+
+def _native_form(product: Product) -> Form:
+    return product.modules.get("native") or product.refusals.get("native") or product.refusals["numpy"]
 
 
 def specialise(
@@ -83,22 +103,25 @@ def specialise(
     for candidate in known:
         if candidate.applies(*values, function):
             return candidate
-    product = _product(_lookup(function, pattern, values, native), call, pattern.request, native)
+    thin: Thin | None = frozenset() if native else None
+    product = _product(_lookup(function, pattern, values, thin), call, pattern.request, thin)
     found = Specialisation(product, pattern, qualified_name(function))
     known[:] = [found, *known[: MOST_SPECIALISATIONS - 1]]
     return found
 
 
-def _lookup(function: types.FunctionType, pattern: Pattern, values: tuple[Any, ...], native: bool) -> Lookup:
+def _lookup(function: types.FunctionType, pattern: Pattern, values: tuple[Any, ...], thin: Thin | None) -> Lookup:
     options = {
         "the differentiated arguments": ", ".join(pattern.wrt),
         "the options": repr((pattern.request, pattern.positional, pattern.tangents)),
-        "jit": f"Numba {numba_version()}" if native else "off",
+        "jit": "off" if thin is None else f"Numba {numba_version()}",
+        "the broadcast axes of length 1": repr(sorted(thin or ())),
     }
     return Lookup(qualified_name(function), function, dict(zip(pattern.names, values, strict=True)), options)
 
 
-def _product(lookup: Lookup, call: Callable[[], Call], request: Request, native: bool) -> Product:
+def _product(lookup: Lookup, call: Callable[[], Call], request: Request, thin: Thin | None) -> Product:
+    """It has a native form unless `thin` is None."""
     if product := lookup.fetch():
         return product
     from s2sad.compilation import compile_call
@@ -107,6 +130,6 @@ def _product(lookup: Lookup, call: Callable[[], Call], request: Request, native:
     with compiling():
         # Another thread may have compiled it while this one waited.
         if not (product := lookup.fetch()):
-            product = compile_call(call(), request, native=native)
+            product = compile_call(call(), request, thin)
             lookup.keep(product)
     return product

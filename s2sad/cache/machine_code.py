@@ -45,10 +45,13 @@ def target() -> dict[str, str]:
 
 
 class MachineCode:
-    """Makes the kernels of a loaded module use the cache. The module's name holds the digest of its text."""
+    """What the cache has for one loaded module, whose name holds the digest of its text."""
 
     def __init__(self, module: types.ModuleType, title: str) -> None:
-        self.module_name, self.title = module.__name__, title
+        self.module, self.title = module, title
+
+    def serve_kernels(self) -> None:
+        module = self.module
         # Numba imports the module by name when it loads code. One that is loaded twice shares the first one's kernels.
         first = sys.modules.setdefault(module.__name__, module)
         for name, kernel in list(vars(first).items()):
@@ -80,7 +83,7 @@ class MachineCode:
         storage.write(path, _seal(path, content) + content)
 
     def _path(self, storage: Storage, key: str) -> Path:
-        whole = digest(repr((self.module_name, key, target(), environment())))
+        whole = digest(repr((self.module.__name__, key, target(), environment())))
         return storage.folder / "native" / f"{file_title(self.title.rpartition('.')[2])}-{whole}.bin"
 
 

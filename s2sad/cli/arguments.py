@@ -105,13 +105,13 @@ def _add_target(command: argparse.ArgumentParser) -> None:
     command.add_argument(
         "--wrt", metavar="NAME[,NAME]", action="append", help="the arguments to differentiate (default: the first)"
     )
-    command.add_argument("--jit", action="store_true", help="compile with Numba what can be")
 
 
 def _add_values(command: argparse.ArgumentParser) -> None:
     _add_target(command)
     command.add_argument("--args", metavar="VALUES", default="", help="the arguments, in order or as NAME=VALUE")
     command.add_argument("--inputs", metavar="FILE.npz", type=Path, help="arguments saved by numpy.savez")
+    command.add_argument("--jit", action="store_true", help="compile with Numba what can be")
     command.add_argument("--seed", type=_natural, default=0, help="for the random values (default: 0)")
 
 

@@ -14,6 +14,7 @@ from s2sad.cli.emit import module_text
 from s2sad.cli.output import check_destination, check_imports, write_module
 from s2sad.cli.target import load_target
 from s2sad.cli.usage import UsageError
+from s2sad.cli.vendoring import COPY, runtime_files
 
 PRAGMAS = (
     "# fmt: off\n"
@@ -26,12 +27,12 @@ OPTIONS_AS_KEYS = {"--args": "args", "--wrt": "wrt", "for -o": "for output"}
 
 def build_project(folder: Path, modules: list[Wanted], *, check: bool) -> bool:
     """Whether all are now up to date. Nothing is written until every module has been generated."""
-    texts = {}
+    texts: dict[Path, str] = {}
     with contextlib.chdir(folder):
         with terminal.progress(len(modules)) as start, contextlib.redirect_stdout(sys.stderr):
             for wanted in modules:
                 start(wanted.function)
-                texts[wanted.output] = _generate(wanted)
+                texts |= _generate(wanted)
         stale = {path: text for path, text in texts.items() if _present(path) != text}
         for path, text in stale.items():
             if check:
@@ -43,20 +44,24 @@ def build_project(folder: Path, modules: list[Wanted], *, check: bool) -> bool:
         names = ", ".join(path.as_posix() for path in stale)
         print(f"Stale: {names}. Run `s2sad build`.", file=sys.stderr)
     elif not stale:
-        terminal.show(f"{len(texts)} {'module is' if len(texts) == 1 else 'modules are'} up to date.\n")
+        terminal.show(f"{len(modules)} {'module is' if len(modules) == 1 else 'modules are'} up to date.\n")
     return not (check and stale)
 
 
-def _generate(wanted: Wanted) -> str:
+def _generate(wanted: Wanted) -> dict[Path, str]:
     try:
         target = load_target(wanted.function)
         check_destination(wanted.output, target.module, may_be_empty=False)
         docstring, _, rest = module_text(target, wanted.recipe).partition("\n")
         check_imports(wanted.output, rest)
+        copied = runtime_files() if wanted.recipe.jit and COPY in rest else {}
+        for name in copied:
+            check_destination(wanted.output.parent / name, target.module, may_be_empty=False)
     except UsageError as error:
         message = re.sub("|".join(OPTIONS_AS_KEYS), lambda found: OPTIONS_AS_KEYS[found[0]], str(error))
         raise UsageError(f"{wanted.function}: {message}") from None
-    return f"{docstring}\n\n{PRAGMAS}{rest}"
+    beside = {wanted.output.parent / name: text for name, text in copied.items()}
+    return {**beside, wanted.output: f"{docstring}\n\n{PRAGMAS}{rest}"}
 
 
 def _present(path: Path) -> str:

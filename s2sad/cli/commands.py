@@ -38,7 +38,7 @@ def emit(options: Namespace) -> None:
         target = load_target(options.target)
         if destination:
             check_destination(destination, target.module, may_be_empty=True)
-        text = module_text(target, Recipe(options.mode, _wrt(options), options.args, options.jit))
+        text = module_text(target, Recipe(options.mode, _wrt(options), options.args))
     if destination:
         write_module(destination, text)
     else:

@@ -13,7 +13,7 @@ from s2sad.cli.merging import merged
 from s2sad.cli.parameters import EMPTY, Parameter, choose, is_literal, parameters_of, widened
 from s2sad.cli.target import Target
 from s2sad.cli.usage import UsageError
-from s2sad.errors import DifferentiationError
+from s2sad.errors import DifferentiationError, Position
 from s2sad.frontend.entry import EVERY_LEAF, Argument, Call
 from s2sad.generated import Module
 from s2sad.ir.nodes import Program
@@ -42,7 +42,7 @@ class Recipe:
     mode: str
     wrt: str | None
     kinds: str
-    jit: bool
+    jit: bool = False
 
 
 def module_text(target: Target, recipe: Recipe) -> str:
@@ -73,15 +73,23 @@ def _with_native(module: Module, program: Program, job: _Job) -> str:
         require_numba()
     except ModuleNotFoundError as error:
         raise UsageError(str(error)) from None
-    from s2sad.native.module import print_native_module
-    from s2sad.native.storage import NotNative
+    from s2sad.native.module import NotNative, print_native_module
 
     try:
-        return merged(module, print_native_module(program, job.mode))
+        native = print_native_module(program, job.mode)
+        if not program.repeatable:
+            raise NotNative("it has side effects")
     except NotNative as refusal:
-        where = f"\n    {refusal.position}: {refusal.position.text}" if refusal.position else ""
-        print(f"s2sad: warning: {job.target.name} runs on NumPy, because {refusal.reason}{where}", file=sys.stderr)
+        _warn_of_numpy(job.target.name, refusal.reason, refusal.position)
         return module.text
+    for reason, position in native.notes:
+        _warn_of_numpy(f"part of {job.target.name}", reason, position)
+    return merged(module, native)
+
+
+def _warn_of_numpy(what: str, reason: str, position: Position | None) -> None:
+    where = f"\n    {position}: {position.text}" if position else ""
+    print(f"s2sad: warning: {what} runs on NumPy, because {reason}{where}", file=sys.stderr)
 
 
 @dataclass(frozen=True)

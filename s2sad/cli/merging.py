@@ -3,56 +3,58 @@
 from __future__ import annotations
 
 import ast
-import re
 
+from s2sad.cli.vendoring import import_block
 from s2sad.generated import Module
-from s2sad.printer.imports import import_groups
 
 HANDOVER = '''\
-def {entry}({parameters}):
+def {name}({parameters}):
     """{summary}"""
     # Native code raises wherever it cannot match NumPy, and has had no effect by then.
     with contextlib.suppress(Exception):
-        return {entry}_native({arguments})
-    return {entry}_numpy({arguments})'''
+        return {name}_native({arguments})
+    return {name}_numpy({arguments})'''
 
 
 def merged(plain: Module, native: Module) -> str:
-    entry, docstring = plain.entry, plain.text.partition("\n")[0]
-    (function,) = [node for node in ast.parse(plain.text).body if getattr(node, "name", "") == entry]
-    assert isinstance(function, ast.FunctionDef) and not plain.takes_function
+    """Where the two use one name for different things, the NumPy form gives way."""
+    first, second = _definitions(plain.text), _definitions(native.text)
+    public = list(dict.fromkeys([plain.entry, plain.entry.removeprefix("value_and_")]))
+    shared = first.keys() & second.keys()
+    clashes = {*public, *(name for name in shared if first[name] != second[name])}
+    while more := {name for name in shared if _mentions(first[name], clashes)} - clashes:
+        clashes |= more
+    kept = [text for name, text in first.items() if name in clashes or name not in shared]
+    parts = [_handover(first[name]) for name in public]
+    parts += [_renamed(text, {name: f"{name}_numpy" for name in clashes}) for text in kept]
+    parts += [_renamed(text, {name: f"{name}_native" for name in public}) for text in second.values()]
+    imports = [text for text in parts if text.startswith(("import ", "from "))]
+    heading = "\n\n".join([plain.text.partition("\n")[0], *import_block(["import contextlib", *imports])])
+    return "\n\n\n".join([heading, *(text for text in parts if text not in imports)]) + "\n"
+
+
+def _handover(text: str) -> str:
+    (function,) = ast.parse(text).body
+    assert isinstance(function, ast.FunctionDef)
     arguments = ", ".join(argument.arg for argument in function.args.args)
     summary, parameters = ast.get_docstring(function), ast.unparse(function.args)
-    handover = HANDOVER.format(entry=entry, parameters=parameters, summary=summary, arguments=arguments)
-
-    imports, first = _split(plain.text)
-    native_imports, second = _split(native.text)
-    clashes = {name for name in first.keys() & second.keys() if first[name] != second[name]} | {entry}
-    while more := {name for name in first.keys() & second.keys() if _mentions(second[name], clashes)} - clashes:
-        clashes |= more
-    new_names = {name: f"{name}_native" for name in clashes}
-    kept = [text for name, text in second.items() if name in clashes or name not in first]
-    # The function for the gradient alone, which calls the entry, is needed once.
-    kept = [_renamed(text, new_names) for text in kept if not re.match(r"def grad_", text)]
-    first[entry] = first[entry].replace(f"def {entry}(", f"def {entry}_numpy(", 1)
-    heading = "\n\n".join([docstring, *import_groups(["import contextlib", *imports, *native_imports])])
-    return "\n\n\n".join([heading, handover, *first.values(), *kept]) + "\n"
+    return HANDOVER.format(name=function.name, parameters=parameters, summary=summary, arguments=arguments)
 
 
-def _split(text: str) -> tuple[list[str], dict[str, str]]:
-    """The imports, one name each, and the text of each definition by its name."""
-    lines, imports, definitions = text.split("\n"), [], {}
+def _definitions(text: str) -> dict[str, str]:
+    """The statement that defines or imports each global."""
+    lines, found = text.split("\n"), {}
     for node in ast.parse(text).body[1:]:
         start = min(each.lineno for each in (node, *getattr(node, "decorator_list", ())))
         source = "\n".join(lines[start - 1 : node.end_lineno])
-        if isinstance(node, ast.ImportFrom):
-            imports += [f"from {node.module} import {ast.unparse(alias)}" for alias in node.names]
-        elif isinstance(node, ast.Import):
-            imports.append(source)
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            keyword = "import" if isinstance(node, ast.Import) else f"from {node.module} import"
+            found |= {each.asname or each.name: f"{keyword} {ast.unparse(each)}" for each in node.names}
         else:
-            name = ast.unparse(node.targets[0]) if isinstance(node, ast.Assign) else getattr(node, "name", source)
-            definitions[name] = source
-    return imports, definitions
+            found[ast.unparse(node.targets[0]) if isinstance(node, ast.Assign) else getattr(node, "name", source)] = (
+                source
+            )
+    return found
 
 
 def _mentions(text: str, names: set[str]) -> bool:
@@ -60,6 +62,9 @@ def _mentions(text: str, names: set[str]) -> bool:
 
 
 def _renamed(text: str, new_names: dict[str, str]) -> str:
+    if text.startswith(("import ", "from ")):
+        name = text.split()[-1]
+        return f"{text.partition(' as ')[0]} as {new_names[name]}" if name in new_names else text
     lines, places = text.encode().split(b"\n"), []
     for node in ast.walk(ast.parse(text)):
         if isinstance(node, ast.Name | ast.arg):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from s2sad.generated import FUNCTION_PARAMETER, Module, SourceText
+from s2sad.generated import CHECK, FUNCTION_PARAMETER, Module, SourceText
 from s2sad.ir.nodes import Guard, Program, Subroutine, Symbol
 from s2sad.ir.walk import leaves, ops
 from s2sad.modes.subroutines import subroutines_of
@@ -16,7 +16,6 @@ from s2sad.printer.scope import Scope
 from s2sad.request import Mode
 from s2sad.templates import checks
 
-CHECK = "check_arguments"
 SUMMARIES = {
     Mode.GRADIENT: "Value and gradient of {name} with respect to {wrt}.",
     Mode.PULLBACK: "Value of {name}, and the pullback of a cotangent to {wrt}.",
@@ -26,7 +25,7 @@ SUMMARIES = {
 }
 
 
-__all__ = ["Module", "Writer", "print_module"]
+__all__ = ["CHECK", "Module", "Writer", "print_module"]
 
 
 class Writer:

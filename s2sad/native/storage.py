@@ -1,1 +1,0 @@
-from s2sad.fusion.storage import NotNative as NotNative
