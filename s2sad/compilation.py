@@ -12,7 +12,7 @@ from s2sad.api.native import Thin
 from s2sad.cache.entries import Product
 from s2sad.conditions import Conditions
 from s2sad.errors import DifferentiationError
-from s2sad.frontend.entry import EVERY_LEAF, Argument, Call
+from s2sad.frontend.entry import Argument, Call
 from s2sad.frontend.source import has_changed
 from s2sad.general.rewriting import is_rewritten
 from s2sad.ir.nodes import Program
@@ -20,6 +20,7 @@ from s2sad.ir.walk import ops
 from s2sad.pipeline import Refusal, derive
 from s2sad.printer.module import print_module
 from s2sad.request import Request
+from s2sad.trees import EVERY_LEAF
 
 
 def call_for(

@@ -28,7 +28,7 @@ class Loaded:
     def __init__(self, module: Module) -> None:
         self.module, self.namespace = module, load_module(module)
         self.file, self.entry = str(self.namespace.__file__), getattr(self.namespace, module.entry)
-        self.gradient = getattr(self.namespace, module.entry.removeprefix("value_and_"))
+        self.gradient = getattr(self.namespace, module.entry.removeprefix("value_and_"), self.entry)
         """In Mode.GRADIENT: the function that gives the gradient alone, and may skip work that only the value needs."""
         self.count = None if module.takes_function else -1
         """How many of a call's arguments the entry takes. The last one is the differentiated function."""

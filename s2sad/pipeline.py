@@ -8,6 +8,7 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 
+from s2sad import nesting  # noqa: F401 - teaches the front end the operators
 from s2sad.errors import DifferentiationError
 from s2sad.frontend.assumptions import Assumptions
 from s2sad.frontend.context import Hints
@@ -49,7 +50,8 @@ class Refusal(DifferentiationError):
 
 @compiling()
 def derive(call: Call, request: Request) -> tuple[Program, Assumptions]:
-    return derive_with(call, lambda p: differentiate(p, request.mode, has_aux=request.has_aux, single=request.single))
+    call = dataclasses.replace(call, request=request)
+    return derive_with(call, lambda p: differentiate(p, request))
 
 
 def derive_with(call: Call, transform: Callable[[Program], None]) -> tuple[Program, Assumptions]:

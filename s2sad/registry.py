@@ -19,6 +19,16 @@ Function = Callable[..., Any]
 F = TypeVar("F", bound=Function)
 
 TEMPLATE_PACKAGE = "s2sad.templates"
+OWN_CODE = (
+    TEMPLATE_PACKAGE,
+    "s2sad.api.derivative",
+    "s2sad.api.operators",
+    "s2sad.api.rules",
+    "s2sad.backends",
+    "s2sad.points",
+    "s2sad.wrappers",
+)
+"""The modules of s2sad that are differentiated like a user's code, except that what they name never changes."""
 
 
 class Style(enum.Enum):
@@ -33,6 +43,7 @@ class Style(enum.Enum):
     CONSTANT = enum.auto()
     NO_DERIVATIVE = enum.auto()
     SUBROUTINE = enum.auto()
+    RULE = enum.auto()
 
 
 class Aliasing(enum.Enum):
@@ -97,6 +108,9 @@ TEMPLATES: dict[Any, list[Template]] = {}
 METHODS: dict[str, Function] = {}
 ATTRIBUTES: dict[str, Function] = {}
 RECORDED: dict[Any, Function] = {}
+USER_RULES: dict[Any, list[Template]] = {}
+"""Those of TEMPLATES that came from outside s2sad."""
+STRUCTURAL: set[Any] = set()
 HELPERS: dict[Function, bool] = {}
 """Functions that generated modules carry with them, and whether each is inlined when ranks are known."""
 
@@ -183,6 +197,12 @@ def recorded(*functions: Any) -> Callable[[F], F]:
     return decorate
 
 
+def structural(function: F) -> F:
+    """This function only moves references and reads settings. The compiler runs it, if all that it gets is constant."""
+    STRUCTURAL.add(function)
+    return function
+
+
 def helper(function: F) -> F:
     """Print this function in the generated module and call it there, instead of inlining it."""
     HELPERS[function] = False
@@ -226,13 +246,19 @@ def load_scipy_templates() -> None:
             load_templates(name)
 
 
+def is_hashable(thing: object) -> bool:
+    """A ctypes function says that it is, and is not."""
+    try:
+        hash(thing)
+    except TypeError:
+        return False
+    return True
+
+
 def templates_of(function: object) -> list[Template]:
     """The templates of a function, in the order in which to try them."""
-    try:
-        return TEMPLATES.get(function, [])
-    except TypeError:  # not hashable
-        return []
+    return TEMPLATES.get(function, []) if is_hashable(function) else []
 
 
 def is_template_code(function: object) -> bool:
-    return inspect.isfunction(function) and str(function.__module__).startswith(TEMPLATE_PACKAGE)
+    return inspect.isfunction(function) and str(function.__globals__.get("__name__")).startswith(OWN_CODE)

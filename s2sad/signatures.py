@@ -6,24 +6,38 @@ import functools
 import inspect
 import types
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
-Argnums = int | str | tuple[int | str, ...]
+from s2sad.errors import Position
+from s2sad.request import Argnums, Recipe
+from s2sad.sources import file_of, lines_of
+from s2sad.wrappers import Wrapper
 
 
-def plain_function(f: Callable[..., Any]) -> tuple[types.FunctionType, tuple[Any, ...]]:
-    """A Python function that does what `f` does, and the arguments that go before the caller's."""
+class Callee(NamedTuple):
+    """A Python function, the arguments that go before the caller's, and the operators applied to the rest."""
+
+    function: Any
+    leading: tuple[Any, ...] = ()
+    inner: tuple[Recipe, ...] = ()
+
+
+def callee_of(f: Callable[..., Any]) -> Callee:
     if isinstance(f, types.FunctionType):
-        return f, ()
+        return Callee(f)
     if isinstance(f, types.MethodType) and isinstance(f.__func__, types.FunctionType):
-        return f.__func__, (f.__self__,)
+        return Callee(f.__func__, (f.__self__,))
     if not callable(f):
         raise TypeError(f"only a function can be differentiated, not a value of type {type(f).__name__}")
+    if isinstance(f, Wrapper) and f.recipe and f.recipe.compiles and f.recipe.operator != "hvp":
+        function, leading, inner = callee_of(f.primal)
+        return Callee(function, leading, (*inner, f.recipe))
     call = inspect.getattr_static(type(f), "__call__")
-    return (call if isinstance(call, types.FunctionType) else _call), (f,)  # type: ignore[return-value]
+    own = isinstance(call, types.FunctionType) and not call.__module__.startswith("s2sad.")
+    return Callee(call if own else call_of, (f,))
 
 
-def _call(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+def call_of(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
     return function(*args, **kwargs)
 
 
@@ -52,7 +66,7 @@ def resolve_argnums(
     f: Callable[..., Any], argnums: tuple[int | str, ...], count: int, keywords: tuple[str, ...]
 ) -> tuple[str, ...]:
     """The names of the differentiated arguments. One that the call leaves to its default is named too."""
-    function, leading = plain_function(f)
+    function, leading, _ = callee_of(f)
     code = function.__code__
     given = argument_names(code, count + len(leading), keywords)[len(leading) :]
     declared = code.co_varnames[len(leading) : code.co_argcount]
@@ -60,7 +74,7 @@ def resolve_argnums(
     by_name = {
         name: name for name in (*given, *code.co_varnames[len(leading) : code.co_argcount + code.co_kwonlyargcount])
     }
-    if isinstance(f, functools.partial):
+    if isinstance(f, functools.partial | Wrapper | types.MethodType) and function is call_of:
         by_name |= dict(zip(inspect.signature(f).parameters, given[:count], strict=False))
     title = getattr(f, "__name__", type(f).__name__)
     names = []
@@ -75,6 +89,17 @@ def resolve_argnums(
     return tuple(names)
 
 
+def places_of(
+    f: Callable[..., Any], argnums: Argnums, count: int, keywords: tuple[str, ...]
+) -> tuple[tuple[int | str, ...], dict[str, Any]]:
+    """The position or keyword of each differentiated argument, and the defaults of those that the call leaves out."""
+    function, leading, _ = callee_of(f)
+    names = resolve_argnums(f, argnums if isinstance(argnums, tuple) else (argnums,), count, keywords)
+    given = argument_names(function.__code__, len(leading) + count, ())[len(leading) :]
+    defaults = {name: default_of(function, name) for name in names if name not in (*given, *keywords)}
+    return tuple(given.index(name) if name in given else name for name in names), defaults
+
+
 def default_of(function: types.FunctionType, name: str) -> Any:
     positional = function.__code__.co_varnames[: function.__code__.co_argcount]
     defaults = dict(zip(reversed(positional), reversed(function.__defaults__ or ()), strict=False))
@@ -82,3 +107,9 @@ def default_of(function: types.FunctionType, name: str) -> Any:
     if name not in defaults:
         raise TypeError(f"argnums selects {name!r}, but {function.__name__}() was called without that argument")
     return defaults[name]
+
+
+def position_in(code: types.CodeType, line: int | None = None, caller: Position | None = None) -> Position:
+    """By default that of the function's first line."""
+    line = line or code.co_firstlineno
+    return Position(file_of(code), line, code.co_name, "".join(lines_of(code)[line - 1 : line]).strip(), caller)

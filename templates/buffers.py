@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from s2sad.registry import Aliasing, constant, helper, linear, view
+from s2sad.registry import Aliasing, constant, helper, linear, view, write
 from s2sad.templates import Array
 
 
@@ -45,13 +45,32 @@ def copied(value: Any, *, dy: Any) -> Any:
     return dy
 
 
-def joined(value: Array, tangent: Array) -> Array:
+def frozen(value: Array, level: int) -> Array:
+    """Has no derivative at this level."""
+    return value
+
+
+def joined(value: Array, tangent: Array, fixed: Any) -> Array:
     """Has the value of its first argument and the derivative of its second."""
     return value
 
 
-def joined_partial(value: Array, tangent: Array) -> Array:
+def joined_partial(value: Array, tangent: Array, fixed: Any) -> Array:
     return 1
+
+
+def begin_recomputed() -> None:
+    """From here to `end_recomputed`, the backward sweep runs the code again instead of keeping its values."""
+
+
+def end_recomputed() -> None:
+    """Closes the nearest `begin_recomputed`."""
+
+
+@helper
+def detached(value: Array) -> Array:
+    """A copy that has no derivative."""
+    return value.copy(order="K") if isinstance(value, np.ndarray) else distinct(value)
 
 
 @helper
@@ -126,6 +145,11 @@ def add_to(shadow: Any, d: Any) -> None:
         np.add.at(memory.ravel("K").view(shadow.dtype), offsets // shadow.itemsize, d)
 
 
+@write(add_to, sequence=True)
+def add_to_adjoint(shadow: Any, d: Any, *, dshadow: Any) -> Any:
+    return snapshot(dshadow)
+
+
 @helper
 def references(shadow: list[Any]) -> list[Any]:
     """The shadows that a list holds now, whatever replaces them later."""
@@ -156,6 +180,11 @@ def derivative_like(d: Any, primal: Any) -> Any:
     return (result[()] if hasattr(primal, "dtype") else result.item()) if np.isscalar(primal) else result
 
 
+@linear(derivative_like, sequence=True, inert=("primal",), example=lambda d, primal: primal)
+def derivative_like_adjoint(d: Any, primal: Any, *, dy: Any) -> Any:
+    return dy
+
+
 @helper
 def direction_like(primal: Any, d: Any, name: str) -> Any:
     """A tangent or cotangent from the caller, checked against the value that it belongs to."""
@@ -173,6 +202,11 @@ def direction_like(primal: Any, d: Any, name: str) -> Any:
     return d.astype(np.result_type(primal, 1.0), copy=False)[()]
 
 
+@linear(direction_like, wrt=("d",), inert=("primal",), sequence=True, example=lambda primal, d, name: primal)
+def direction_like_adjoint(primal: Any, d: Any, name: str, *, dy: Any) -> Any:
+    return dy
+
+
 @helper
 def instance_of(cls: Any, /, **fields: Any) -> Any:
     """An object with these attributes, made without running its __init__."""
@@ -183,3 +217,4 @@ def instance_of(cls: Any, /, **fields: Any) -> Any:
 
 
 constant(zeros_for, np.may_share_memory)
+constant(detached, broadcasts=True)

@@ -16,7 +16,11 @@ DIVERGES = "the integral of the integrand's derivative does not converge"
 SINGULAR_LIMIT = "the integrand is not finite at a limit that is differentiated"
 ADVICE = "Change the variable of integration so that the singularity stays in one place."
 RELATIVE_TOLERANCE, WORST_ERROR = 1e-10, 1e-6
-WEIGHTS = {"cos": lambda t, w: np.cos(w * t), "sin": lambda t, w: np.sin(w * t), "cauchy": lambda t, c: 1 / (t - c)}
+WEIGHTS: dict[str, Any] = {
+    "cos": lambda t, w: np.cos(w * t),
+    "sin": lambda t, w: np.sin(w * t),
+    "cauchy": lambda t, c: 1 / (t - c),
+}
 
 
 class Integral:

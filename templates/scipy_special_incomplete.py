@@ -78,9 +78,34 @@ def beta_density(a: Array, b: Array, x: Array) -> Array:
     return np.exp(special.xlogy(a - 1.0, x) + special.xlog1py(b - 1.0, -x) - special.betaln(a, b))
 
 
-@elementwise(gammainc_by_shape, wrt=("x",))
-def gammainc_by_shape_partial(a: Array, x: Array) -> Array:
-    return chain(gamma_density(a, x), np.log(x) - special.psi(a))
+@helper
+def log_gamma_moment(a: Array, x: Array, k: int) -> Array:
+    """The integral of (log t - psi(a)) ** k times the gamma density, up to x. For k = 1 it is gammainc_by_shape."""
+    a, x = (each[..., None] for each in np.broadcast_arrays(np.asarray(a, float), np.asarray(x, float)))
+    tau = np.arange(-128, 113) / 32
+    nodes = np.exp(np.pi / 2 * np.sinh(tau))
+
+    def tail(edge, side):  # type: ignore[no-untyped-def]
+        """The exp-sinh rule in log t, outwards from an edge that is on that side of the peak."""
+        step = nodes / (abs(a - edge) + np.sqrt(a))
+        u = np.minimum(np.log(edge) + side * step, 700)
+        terms = np.exp(a * u - np.exp(u) - special.gammaln(a)) * (u - special.psi(a)) ** k * step * np.cosh(tau)
+        return np.where((edge == 0) | (edge == np.inf), 0.0, terms).sum(-1) * np.pi / 64
+
+    return (tail(np.minimum(x, a), -1) + tail(a, 1) - tail(np.maximum(x, a), 1))[()]  # type: ignore[no-untyped-call]
+
+
+@elementwise(log_gamma_moment, wrt=("a", "x"))
+def log_gamma_moment_partials(a: Array, x: Array, k: int) -> Array:
+    lower = gammainc_by_shape(a, x) if k == 2 else log_gamma_moment(a, x, k - 1)
+    by_x = chain(gamma_density(a, x), (np.log(x) - special.psi(a)) ** k)
+    return log_gamma_moment(a, x, k + 1) - k * special.polygamma(1, a) * lower, by_x
+
+
+@elementwise(gammainc_by_shape)
+def gammainc_by_shape_partials(a: Array, x: Array) -> Array:
+    by_x = chain(gamma_density(a, x), np.log(x) - special.psi(a))
+    return log_gamma_moment(a, x, 2) - special.polygamma(1, a) * special.gammainc(a, x), by_x
 
 
 @elementwise(special.gammainc)

@@ -4,6 +4,8 @@ import math
 from collections.abc import Iterable
 from typing import Any
 
+import numpy as np
+
 from s2sad.registry import composite, constant, helper
 
 constant(len)
@@ -96,3 +98,7 @@ def builtin_all(iterable: Iterable[Any], /) -> bool:
         if not item:
             return False
     return True
+
+
+def as_vector(items: Any) -> Any:
+    return np.concatenate([np.ravel(item) for item in items])

@@ -24,11 +24,6 @@ def take(a: Array, indices: Any, axis: int | None = None, *, mode: Any = "raise"
     return sent_back(dy, taken, np.shape(a))
 
 
-@composite(np.take)
-def take_into(a: Array, indices: Any, axis: int | None, out: Array, mode: Any = "raise") -> Array:
-    return np.take(a, indices, axis, out=out, mode=mode)
-
-
 @linear(np.take_along_axis, example=lambda arr, indices, axis=-1: example_of_axis_or_flat(arr, indices, axis))
 def take_along_axis(arr: Array, indices: Array, axis: int | None = -1, *, dy: Array) -> Array:
     return sent_back(dy, np.take_along_axis(positions_in(arr.shape), indices, axis), arr.shape)

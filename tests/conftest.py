@@ -1,4 +1,7 @@
+import contextlib
+
 import pytest
+import stepwise
 from projects import Project
 
 
@@ -12,3 +15,10 @@ def private_cache(tmp_path_factory):
 @pytest.fixture
 def project(tmp_path):
     return Project(tmp_path)
+
+
+@pytest.fixture(params=["compiled", "general"])
+def options(request):
+    """For an operator, so that the test runs once on each path."""
+    with stepwise.forced() if request.param == "general" else contextlib.nullcontext():
+        yield {"strict": request.param == "compiled"}

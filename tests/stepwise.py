@@ -4,7 +4,7 @@ import contextlib
 from unittest import mock
 
 from s2sad import DifferentiationError
-from s2sad.api import dispatch, operators
+from s2sad.api import dispatch, invocation
 from s2sad.cache.entries import Product
 from s2sad.conditions import Conditions
 from s2sad.general import functions
@@ -15,8 +15,8 @@ FORCED = DifferentiationError("the test asks for the general path")
 @contextlib.contextmanager
 def forced(helpers=True):
     with (
-        mock.patch.object(operators, "pattern_for", dispatch.pattern_for.__wrapped__),
+        mock.patch.object(invocation, "pattern_for", dispatch.pattern_for.__wrapped__),
         mock.patch.object(dispatch, "_product", return_value=Product(Conditions(), refusals={"numpy": FORCED})),
-        mock.patch.object(functions, "_compile", return_value=FORCED) if helpers else contextlib.nullcontext(),
+        mock.patch.object(functions, "compile_call", return_value=FORCED) if helpers else contextlib.nullcontext(),
     ):
         yield

@@ -252,7 +252,7 @@ def test_generated_modules_are_files_in_the_cache(tmp_path, monkeypatch):
     gradient = grad(lambda x, y: x @ y)
     with pytest.raises(ValueError, match="matmul") as caught:
         gradient(X, X[:2])
-    (frame,) = [each for each in traceback.extract_tb(caught.tb) if each.filename.startswith(str(tmp_path))]
+    *_, frame = [each for each in traceback.extract_tb(caught.tb) if each.filename.startswith(str(tmp_path))]
     assert Path(frame.filename).read_text() == gradient.source(X, X)
     assert "x @ y" in frame.line
 

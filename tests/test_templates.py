@@ -84,7 +84,8 @@ def test_results_share_memory_as_declared(function, template):
 
     def spy(*args, **kwargs):
         result = function(*args, **kwargs)
-        if args and isinstance(args[0], np.ndarray) and isinstance(result, np.ndarray):
+        declined = any(name.startswith("overwrite") for name in kwargs)  # never passed on to the primitive
+        if args and isinstance(args[0], np.ndarray) and isinstance(result, np.ndarray) and not declined:
             shared.add(np.shares_memory(args[0], result))
         return result
 

@@ -1,105 +1,160 @@
-"""One call of a derivative: native if it can be, else compiled for NumPy, else on the general path."""
+"""One call of a derivative: native if it can be, else compiled for NumPy, else on the general path.
+
+The compiler is imported only when it is needed, so that a process which finds its modules in the cache starts fast.
+"""
 
 from __future__ import annotations
 
 import functools
 import types
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
 
-from s2sad.api.dispatch import Pattern, specialise
-from s2sad.api.native import require_numba
+from s2sad.api.dispatch import pattern_for, specialise
 from s2sad.errors import DifferentiationError
-from s2sad.frontend.entry import EVERY_LEAF, Argument, Call
-from s2sad.general.entry import GeneralCall
-from s2sad.request import Mode
+from s2sad.loading import Loaded
+from s2sad.points import Derived
+from s2sad.request import Argnums, Mode, Recipe, Request
+from s2sad.signatures import argument_names, callee_of, default_of, resolve_argnums
+from s2sad.trees import pattern_of
 
-
-@dataclass(frozen=True)
-class Options:
-    has_aux: bool = False
-    jit: bool = False
-    strict: bool = False
-    backend: None = None
-
-    def __post_init__(self) -> None:
-        if self.backend is not None:
-            raise ValueError("backend must be None: s2sad has no other backends yet")
-        if self.jit:
-            require_numba()
+if TYPE_CHECKING:
+    from s2sad.frontend.entry import Call
+    from s2sad.general.entry import GeneralCall
 
 
 class Invocation:
     def __init__(
         self,
-        function: types.FunctionType,
-        pattern: Pattern,
-        values: tuple[Any, ...],
-        options: Options,
+        f: Callable[..., Any],
+        args: tuple[Any, ...],
+        kwargs: dict[str, Any],
+        argnums: Argnums,
+        mode: Mode,
+        recipe: Recipe,
         tangents: tuple[Any, ...] = (),
     ) -> None:
-        self.function, self.pattern, self.values, self.options, self.tangents = (
-            function,
-            pattern,
-            values,
-            options,
-            tangents,
+        """In Mode.VALUE the recipe's operator is applied to f, and in the others only its options count."""
+        self.f, self.args, self.kwargs, self.recipe, self.tangents = f, args, kwargs, recipe, tangents
+        self.function, self.leading, inner = callee_of(f)
+        code, bound = self.function.__code__, len(self.leading)
+        count = len(args) - (mode is Mode.VALUE and recipe.operator == "hvp")
+        wrt = resolve_argnums(f, argnums if isinstance(argnums, tuple) else (argnums,), count, tuple(kwargs))
+        names = list(argument_names(code, bound + count, tuple(kwargs)))
+        self.defaults = {name: default_of(self.function, name) for name in wrt if name not in names}
+        if count < len(args):
+            names.insert(bound + 1, direction_name(code))
+        if mode is Mode.VALUE:
+            request, wrt = Request(mode, inner=(*inner, recipe), bound=bound), ()
+        else:
+            single = mode is Mode.GRADIENT and not isinstance(argnums, tuple)
+            request = Request(mode, recipe.has_aux, single, recipe.checkpoint, inner, bound if inner else 0)
+        structure = pattern_of(tangents) if tangents else None
+        self.pattern = pattern_for(
+            code, code.co_filename, (*names, *self.defaults), bound + len(args), wrt, request, structure
         )
-        self.compiled = specialise(function, pattern, values, self.call)
-        self.arguments = (*values, *tangents, function)
+        self.values = (*self.leading, *args, *kwargs.values(), *self.defaults.values())
+        self.compiled = specialise(self.function, self.pattern, self.values, self.call, native=recipe.jit)
+        self.arguments = (*self.values, *tangents, self.function)
+        self.loaded: Loaded | None = None
+        """The module that gave the result."""
 
     def call(self) -> Call:
-        pattern, wrt = self.pattern, self.pattern.wrt
-        chosen = dict(zip(wrt, self.tangents, strict=True)) if self.tangents else dict.fromkeys(wrt, EVERY_LEAF)
-        named = enumerate(zip(pattern.names, self.values, strict=True))
-        arguments = tuple(
-            Argument(name, value, chosen.get(name), i >= pattern.positional) for i, (name, value) in named
-        )
-        return Call(self.function, arguments, wrt)
+        from s2sad.compilation import call_for
 
-    def run(self) -> tuple[Any, Any]:
-        """The value, and the gradient, pullback or tangent."""
+        return call_for(self.function, self.pattern, self.values, self.tangents)
+
+    def run(self, *, gradient_only: bool = False) -> Any:
+        """The value with its derivative, or in Mode.VALUE the operator's result."""
         compiled = self.compiled
         if compiled.refusal:
-            return self._general(compiled.refusal).run()
-        result = compiled.native.run(self.arguments)[0] if self.options.jit else None
-        loaded = compiled.native.loaded if result else compiled.on_numpy
-        assert loaded
+            return self._without_compiler(compiled.refusal, gradient_only)
+        if self.recipe.jit:
+            result, reason = compiled.native.run(self.arguments, gradient_only)
+            if not reason:
+                return self._finished(result, compiled.native.loaded)
+        loaded = compiled.on_numpy
         try:
-            value, derivative = result or loaded.run(self.arguments)
-        except DifferentiationError as error:
-            if not compiled.repeatable:
-                raise
-            refusal = error
+            result = (loaded.gradient if gradient_only else loaded.entry)(*self.arguments[: loaded.count])
+        except Exception as error:
+            failure = error
         else:
-            is_pullback = compiled.mode is Mode.PULLBACK
-            return value, functools.partial(loaded.guarded, derivative) if is_pullback else derivative
-        return self._general(refusal).run()
+            return self._finished(result, loaded)
+        return self.recover(failure, gradient_only)
+
+    def recover(self, error: Exception, gradient_only: bool) -> Any:
+        """After the NumPy module has raised. What it could not follow may be followed by the general path."""
+        located = self.compiled.on_numpy.located(error)
+        if not self.compiled.repeatable:
+            raise located
+        if isinstance(located, DifferentiationError):
+            return self._without_compiler(located, gradient_only)
+        if isinstance(error, TypeError | AttributeError) and "NoneType" in str(error):
+            # Generated code has None for a variable that was never set, where Python raises UnboundLocalError.
+            self._general_outcome(DifferentiationError("it reads a variable that may not be set"), gradient_only)
+        raise located
+
+    def _finished(self, result: Any, loaded: Loaded | None) -> Any:
+        assert loaded
+        self.loaded = loaded
+        if self.compiled.mode is Mode.PULLBACK:
+            return result[0], functools.partial(loaded.guarded, result[1])
+        if self.compiled.mode is Mode.LINEAR:
+            return result[0], tuple(each and functools.partial(loaded.guarded, each) for each in result[1])
+        return result
+
+    def _without_compiler(self, refusal: DifferentiationError, gradient_only: bool) -> Any:
+        if self.recipe.strict:
+            raise refusal.copy() from None
+        return self._general_outcome(refusal, gradient_only)
+
+    def _general_outcome(self, refusal: DifferentiationError, gradient_only: bool) -> Any:
+        if self.compiled.mode is Mode.VALUE:
+            return Derived(self.f, self.recipe)(*self.args, **self.kwargs)
+        outcome = self._general(refusal).run()
+        return outcome[1] if gradient_only else outcome
 
     def _general(self, refusal: DifferentiationError) -> GeneralCall:
-        if self.options.strict:
-            raise refusal.copy() from None
-        return GeneralCall(self.call(), self.pattern.request, refusal)
+        from s2sad.general.entry import outermost
+
+        return outermost(self.call(), self.pattern.request, refusal, self.f)
 
     def source(self) -> str:
         if self.compiled.refusal:
             raise self.compiled.refusal.copy()
-        native = self.compiled.native.loaded if self.options.jit else None
+        native = self.compiled.native.loaded if self.recipe.jit else None
         return (native or self.compiled).module.text
 
     def explain(self) -> str:
         compiled = self.compiled
         if compiled.refusal:
-            general = self._general(compiled.refusal)
-            general.run()
-            return "\n".join(general.notes())
+            return self._explain_refusal(compiled.refusal)
         outcome = detail = "compiled"
-        if self.options.jit:
-            result, reason = compiled.native.run(self.arguments)
+        if self.recipe.jit:
+            _, reason = compiled.native.run(self.arguments)
             where = compiled.native.position
-            outcome = "native" if result else "compiled"
-            detail = outcome if result else f"compiled, and runs on NumPy because {reason}"
-            detail += f"\n    {where}: {where.text}" if where and not result else ""
-        root, *others = compiled.assumptions.functions.items()
+            outcome = "compiled" if reason else "native"
+            detail = f"compiled, and runs on NumPy because {reason}" if reason else outcome
+            detail += f"\n    {where}: {where.text}" if where and reason else ""
+        root, *others = compiled.assumptions.functions.items() or [(compiled.title, "")]
         inlined = [f"{function}: {note or f'{outcome}, inside its caller'}" for function, note in others]
         return "\n".join([f"{root[0]}: {detail}", *inlined])
+
+    def _explain_refusal(self, refusal: DifferentiationError) -> str:
+        from s2sad.general.entry import note_on
+
+        if self.recipe.strict:
+            raise refusal.copy()
+        if self.compiled.mode is Mode.VALUE:
+            return note_on(self.function, refusal)
+        general = self._general(refusal)
+        general.run()
+        return "\n".join(general.notes())
+
+
+def direction_name(code: types.CodeType) -> str:
+    """For the second argument of a Hessian-vector product."""
+    name = "v"
+    while name in code.co_varnames:
+        name += "_"
+    return name

@@ -14,13 +14,14 @@ from s2sad.cli.parameters import EMPTY, Parameter, choose, is_literal, parameter
 from s2sad.cli.target import Target
 from s2sad.cli.usage import UsageError
 from s2sad.errors import DifferentiationError, Position
-from s2sad.frontend.entry import EVERY_LEAF, Argument, Call
+from s2sad.frontend.entry import Argument, Call
 from s2sad.generated import Module
 from s2sad.ir.nodes import Program
 from s2sad.ir.walk import ops
 from s2sad.pipeline import compiling, derive
 from s2sad.printer.module import print_module
 from s2sad.request import Mode, Request
+from s2sad.trees import EVERY_LEAF
 
 LIKELY_KINDS = ("f64[:]", "f64", "f64[:,:]", "int", "'text'")
 

@@ -17,7 +17,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from s2sad.api.operators import Gradient
+from s2sad.api.derivative import Derivative
 from s2sad.cli.usage import UsageError
 
 
@@ -121,7 +121,7 @@ def _find_function(module: types.ModuleType, place: str, path: str) -> Target:
             close = difflib.get_close_matches(name, functions, n=1)
             raise UsageError(f"{place} has no function {path!r}" + (f": did you mean {close[0]!r}?" if close else ""))
         found = getattr(found, name)
-    while isinstance(found, Gradient):
+    while isinstance(found, Derivative):
         found, path = found.primal, f"{path}.primal"
     if not isinstance(found, types.FunctionType):
         advice = ": define a function that calls it, and emit that" if callable(found) else ""

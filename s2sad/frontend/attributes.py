@@ -11,11 +11,11 @@ from typing import Any
 import numpy as np
 
 from s2sad.frontend.context import Context
-from s2sad.frontend.externals import FIXED_LIBRARIES, check, library_of, lift, lift_from_library
+from s2sad.frontend.externals import FIXED_LIBRARIES, check, library_of, lift, lift_from_library, root
 from s2sad.frontend.instances import MISSING, class_member, set_field
 from s2sad.frontend.methods import builtin_method
 from s2sad.frontend.opaque import no_rule, read_only_call, unknown_call
-from s2sad.frontend.operands import class_of, is_static, make_volatile, may_vary
+from s2sad.frontend.operands import class_of, is_static, make_volatile, may_vary, setting
 from s2sad.frontend.primitives import as_number
 from s2sad.frontend.values import Container, External, Intrinsic, Partial, Range, Super, Value
 from s2sad.ir.kinds import TEXT, is_number
@@ -67,6 +67,12 @@ def _find(ctx: Context, value: Value, name: str) -> Value:
     if isinstance(value, type) and library_of(value) not in FIXED_LIBRARIES and not name.startswith("__"):
         return class_member(ctx, value, name, value)
     found = getattr(value, name)
+    if (
+        isinstance(value, type)
+        and library_of(value) not in FIXED_LIBRARIES
+        and not (callable(found) or type(found) is str)
+    ):
+        return lift(ctx, found, f"{root(ctx, value, value.__name__)}.{name}")
     return lift(ctx, found, None) if not isinstance(found, list | dict) else ctx.refuse(f"{name} is not compiled")
 
 
@@ -124,7 +130,7 @@ def _of_external(ctx: Context, external: External, name: str) -> Value:
     is_method = isinstance(found, types.MethodType) and isinstance(member, types.FunctionType)
     if is_method and not templates_of(found):
         return Partial(lift(ctx, member, f"{text}.__func__"), (external,))
-    return lift(ctx, found, text)
+    return setting(ctx, lift(ctx, found, text))
 
 
 def _runs_python(value: Any, member: Any) -> bool:

@@ -2,26 +2,29 @@
 
 from __future__ import annotations
 
+import contextlib
 import inspect
 import types
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from typing import Any
 
 from s2sad.errors import DifferentiationError, Position
 from s2sad.frontend.context import Context, NeedsUnrolling, Restart, TooLarge
-from s2sad.frontend.externals import check, guard, library_of, lift, root
+from s2sad.frontend.externals import check, check_identity, guard, library_of, lift, root
 from s2sad.frontend.instances import can_construct, construct, is_template_class, special_method
 from s2sad.frontend.intrinsics import INTRINSICS
 from s2sad.frontend.jumps import RESULT
 from s2sad.frontend.opaque import name_of, opaque_call
-from s2sad.frontend.operands import may_vary, new_dict, reachable
+from s2sad.frontend.operands import class_of, is_static, may_vary, new_dict, opened, reachable, setting
 from s2sad.frontend.primitives import HELPER, apply, apply_template
 from s2sad.frontend.scopes import definition
 from s2sad.frontend.source import Node, is_engine, is_library, source_of, title_of
 from s2sad.frontend.subroutines import call_subroutine
 from s2sad.frontend.values import UNBOUND, Closure, External, Frame, Home, Intrinsic, Partial, Value
-from s2sad.ir.nodes import Var
-from s2sad.registry import HELPERS, RECORDED, is_template_code, templates_of
+from s2sad.ir.nodes import Phase, Var
+from s2sad.ir.walk import map_leaves
+from s2sad.registry import HELPERS, RECORDED, STRUCTURAL, is_hashable, is_template_code, templates_of
+from s2sad.wrappers import LinearMap
 
 DEEPEST_CALLS = 150
 DEEPEST_RECURSION = 16
@@ -37,20 +40,57 @@ def call(ctx: Context, function: Value, args: tuple[Value, ...], kwargs: dict[st
     if isinstance(function, Closure):
         defaults = function.defaults.__getitem__
         return _inline(ctx, function.node, function.frame.home, function.frame, defaults, args, kwargs)
-    if isinstance(function, Hashable) and function in INTRINSICS:
+    if isinstance(function, External) and _is_own(function.value):
+        check_identity(ctx, function.text, function.value)
+        function = function.value
+    if is_hashable(function) and function in INTRINSICS:
         result = _run_intrinsic(ctx, INTRINSICS[function], (ctx, *args), kwargs)
         if result is not NotImplemented:
             return result
     if templates_of(function):
         return apply(ctx, function, args, kwargs)
+    if is_hashable(function) and function in STRUCTURAL:
+        return _run_structural(ctx, function, args, kwargs)
     if is_template_code(function):
         ranks_known = all(var.kind.ndim is not None or not var.kind.numeric for var in reachable((args, kwargs)))
         if function in HELPERS and not (HELPERS[function] and ranks_known):
             return apply_template(ctx, function, HELPER, args, kwargs)
         return inline_function(ctx, function, None, args, kwargs)
+    if class_of(function) is LinearMap:
+        ctx.refuse("this calls a pushforward or a pullback that was made outside the differentiated function")
     if method := special_method(ctx, function, "__call__"):
         return call(ctx, method, args, kwargs)
+    if ctx.origin.phase is not Phase.PRIMAL and is_static(function) and not isinstance(function, type):
+        return _call_in_rule(ctx, function, args, kwargs)
     return _call_python(ctx, function, args, kwargs)
+
+
+def _call_in_rule(ctx: Context, function: Any, args: tuple[Value, ...], kwargs: dict[str, Value]) -> Value:
+    """What a user's template calls is taken to be pure."""
+    if isinstance(function, types.FunctionType) and not is_library(function):
+        with contextlib.suppress(DifferentiationError):
+            return ctx.attempt(lambda: inline_function(ctx, function, None, args, kwargs))
+    return apply_template(ctx, function, HELPER, args, kwargs)
+
+
+def _is_own(thing: object) -> bool:
+    if isinstance(thing, type):
+        return is_template_class(thing)
+    return (
+        isinstance(thing, types.FunctionType)
+        and not thing.__closure__
+        and (is_template_code(thing) or thing in STRUCTURAL)
+    )
+
+
+def _run_structural(ctx: Context, function: Any, args: tuple[Value, ...], kwargs: dict[str, Value]) -> Value:
+    args, kwargs = map_leaves(lambda leaf: setting(ctx, leaf), (opened(ctx, args), kwargs))
+    if not is_static((args, kwargs)):
+        ctx.refuse("the options of a derivative are known only at run time", "Write them as constants.")
+    try:
+        return function(*args, **kwargs)
+    except (TypeError, ValueError) as error:
+        ctx.throw(type(error), str(error))
 
 
 def _run_intrinsic(ctx: Context, run: Callable[..., Value], args: tuple[Value, ...], kwargs: dict[str, Value]) -> Value:
@@ -65,7 +105,7 @@ def _run_intrinsic(ctx: Context, run: Callable[..., Value], args: tuple[Value, .
 def _call_python(ctx: Context, function: Value, args: tuple[Value, ...], kwargs: dict[str, Value]) -> Value:
     known = function.value if isinstance(function, External) else function
     varied = may_vary(ctx, (args, kwargs))
-    if isinstance(known, Hashable) and known in RECORDED:
+    if is_hashable(known) and known in RECORDED:
         reason = DifferentiationError(f"{name_of(known)} is differentiated on the general path", ctx.origin.position)
         if varied:
             raise reason

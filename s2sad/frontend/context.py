@@ -91,6 +91,7 @@ class Context(abc.ABC):
 
     def __init__(self, origin: Origin, hints: Hints, *, inline_inactive: bool = True) -> None:
         self.origin, self.hints, self.inline_inactive = origin, hints, inline_inactive
+        self.start = origin.position or Position("", 0, "")
         self.region = Region()
         self.assumptions = hints.assumptions = Assumptions()
         self.parameters: list[str] = []
@@ -100,6 +101,8 @@ class Context(abc.ABC):
         """For each call being inlined: the calling node, the function, and the depth of branches and loops."""
         self.node: Node = None
         self.depth = 0
+        self.level = 0
+        """How many differentiations await the code that is being lowered."""
         self.in_template = True
         self.operations = 0
         self.inlinings: Counter[Node] = Counter()

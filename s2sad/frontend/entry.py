@@ -14,16 +14,16 @@ from s2sad.frontend.context import Context, Diverged, Hints, Oracle, Restart
 from s2sad.frontend.lowering import Lowering
 from s2sad.frontend.operands import is_literal_key, materialise
 from s2sad.frontend.source import source_of
-from s2sad.frontend.values import Cell, Container, Declared, External, Value
+from s2sad.frontend.values import Cell, Container, Declared, External, Partial, Value
+from s2sad.generated import FUNCTION_PARAMETER
 from s2sad.ir.kinds import is_number, kind_of
 from s2sad.ir.nodes import Effect, Op, Operand, Origin, Program, Record, Subroutine, Var
 from s2sad.ir.walk import ops, rebuild_tuple
+from s2sad.points import Derived
 from s2sad.registry import load_templates
+from s2sad.request import Mode, Request
 from s2sad.templates import buffers
-from s2sad.trees import attributes_of, parts_of
-
-EVERY_LEAF = object()
-"""A selection is this, None for no leaf, or a tangent that has None where a leaf is left out."""
+from s2sad.trees import EVERY_LEAF, attributes_of, parts_of
 
 
 @dataclass(frozen=True)
@@ -47,9 +47,7 @@ class Call:
     """Where `text` starts, if not in the function's own globals."""
     oracle: Oracle | None = None
     checkpoint: bool = False
-
-
-FUNCTION_PARAMETER = "_function"
+    request: Request | None = None
 
 
 def lower(call: Call, hints: Hints) -> Program:
@@ -66,7 +64,7 @@ def _lower_once(call: Call, hints: Hints) -> Program:
     line, name = source.node.lineno, call.function.__code__.co_name
     position = Position(source.file, line, name, source.lines[line - 1].strip())
     ctx = Lowering(Origin(position), hints, inline_inactive=call.inline_inactive)
-    ctx.oracle = call.oracle
+    ctx.oracle, ctx.level = call.oracle, int(not call.request or call.request.mode is not Mode.VALUE)
     ctx.parameters = [*(argument.name for argument in call.arguments), FUNCTION_PARAMETER]
     text = FUNCTION_PARAMETER
     if call.text:
@@ -80,8 +78,8 @@ def _lower_once(call: Call, hints: Hints) -> Program:
     ctx.region.block = []
     try:
         with ctx.changed(origin=Origin()):
-            value = calls.inline_function(ctx, call.function, text, args, kwargs)
-        result, always_raises = _result(ctx, value), False
+            value = _call(ctx, call, text, args, kwargs)
+        result, always_raises = result_of(ctx, value), False
     except Diverged:
         result, always_raises = 0.0, True
     found = ctx.assumptions
@@ -90,18 +88,29 @@ def _lower_once(call: Call, hints: Hints) -> Program:
         name, ctx.parameters, found.inputs, body, result, position, {n: entry.wrt[n] for n in call.wrt}, entry.leaves
     )
     program.guards, program.roots = list(found.guards), found.roots
-    program.always_raises = always_raises
+    program.always_raises, program.level, program.checkpoint = always_raises, ctx.level, call.checkpoint
+    program.operators = tuple(recipe.operator for recipe in reversed(call.request.inner)) if call.request else ()
     if call.oracle:
         program.differentiated = {each.var: (each.text, "") for each in found.inputs if each.tracked}
-    program.repeatable = all(map(_is_repeatable, ops(body)))
+    program.repeatable = all(map(is_repeatable, ops(body)))
     return program
 
 
-def _is_repeatable(op: Op) -> bool:
+def _call(ctx: Context, call: Call, text: str, args: tuple[Value, ...], kwargs: dict[str, Value]) -> Value:
+    if not (call.request and call.request.inner):
+        return calls.inline_function(ctx, call.function, text, args, kwargs)
+    bound = call.request.bound
+    callee: Value = Partial(External(call.function, text), args[:bound])
+    for recipe in call.request.inner:
+        callee = Container(Derived, Cell({"primal": callee, "recipe": recipe}))
+    return ctx.call(callee, *args[bound:], **kwargs)
+
+
+def is_repeatable(op: Op) -> bool:
     return op.effect is not Effect.ANYTHING and not op.observable and not isinstance(op.function, Subroutine)
 
 
-def _result(ctx: Context, value: Value) -> Operand:
+def result_of(ctx: Context, value: Value) -> Operand:
     """Outside containers are opened, so that a tangent or cotangent can mirror them."""
     if ctx.oracle:
         containers: list[Container] = []
@@ -112,7 +121,7 @@ def _result(ctx: Context, value: Value) -> Operand:
     if isinstance(value, External) and type(value.value) in (list, dict):
         value = ctx.call(type(value.value), value)
     if isinstance(value, tuple):
-        return rebuild_tuple(value, [_result(ctx, item) for item in value])
+        return rebuild_tuple(value, [result_of(ctx, item) for item in value])
     return materialise(ctx, value)
 
 
@@ -198,12 +207,6 @@ class _Entry:
 def _all_selected(items: Any, selection: Any) -> bool:
     chosen = selection is EVERY_LEAF or (isinstance(selection, list | tuple) and all(t is not None for t in selection))
     return chosen and all(kind_of(item).letters <= {"f", "c"} for item in items)
-
-
-def pattern_of(selection: Any) -> Any:
-    """A key that tells apart selections with None in different places."""
-    parts = parts_of(selection, subclasses=True)
-    return selection is not None if parts is None else tuple((key, pattern_of(part)) for key, part in parts.items())
 
 
 def _select(selection: Any, key: Any, example: Any, text: str) -> Any:

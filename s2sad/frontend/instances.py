@@ -11,14 +11,16 @@ from s2sad.frontend.context import Context
 from s2sad.frontend.externals import check, lift, root
 from s2sad.frontend.operands import change, class_of
 from s2sad.frontend.values import Cell, Container, External, Partial, Value
-from s2sad.registry import TEMPLATE_PACKAGE, templates_of
+from s2sad.points import Derived
+from s2sad.registry import OWN_CODE, templates_of
 from s2sad.trees import is_plain_class
+from s2sad.wrappers import Wrapper
 
 MISSING = object()
 
 
 def is_template_class(cls: type) -> bool:
-    return cls.__module__.startswith(TEMPLATE_PACKAGE)
+    return cls.__module__.startswith(OWN_CODE)
 
 
 def _path(ctx: Context, cls: type, steps: str) -> str:
@@ -54,6 +56,7 @@ def special_method(ctx: Context, value: Value, name: str) -> Value | None:
     if isinstance(value, External) and templates_of(bound := getattr(value.value, name, None)):
         return lift(ctx, bound, f"{value.text}.{name}")
     cls = class_of(value) if isinstance(value, Container | External | tuple) else None
+    cls = Derived if cls and issubclass(cls, Derived) else cls
     if cls is None or not isinstance(inspect.getattr_static(cls, name, None), types.FunctionType):
         return None
     return class_member(ctx, cls, name, value)
@@ -87,6 +90,10 @@ def construct(ctx: Context, cls: Any, args: tuple[Value, ...], kwargs: dict[str,
             given[n] if n in given else lift(ctx, cls._field_defaults[n], f"{defaults}[{n!r}]") for n in cls._fields
         ]
         return tuple.__new__(cls, fields)
+    if issubclass(cls, Wrapper):
+        bound = inspect.signature(cls).bind(*args, **kwargs)
+        bound.apply_defaults()
+        return Container(Derived if issubclass(cls, Derived) else cls, Cell(bound.arguments))
     instance = Container(cls, Cell({}))
     if hasattr(cls, "__dataclass_fields__") and cls.__init__.__code__.co_filename == "<string>":
         check(ctx, f"{ctx.assumptions.name(cls)}.__init__ is {ctx.assumptions.name(cls.__init__)}")

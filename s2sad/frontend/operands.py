@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from s2sad.frontend.context import Context, Restart
-from s2sad.frontend.externals import guard, lift
+from s2sad.frontend.externals import check, guard, lift
 from s2sad.frontend.values import (
     COMPILE_TIME,
     Cell,
@@ -25,11 +25,23 @@ from s2sad.ir.kinds import UNKNOWN
 from s2sad.ir.nodes import Operand, Record, Symbol, Var
 from s2sad.ir.walk import is_constant, leaves, rebuild_tuple
 from s2sad.registry import is_template_code
+from s2sad.request import Setting
 
 
 def is_static(value: Value) -> bool:
     """Whether a value is a plain constant, which Python itself can compute with."""
     return is_constant(value) and not any(isinstance(leaf, COMPILE_TIME) for leaf in leaves(value))
+
+
+def setting(ctx: Context, value: Value) -> Value:
+    """A recipe or a backend from outside becomes a constant."""
+    if not (isinstance(value, External) and isinstance(value.value, Setting)):
+        return value
+    compiles = value.value.compiles
+    check(ctx, f"repr({value.text}) == {repr(value.value)!r}" if compiles else f"not {value.text}.compiles")
+    if not compiles:
+        ctx.refuse("this derivative is taken by a backend that is not s2sad's own")
+    return value.value
 
 
 def class_of(value: Value) -> type | None:
@@ -142,6 +154,8 @@ def as_value(operand: Operand) -> Value:
         return rebuild_tuple(operand, [as_value(item) for item in operand])
     if isinstance(operand, dict):
         return new_dict({key: as_value(item) for key, item in operand.items()})
+    if isinstance(operand, Record):
+        return Container(operand.cls, Cell({key: as_value(item) for key, item in operand.fields.items()}))
     return operand
 
 

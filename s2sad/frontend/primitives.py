@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import inspect
+import math
 import operator
 import warnings
 from typing import Any
@@ -16,19 +17,32 @@ from s2sad.frontend.externals import FIXED_LIBRARIES, library_of
 from s2sad.frontend.instances import is_template_class, special_method
 from s2sad.frontend.opaque import name_of, no_rule, opaque_call
 from s2sad.frontend.operands import class_of, is_static, items_of, materialise, may_vary, opened, reachable
+from s2sad.frontend.user_rules import assume_unchanged, is_users
 from s2sad.frontend.values import Closure, Container, External, Partial, Range, Value
 from s2sad.ir.infer import any_number_from, infer
 from s2sad.ir.kinds import ANY_NUMBER, UNKNOWN, Items, Kind, is_number
-from s2sad.ir.nodes import Effect, Op, Operand, Origin, Phase, Symbol, Var
+from s2sad.ir.nodes import QUIET, Effect, Op, Operand, Origin, Phase, Symbol, Var
 from s2sad.ir.walk import extent_of, leaves, operand_kind, vars_in
-from s2sad.registry import Aliasing, Function, Style, Template, templates_of
+from s2sad.registry import Aliasing, Function, Style, Template, is_template_code, templates_of
 from s2sad.templates import broadcast, buffers, checks, writes
 
 _NOT_FOLDED = object()
 NEVER_RAISES = {np.shape, np.size, len, bool, operator.not_, operator.neg, operator.is_, operator.is_not}
 SAFE_ON_SCALARS = {operator.add, operator.sub, operator.mul, operator.eq, operator.ne, operator.lt, operator.gt}
+CORRECTLY_ROUNDED = {
+    operator.add,
+    operator.sub,
+    operator.mul,
+    operator.truediv,
+    operator.neg,
+    float,
+    np.sqrt,
+    math.sqrt,
+}
 SHAPE_ARGUMENT = {np.zeros: 0, np.ones: 0, np.empty: 0, np.broadcast_to: 1, broadcast.unbroadcast: 1, np.reshape: 1}
 KEEPS_SHAPE = {np.copy, buffers.zeros_for, buffers.direction_like, np.zeros_like, np.ones_like, np.empty_like}
+WITHOUT_SIGNATURE: dict[Any, tuple[str, ...]] = {np.dot: ("a", "b", "out"), np.concatenate: ("arrays", "axis", "out")}
+"""The parameters of functions that are written in C, for the versions of NumPy that do not give them."""
 HELPER = Template(Style.NO_DERIVATIVE, aliasing=Aliasing.SOMETIMES, read_only=True)
 """For a helper with no template of its own, whose result may be a view of any argument."""
 
@@ -71,8 +85,8 @@ def _positional_names(function: Function) -> tuple[str, ...]:
         return ("",) * function.nin + ("out",) * (function.nout == 1)
     try:
         parameters = inspect.signature(function).parameters.values()
-    except ValueError:  # written in C, with no signature
-        return ()
+    except ValueError:
+        return WITHOUT_SIGNATURE.get(function, ())
     return tuple(p.name for p in parameters if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD))
 
 
@@ -103,7 +117,7 @@ def _into(ctx: Context, function: Function, args: tuple[Value, ...], kwargs: dic
         (out,) = out
     where = kwargs.pop("where", True) if isinstance(function, np.ufunc) else True
     # The masked-out elements are computed here but not in a plain call, where they raise no warning.
-    quiet = Origin(ctx.origin.position, ctx.origin.phase, (("all", "ignore"),))
+    quiet = Origin(ctx.origin.position, ctx.origin.phase, QUIET)
     with ctx.changed(origin=ctx.origin if where is True else quiet):
         result = ctx.call(function, *args, **kwargs)
     ctx.inline(writes.copyto, out, result, where=where)
@@ -113,8 +127,14 @@ def _into(ctx: Context, function: Function, args: tuple[Value, ...], kwargs: dic
 def apply_template(
     ctx: Context, function: Function, template: Template, args: tuple[Value, ...], kwargs: dict[str, Value]
 ) -> Value:
-    folded = _fold(function, args, kwargs) if template.style is not Style.WRITE else _NOT_FOLDED
-    if folded is not _NOT_FOLDED:
+    if users := is_users(function, template):
+        assume_unchanged(ctx, template)
+    # A user's function may read its globals, so it is never run ahead of time for its value.
+    foldable = (
+        template.style is not Style.WRITE and not users and (template is not HELPER or is_template_code(function))
+    )
+    folded = _fold(function, args, kwargs) if foldable else _NOT_FOLDED
+    if folded is not _NOT_FOLDED and not _differs_between_machines(ctx, function, template, folded):
         # In derivative code a constant stays a Python number, which takes the dtype of the array that it meets.
         weak = (
             ctx.simplify and isinstance(folded, np.float64 | np.complex128 | np.int64) and function is not type(folded)
@@ -200,6 +220,13 @@ def as_number(ctx: Context, operand: Operand, check: Function = checks.as_number
     (template,) = templates_of(check)
     options = {"template": template, "effect": Effect.RAISES, "aliasing": template.aliasing}
     return ctx.emit(check, (operand,), kind=ANY_NUMBER, **options)  # type: ignore[no-any-return, arg-type]
+
+
+def _differs_between_machines(ctx: Context, function: Function, template: Template, value: Any) -> bool:
+    """An emitted module must be the same everywhere, and the last digit of `np.exp(0.1)` is not."""
+    if ctx.inline_inactive or ctx.in_template or template.style is not Style.ELEMENTWISE:
+        return False
+    return function not in CORRECTLY_ROUNDED and bool(np.isfinite(value) and value != np.round(value))
 
 
 def _fold(function: Function, args: tuple[Value, ...], kwargs: dict[str, Value]) -> Any:

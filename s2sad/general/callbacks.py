@@ -15,7 +15,7 @@ from s2sad.errors import DifferentiationError
 from s2sad.general.derivatives import Derivatives
 from s2sad.general.objects import SCALARS, owner
 from s2sad.general.recorder import Recorder
-from s2sad.general.recording import Tangents, Tape
+from s2sad.general.recording import Tape
 from s2sad.general.tracking import Tracker
 from s2sad.templates.buffers import distinct
 
@@ -54,12 +54,11 @@ def carry(recorder: Recorder, target: Any, terms: Sequence[Term]) -> Any:
         conjugate = np.conj(adjoints[0])
         return [_like(np.conj(_times(m.T, conjugate)), source) for m, source in zip(matrices, sources, strict=True)]
 
-    recording.add(place)
-    if isinstance(recording, Tangents):
-        parts = [_times(m, recording.tangents.get(source)) for m, source in zip(matrices, sources, strict=True)]
-        recording.tangents.set(place, _like(sum(map(np.ravel, parts)), place) if parts else 0.0)
-    else:
-        recording._step(pullback, sources, [place], [place])
+    def pushforward(tangents: Sequence[Any]) -> list[Any]:
+        parts = [np.ravel(_times(matrix, d)) for matrix, d in zip(matrices, tangents, strict=True)]
+        return [_like(sum(parts), place) if parts else 0.0]
+
+    recording.linear(pushforward, pullback, sources, [place])
     return target
 
 
@@ -91,14 +90,11 @@ def spoil(recorder: Recorder, values: list[Any], reason: str, advice: str) -> No
             raise refusal.copy()
         return []
 
-    for value in values:
-        recording.add(value)
-    if isinstance(recording, Tangents):
+    def pushforward(_: Sequence[Any]) -> list[Any]:
         recorder.doubts.append(refusal)
-        for value in values:
-            recording.tangents.set(value, complex(np.nan, np.nan) if np.iscomplexobj(value) else np.nan)
-    else:
-        recording._step(pullback, [], values, values)
+        return [complex(np.nan, np.nan) if np.iscomplexobj(value) else np.nan for value in values]
+
+    recording.linear(pushforward, pullback, [], values)
 
 
 class _EveryNumber(Tracker):

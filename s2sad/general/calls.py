@@ -9,17 +9,21 @@ from typing import Any
 import numpy as np
 
 from s2sad.frontend.externals import library_of
-from s2sad.general import classes, functions, methods, movers, primitives, scalars
+from s2sad.frontend.opaque import name_of
+from s2sad.general import classes, functions, methods, movers, primitives, scalars, wrapped
 from s2sad.general.members import in_python
 from s2sad.general.objects import NUMBERS
 from s2sad.general.recorder import Recorder
 from s2sad.general.rewriting import is_rewritten, with_recorder
 from s2sad.general.special import GETTERS, SPECIAL, call_getter
 from s2sad.general.standins import STANDINS
-from s2sad.registry import RECORDED, TEMPLATES, load_scipy_templates
+from s2sad.registry import RECORDED, STRUCTURAL, TEMPLATES, is_hashable, load_scipy_templates
+from s2sad.wrappers import LinearMap, Wrapper
 
 BUILTIN_METHODS = (types.BuiltinMethodType, types.MethodWrapperType)
 UNBOUND_METHODS = (types.MethodDescriptorType, types.WrapperDescriptorType)
+TREATED: dict[Any, Any] = {}
+"""Functions of s2sad's that start a recording of their own. `entry` fills this."""
 _templates_loaded_for: set[str] = set()
 
 
@@ -40,12 +44,16 @@ def _can_look_up(function: Any) -> bool:
         return True
     if cls is types.MethodType:
         return type(function.__func__) is types.FunctionType
-    return cls.__hash__ is not None and not in_python(function, "__hash__")
+    return not in_python(function, "__hash__") and is_hashable(function)
 
 
 def _treatment(function: Any) -> Any:
     if function in SPECIAL:
         return _call_special
+    if function in STRUCTURAL:
+        return _call_structural
+    if function in TREATED:
+        return _call_treated
     if function in STANDINS:
         return _call_standin
     if function in movers.MOVERS:
@@ -66,6 +74,14 @@ def _call_special(recorder: Recorder, function: Any, args: tuple[Any, ...], kwar
     return SPECIAL[function](recorder, *args, **kwargs)
 
 
+def _call_structural(recorder: Recorder, function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    return function(*args, **kwargs)
+
+
+def _call_treated(recorder: Recorder, function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    return TREATED[function](recorder, *args, **kwargs)
+
+
 def _call_standin(recorder: Recorder, function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     return functions.step_through(recorder, STANDINS[function], args, kwargs)
 
@@ -73,6 +89,9 @@ def _call_standin(recorder: Recorder, function: Any, args: tuple[Any, ...], kwar
 def _call_recorded(recorder: Recorder, function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     recording = recorder.recording
     if recording.reaches(args, kwargs) or (recording.escaped and any(map(callable, (*args, *kwargs.values())))):
+        if recording.outer:
+            advice = "For the outer derivative, pass backend=s2sad.backends.FiniteDifference()."
+            recorder.refuse(f"{name_of(function)} has a rule only for first derivatives", advice)
         return primitives.guarded(recorder, functools.partial(RECORDED[function], recorder, *args, **kwargs))
     return (_call_primitive if function in TEMPLATES else _call_unlisted)(recorder, function, args, kwargs)
 
@@ -97,6 +116,8 @@ def _call_unlisted(recorder: Recorder, function: Any, args: tuple[Any, ...], kwa
         return functions.call_python(recorder, function, args, kwargs)
     if cls is types.MethodType:
         return call(recorder, function.__func__, (function.__self__, *args), kwargs)
+    if isinstance(function, Wrapper | LinearMap):
+        return wrapped.call_wrapper(recorder, function, args, kwargs)
     if method := in_python(function, "__call__"):
         return call(recorder, method, (function, *args), kwargs)
     if isinstance(function, functools.partial):

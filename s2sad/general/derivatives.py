@@ -55,7 +55,7 @@ class Derivatives:
 
     def add(self, place: Place, d: Any) -> None:
         if isinstance(place, np.ndarray):
-            if _may_overlap(place):
+            if may_overlap(place):
                 np.add.at(*self._cells(place), d)
             else:
                 self.shadow(place)[...] += d
@@ -75,13 +75,20 @@ class Derivatives:
         if id(owner(array)) not in self._memory:
             return None
         d = self.get(place).copy()
-        if array is place and _may_overlap(place):
-            # Memory that the view shows many times has one adjoint, which goes to the first of those elements.
-            first = np.zeros(place.size, bool)
-            first[np.unique(self._cells(place)[1], return_index=True)[1]] = True
-            d[~first.reshape(place.shape)] = 0
+        if array is place and may_overlap(place):
+            d[~self._first_showings(place)] = 0
         self.set(place, 0.0)
         return d
+
+    def copy(self, d: Any) -> Any:
+        """What `get` gave, safe from later writes."""
+        return np.copy(d)
+
+    def _first_showings(self, array: Any) -> Any:
+        """Memory that a view shows many times has one adjoint, which goes to the first of those elements."""
+        first = np.zeros(array.size, bool)
+        first[np.unique(self._cells(array)[1], return_index=True)[1]] = True
+        return first.reshape(array.shape)
 
     def _cells(self, array: Any) -> tuple[Any, Any]:
         """The whole shadow as a flat array, and the position there of each element of a view."""
@@ -94,7 +101,7 @@ class Derivatives:
         return np.ndarray(count, array.dtype, buffer, skipped), np.broadcast_to(offsets // array.itemsize, array.shape)
 
 
-def _may_overlap(array: Any) -> bool:
+def may_overlap(array: Any) -> bool:
     if array.flags.forc:
         return False
     reach = array.itemsize

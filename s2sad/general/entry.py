@@ -2,88 +2,103 @@
 
 from __future__ import annotations
 
-import linecache
+import functools
+import sys
+import traceback
+import types
 import warnings
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
-from s2sad.errors import DifferentiationError, Position
+from s2sad.errors import DifferentiationError
 from s2sad.frontend.entry import Argument, Call
 from s2sad.frontend.source import source_of, title_of
+from s2sad.general import calls
 from s2sad.general.derivatives import Derivatives
 from s2sad.general.functions import THREADED, THREADED_ADVICE
 from s2sad.general.hooks import Hooks
 from s2sad.general.inputs import Inputs
-from s2sad.general.leaves import map_leaves, pinned
+from s2sad.general.nested import Nested
 from s2sad.general.objects import numbers_in
-from s2sad.general.recording import Recording, Tangents, Tape
+from s2sad.general.recorder import Recorder
+from s2sad.general.recording import Recording, Tangents, Tape, TwoWayTape
 from s2sad.ir.kinds import is_number
 from s2sad.pipeline import deep_recursion
-from s2sad.registry import load_templates
+from s2sad.points import Point
+from s2sad.registry import load_templates, structural
 from s2sad.request import Mode, Request
+from s2sad.signatures import callee_of, position_in
 from s2sad.templates import buffers, checks
+from s2sad.trees import EVERY_LEAF, map_leaves, pinned
 
 CONSTANT_RESULT = (
     "the result of {} depends on no differentiated argument, so its derivative is zero. "
     "If it returns a stored result for an argument that it has seen before, that zero is wrong."
 )
+KEPT_WHOLE = "nothing is recomputed on the general path, so it keeps every step that is not in a compiled function:\n{}"
+Invoke = Callable[[tuple[Any, ...], dict[str, Any]], Any]
 
 
 class GeneralCall:
-    def __init__(self, call: Call, request: Request, why: DifferentiationError) -> None:
-        load_templates()
-        function = call.function
-        self.function, self.arguments, self.wrt, self.request = function, call.arguments, call.wrt, request
-        self.recording: Recording = Tangents() if request.mode is Mode.TANGENT else Tape()
-        code = function.__code__
-        first_line = linecache.getline(code.co_filename, code.co_firstlineno).strip()
-        self.recorder = Hooks(self.recording, Position(code.co_filename, code.co_firstlineno, code.co_name, first_line))
-        self.recorder.notes[code] = (function, why)
-        self.recorder.expect_refusals(why)
-        self.inputs = Inputs()
+    def __init__(
+        self,
+        recorder: Recorder,
+        recording: Recording,
+        invoke: Invoke,
+        arguments: Sequence[Argument],
+        wrt: Sequence[str],
+        request: Request,
+    ) -> None:
+        self.recorder, self.recording, self.invoke = recorder, recording, invoke
+        self.arguments, self.wrt, self.request = arguments, wrt, request
+        self.inputs = Inputs(recording)
         self.tracked: dict[str, Any] = {}
+        self.outputs: Any = None
 
     def run(self) -> tuple[Any, Any]:
         try:
-            value, outputs = self._record()
+            value = self._record()
         except DifferentiationError as error:
             if error.position:
                 raise
-            raise DifferentiationError(error.reason, self.recorder.start, error.advice) from None
-        if isinstance(self.recording, Tangents):
-            tangents = self._read(self.recording.tangents, outputs)
-            if self.recorder.doubts and any(np.isnan(each).any() for each in numbers_in([tangents])):
-                raise self.recorder.doubts[0]
-            return value, tangents
-        if self.request.mode is Mode.PULLBACK:
-            return value, lambda cotangent: self._pull_back(outputs, cotangent)
+            raise DifferentiationError(error.reason, self.recorder.position(), error.advice) from None
+        mode, recording = self.request.mode, self.recording
+        if isinstance(recording, Tangents):
+            return value, self._tangents(recording.tangents)
+        if mode is Mode.TANGENT:
+            given = {argument.name: argument.selection for argument in self.arguments}
+            return value, self.push_forward(tuple(given[name] for name in self.wrt))
+        if mode is Mode.LINEAR:
+            assert isinstance(recording, TwoWayTape)
+            return value, (self.push_forward if recording.pushes else None, self.pull_back)
+        if mode is Mode.PULLBACK:
+            return value, self.pull_back
         checks.check_real_scalar(self._output(value))
-        gradients = self._pull_back(outputs, 1.0)
+        gradients = self.pull_back(1.0)
         return value, gradients[0] if self.request.single else gradients
 
     def notes(self) -> list[str]:
-        lines = []
-        for function, why in self.recorder.notes.values():
-            where = f"\n    {why.position}: {why.position.text}" if why and why.position else ""
-            outcome = f"general, because {why.reason}{where}" if why else "compiled"
-            if not str(function.__module__).startswith("s2sad."):
-                lines.append(f"{title_of(function)}: {outcome}")
-        return lines
+        found = self.recorder.notes.values()
+        return [note_on(function, why) for function, why in found if not function.__module__.startswith("s2sad.")]
 
-    def _record(self) -> tuple[Any, Any]:
-        """The function's result, and the leaves of the part that is differentiated."""
+    def _record(self) -> Any:
         try:
-            value = self._call([self._enter(argument) for argument in self.arguments])
+            values = [self._enter(argument) for argument in self.arguments]
+            args = tuple(value for value, a in zip(values, self.arguments, strict=True) if not a.keyword)
+            kwargs = {a.name: value for value, a in zip(values, self.arguments, strict=True) if a.keyword}
+            with self.recorder.using(self.recording):
+                value = self.invoke(args, kwargs)
             output = self._output(value)
-            outputs, value = pinned(output, "the result"), self.inputs.detached(value)
+            self.outputs, value = pinned(output, "the result"), self.inputs.detached(value)
         finally:
             self.inputs.restore()
         self.inputs.require_separate(self.recording.statics)
         map_leaves(lambda *_: None, output, "the result", rest=self._require_no_derivative)
-        if self.tracked and not self.recording.reaches(output):
-            warnings.warn(CONSTANT_RESULT.format(self.function.__name__), RuntimeWarning, stacklevel=5)
-        return value, outputs
+        if self.tracked and not self.recording.reaches(output) and not self.request.inner:
+            _warn(CONSTANT_RESULT.format(self.recorder.start.function))
+        return value
 
     def _enter(self, argument: Argument) -> Any:
         name, example = argument.name, argument.example
@@ -102,59 +117,171 @@ class GeneralCall:
         return value
 
     def _track(self, leaf: Any, selection: Any, text: str) -> Any:
-        copy = self.inputs.copy(leaf, text) if isinstance(leaf, np.ndarray) else buffers.distinct(leaf)
+        recording = self.recording
+        copy = self.inputs.copy(leaf, text) if isinstance(leaf, np.ndarray) else recording.apply(buffers.distinct, leaf)
         if selection is not None:
-            self.recording.add(copy)
-            if isinstance(self.recording, Tangents):
-                self.recording.tangents.set(copy, buffers.direction_like(leaf, selection, f"d{text}"))
+            recording.vary(copy)
+            if isinstance(recording, Tangents):
+                recording.tangents.set(copy, buffers.direction_like(leaf, selection, f"d{text}"))
         return copy
-
-    def _call(self, values: list[Any]) -> Any:
-        args = tuple(value for value, a in zip(values, self.arguments, strict=True) if not a.keyword)
-        kwargs = {a.name: value for value, a in zip(values, self.arguments, strict=True) if a.keyword}
-        source_of(self.function)
-        try:
-            with deep_recursion():
-                value = self.recorder.step_through(self.function, args, kwargs)
-            if self.recording.reaches(self.recorder.handed_to_threads):
-                self.recorder.refuse(THREADED, THREADED_ADVICE)
-            return value
-        finally:
-            # A closure or a generator that outlives the call must not go on recording.
-            self.recorder.recording = Tape()
-            if self.recorder.refusal:
-                raise self.recorder.refusal
 
     def _output(self, value: Any) -> Any:
         if self.request.has_aux and not (isinstance(value, tuple | list) and len(value) == 2):
-            raise TypeError(f"with has_aux=True, {self.function.__name__} must return a pair: (value, auxiliary data)")
+            name = self.recorder.start.function
+            raise TypeError(f"with has_aux=True, {name} must return a pair: (value, auxiliary data)")
         return value[0] if self.request.has_aux else value
 
     def _require_no_derivative(self, leaf: Any) -> None:
-        if self.recording.reaches(leaf):
+        if self.recording.varies(leaf):
             reason = f"the result holds derivatives inside a {type(leaf).__name__}"
             raise DifferentiationError(reason, advice="Return numbers, arrays or containers of them.")
 
-    def _pull_back(self, outputs: Any, cotangent: Any) -> tuple[Any, ...]:
-        adjoints = Derivatives()
+    def _seeded(self, tree: Any, given: Any, text: str) -> Derivatives:
+        derivatives = self.recording.new_derivatives()
 
-        def seed(leaf: Any, given: Any, text: str) -> None:
-            direction = buffers.direction_like(leaf, given, text)
+        def seed(leaf: Any, part: Any, text: str) -> None:
+            direction = buffers.direction_like(leaf, part, text)
+            if isinstance(self.recording, Nested) and self.recording.reaches(part):
+                direction = self.recording.apply(
+                    buffers.derivative_like, self.recording.apply(np.asarray, part), direction
+                )
             if self.recording.holds(leaf):
-                adjoints.add(leaf, direction)
+                derivatives.add(leaf, direction)
 
-        map_leaves(seed, outputs, "cotangent", cotangent)
-        assert isinstance(self.recording, Tape)
+        map_leaves(seed, tree, text, given)
+        return derivatives
+
+    def _sweep(self, sweep: Callable[[Derivatives], None], derivatives: Derivatives) -> None:
         try:
-            self.recording.sweep(adjoints)
+            sweep(derivatives)
         except TypeError as error:
             if type(error).__name__ != checks.NotDifferentiable.__name__:
                 raise
             raise DifferentiationError(str(error), self.recorder.start) from None
+
+    @structural
+    def pull_back(self, cotangent: Any) -> tuple[Any, ...]:
+        assert isinstance(self.recording, Tape)
+        self._sweep(self.recording.sweep, adjoints := self._seeded(self.outputs, cotangent, "cotangent"))
         return tuple(self._read(adjoints, self.tracked[name]) for name in self.wrt)
+
+    @structural
+    def push_forward(self, given: tuple[Any, ...]) -> Any:
+        assert isinstance(self.recording, TwoWayTape)
+        tangents = self._seeded(tuple(self.tracked[name] for name in self.wrt), given, "tangents")
+        self._sweep(self.recording.sweep_forwards, tangents)
+        return self._tangents(tangents)
+
+    def _tangents(self, tangents: Derivatives) -> Any:
+        found = self._read(tangents, self.outputs)
+        if self.recorder.doubts and any(np.isnan(each).any() for each in numbers_in([found])):
+            raise self.recorder.doubts[0]
+        return found
 
     def _read(self, derivatives: Derivatives, tree: Any) -> Any:
         def read(leaf: Any, *_: Any) -> Any:
-            return buffers.derivative_like(derivatives.get(leaf) if self.recording.holds(leaf) else None, leaf)
+            d = derivatives.get(leaf) if self.recording.holds(leaf) else None
+            return self.recording.apply(buffers.derivative_like, d, leaf)
 
         return map_leaves(read, tree, "")
+
+
+def _warn(message: str) -> None:
+    """At the user's call, however many of s2sad's own functions lie between."""
+    names = (str(frame.f_globals.get("__name__")) for frame, _ in traceback.walk_stack(sys._getframe()))
+    warnings.warn(message, RuntimeWarning, next(i for i, name in enumerate(names, 1) if not name.startswith("s2sad.")))
+
+
+def note_on(function: types.FunctionType, why: DifferentiationError | None) -> str:
+    where = f"\n    {why.position}: {why.position.text}" if why and why.position else ""
+    return f"{title_of(function)}: {f'general, because {why.reason}{where}' if why else 'compiled'}"
+
+
+def new_recorder(function: types.FunctionType, recording: Recording) -> Recorder:
+    load_templates()
+    return Hooks(recording, position_in(function.__code__))
+
+
+def recorded(recorder: Recorder, run: Callable[[], Any]) -> Any:
+    """Run to the end, and raise what the user's own `except` may have swallowed."""
+    recording = recorder.recording
+    try:
+        with deep_recursion():
+            value = run()
+        if recording.reaches(recorder.handed_to_threads):
+            recorder.refuse(THREADED, THREADED_ADVICE)
+    finally:
+        if failure := recording.failure or recorder.refusal:
+            raise failure
+    if recorder.kept_whole and not isinstance(recording, Tangents):
+        _warn(KEPT_WHOLE.format(recorder.kept_whole))
+    return value
+
+
+def outermost(call: Call, request: Request, why: DifferentiationError, f: Callable[..., Any]) -> GeneralCall:
+    """`f` is the call's function with the request's inner operators applied."""
+    recording = {Mode.TANGENT: Tangents, Mode.LINEAR: TwoWayTape}.get(request.mode, Tape)()
+    recording.checkpoint = request.checkpoint
+    # Outside the call the recorder is idle, so that a closure or a generator that outlives it records nothing.
+    recorder = new_recorder(call.function, Tape())
+    recorder.notes[call.function.__code__] = (call.function, why)
+    recorder.kept_whole = why if request.checkpoint else None
+    recorder.expect_refusals(why)
+
+    def invoke(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        source_of(call.function)
+        if request.inner:
+            return recorded(recorder, lambda: recorder.call(f, *args[request.bound :], **kwargs))
+        return recorded(recorder, lambda: recorder.step_through(call.function, args, kwargs))
+
+    return GeneralCall(recorder, recording, invoke, call.arguments, call.wrt, request)
+
+
+def in_place(thunk: Callable[[], Any], arrays: list[Any]) -> GeneralCall:
+    """The gradient with respect to arrays themselves, wherever the function comes upon them."""
+    recording, recorder = Tape(), new_recorder(callee_of(thunk).function, Tape())
+    recorder.recording.statics.escaped = True
+
+    def invoke(*_: Any) -> Any:
+        return recorded(recorder, lambda: recorder.call(thunk))
+
+    request = Request(Mode.GRADIENT, single=True)
+    return _InPlace(recorder, recording, invoke, [Argument("params", arrays, EVERY_LEAF)], ["params"], request)
+
+
+class _InPlace(GeneralCall):
+    def _track(self, leaf: Any, selection: Any, text: str) -> Any:
+        self.inputs.lend(leaf, text)
+        self.recording.vary(leaf)
+        return leaf
+
+
+def _nested(mode: Mode, method: Any, recorder: Recorder, at: Point, *given: Any) -> Any:
+    """One of the three methods of a point, called by code that is being recorded."""
+    if not at.recipe.backend.compiles:
+        return recorder.step_through(method, (at, *given), {})
+    push, pull = given if mode is Mode.LINEAR else (mode is Mode.TANGENT, mode is Mode.GRADIENT)
+    selections = dict(zip(at.places, given[0] if mode is Mode.TANGENT else [EVERY_LEAF] * len(at.places), strict=True))
+    values: dict[Any, Any] = dict(enumerate(at.args)) | at.kwargs
+    names = {place: place if isinstance(place, str) else f"argument {place}" for place in values}
+    arguments = [Argument(names[at], value, selections.get(at), isinstance(at, str)) for at, value in values.items()]
+    recording = Nested(recorder, push=push, pull=pull)
+
+    def invoke(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        return recorder.call(at.function, *args, **kwargs)
+
+    request = Request(mode, at.recipe.has_aux, inner=(at.recipe,))
+    result, found = GeneralCall(recorder, recording, invoke, arguments, [names[p] for p in at.places], request).run()
+    if mode is not Mode.LINEAR:
+        return result, found
+    return result, found[0] if push else None, found[1] if pull or not found[0] else None
+
+
+calls.TREATED.update(
+    (method, functools.partial(_nested, mode, method))
+    for method, mode in {
+        Point.gradient: Mode.GRADIENT,
+        Point.pushforward: Mode.TANGENT,
+        Point.linearise: Mode.LINEAR,
+    }.items()
+)

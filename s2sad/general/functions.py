@@ -36,6 +36,10 @@ GENERATED_METHODS = {"__eq__", "__lt__", "__le__", "__gt__", "__ge__", "__repr__
 KEEP_NO_NUMBERS = {"numpy", "scipy", *sys.stdlib_module_names}
 """The functions of these libraries compute from their arguments alone."""
 CONCURRENT = {"threading", "queue", "concurrent", "multiprocessing", "asyncio"}
+STEPPED: tuple[str, ...] = ("s2sad.api.operators", "s2sad.backends", "s2sad.points", "s2sad.wrappers")
+STEPPED += tuple(f"s2sad.templates.{name}" for name in ("lazy", "matrices_of_maps", "operators", "rules"))
+"""These are mostly reached after the compiler has refused the user's function, and would only be refused again."""
+FAILED = object()
 THREADED = "this hands differentiated values to another thread or process, which is not recorded"
 THREADED_ADVICE = "Use a plain loop here, or take the derivative inside each task."
 
@@ -82,50 +86,60 @@ def _call_python(recorder: Recorder, function: types.FunctionType, args: Argumen
     if id(function) in SHOWING or library == logging.__name__:
         return function(*text.shown(recorder, args), **kwargs)
     if is_engine(function) or is_template_code(function) or is_library(function):
-        finds_one = recording.escaped and library not in KEEP_NO_NUMBERS and library != "s2sad"
+        finds_one = recording.escaped and library not in KEEP_NO_NUMBERS
         if not finds_one and not recording.reaches(*args, kwargs, function):
             if library in CONCURRENT:
                 recorder.handed_to_threads += [*args[1:], kwargs]
             return untouched(recorder, function, args, kwargs)
         if library in CONCURRENT:
             recorder.refuse(THREADED, THREADED_ADVICE)
-        if is_engine(function):
-            recorder.refuse("a derivative of a derivative is not supported yet", "Differentiate only the outer one.")
+        if function.__globals__["__name__"].startswith(STEPPED):
+            return step_through(recorder, function, args, kwargs)
+        if is_engine(function) and not is_template_code(function):
+            recorder.refuse(f"s2sad's {function.__qualname__} cannot be differentiated", "Call it outside.")
     code = function.__code__
-    outcome = recorder.uncompilable.get((code.co_filename, code.co_name)) or _compile(recorder, function, args, kwargs)
-    if isinstance(outcome, Pair) and outcome.takes_on_trust and (recorder.shown or recording.escaped):
-        outcome = DifferentiationError("it could come upon a derivative in text or in a global")
+    outcome = recorder.uncompilable.get((code.co_filename, code.co_name)) or compile_call(
+        recorder, function, args, kwargs
+    )
     if isinstance(outcome, Pair):
         recorder.notes.setdefault(code, (function, None))
-        return _run_pair(recorder, outcome, function, args, kwargs)
+        if (result := run_pair(recorder, outcome, function, args, kwargs)) is not FAILED:
+            return result
+        return step_through(recorder, function, args, kwargs)
     if recorder.notes.get(code, (None, None))[1] is None:
         recorder.notes[code] = (function, outcome)
     return step_through(recorder, function, args, kwargs)
 
 
-def _compile(recorder: Recorder, function: types.FunctionType, args: Arguments, kwargs: Keywords) -> pairs.Outcome:
+def compile_call(
+    recorder: Recorder, function: types.FunctionType, args: Arguments, kwargs: Keywords, subject: Any = None
+) -> pairs.Outcome:
+    """A function that only forwards its arguments has a list of pairs for each `subject`."""
     code, recording = function.__code__, recorder.recording
     try:
-        signature = Signature(recording.mode, argument_names(code, len(args), tuple(kwargs)), len(args))
+        names = argument_names(code, len(args), tuple(kwargs))
     except TypeError as error:
         return DifferentiationError(str(error))
-    outcome = pairs.find((code, code.co_filename), function, signature, (*args, *kwargs.values()), recording)
+    signature = Signature(recording.mode, names, len(args), checkpoint=recording.checkpoint)
+    outcome = recording.find((code, code.co_filename, subject), function, signature, (*args, *kwargs.values()))
+    if isinstance(outcome, Pair) and outcome.takes_on_trust and (recorder.shown or recording.escaped):
+        return DifferentiationError("it could come upon a derivative in text or in a global")
     if isinstance(outcome, DifferentiationError):
         recorder.expect_refusals(outcome)
     return outcome
 
 
-def _run_pair(recorder: Recorder, pair: Pair, function: types.FunctionType, args: Arguments, kwargs: Keywords) -> Any:
+def run_pair(recorder: Recorder, pair: Pair, function: types.FunctionType, args: Arguments, kwargs: Keywords) -> Any:
+    """After FAILED the call is made step by step, which leaves the arguments half written as a plain call would."""
     try:
-        return recorder.recording.run(pair, function, (*args, *kwargs.values()))
+        return recorder.recording.record(pair, function, (*args, *kwargs.values())).result
     except Exception as error:
         if not pair.summary.repeatable:
             located = pair.loaded.located(error)
             if isinstance(located, DifferentiationError):
                 recorder.refuse(located.reason, located.advice)
             raise located from None
-    # Run again step by step, which leaves the arguments half written as a plain call would.
-    return step_through(recorder, function, args, kwargs)
+    return FAILED
 
 
 def step_through(recorder: Recorder, function: Any, args: Arguments, kwargs: Keywords) -> Any:

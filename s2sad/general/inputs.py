@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+import operator
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from s2sad.errors import DifferentiationError
-from s2sad.general.leaves import arrays_in, map_leaves
+from s2sad.general.recording import Recording
 from s2sad.general.statics import Statics
 from s2sad.ir.kinds import is_number
 from s2sad.templates import buffers
+from s2sad.trees import arrays_in, map_leaves
 
 
 @dataclass(frozen=True)
@@ -30,20 +32,21 @@ class _Input:
 
 
 class Inputs:
-    def __init__(self) -> None:
+    def __init__(self, recording: Recording) -> None:
+        self._recording = recording
         self._inputs: list[_Input] = []
         self._changed: list[_Input] = []
 
     def copy(self, array: Any, name: str) -> Any:
         """An array with memory of its own, as one that is tracked needs."""
-        copy = buffers.private_copy(array)
+        copy = self._recording.apply(buffers.private_copy, array)
         self._inputs.append(_Input(name, array, copy, array, borrowed=False))
         return copy
 
     def lend(self, tree: Any, name: str) -> None:
         """The function gets these arrays themselves, since the objects that hold them cannot be copied."""
         for array in filter(is_number, arrays_in(tree)):
-            before = array.copy() if array.flags.writeable else array
+            before = self._recording.apply(np.copy, array) if array.flags.writeable else array
             self._inputs.append(_Input(name, array, array.view(), before, borrowed=True))
 
     def detached(self, value: Any) -> Any:
@@ -52,15 +55,18 @@ class Inputs:
 
         def own(leaf: Any, *_: Any) -> Any:
             is_borrowed = isinstance(leaf, np.ndarray) and any(np.may_share_memory(leaf, other) for other in borrowed)
-            return leaf.copy(order="K") if is_borrowed else leaf
+            return self._recording.apply(np.copy, leaf) if is_borrowed else leaf
 
         unchanged = not borrowed or all(own(array) is array for array in arrays_in(value))
         return value if unchanged else map_leaves(own, value, "the result", rest=own)
 
     def restore(self) -> None:
         self._changed = [each for each in self._inputs if each.borrowed and each.changed]
-        for each in self._changed:
-            each.given[...] = each.before
+        for each in self._inputs:
+            # Where an enclosing derivative is being taken, a write can change that and leave the numbers alone.
+            tracked = self._recording.outer and each.borrowed and self._recording.holds(each.given)
+            if each.given.flags.writeable and (tracked or any(each is other for other in self._changed)):
+                self._recording.apply(operator.setitem, each.given, ..., each.before)
         self._changed += [each for each in self._inputs if not each.borrowed and each.changed]
 
     def require_separate(self, statics: Statics) -> None:

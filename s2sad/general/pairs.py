@@ -19,9 +19,10 @@ from s2sad.compilation import compiled, refused
 from s2sad.errors import CacheMiss, DifferentiationError
 from s2sad.frontend.assumptions import Assumptions
 from s2sad.frontend.context import Oracle
-from s2sad.frontend.entry import FUNCTION_PARAMETER, Argument, Call
+from s2sad.frontend.entry import Argument, Call
 from s2sad.frontend.opaque import name_of
 from s2sad.general.tracking import Tracker
+from s2sad.generated import FUNCTION_PARAMETER
 from s2sad.ir.kinds import is_number
 from s2sad.ir.nodes import Symbol
 from s2sad.ir.walk import leaves, ops
@@ -76,7 +77,7 @@ def find(
     try:
         product = _product(key, function, signature, values, tracker)
     except CacheMiss as miss:
-        tracker.failure = getattr(tracker, "failure", None) or miss  # type: ignore[attr-defined]
+        tracker.failure = getattr(tracker, "failure", None) or miss
         raise
     applies = product.conditions.predicate([*signature.names, FUNCTION_PARAMETER, TRACKER])
     if not applies(*values, function, tracker):

@@ -20,6 +20,7 @@ from s2sad.general.recorder import Recorder
 from s2sad.ir.kinds import is_number
 from s2sad.registry import Aliasing, Style, templates_of
 from s2sad.request import Mode
+from s2sad.signatures import call_of
 from s2sad.templates.checks import NotDifferentiable
 from s2sad.templates.syntax import assign
 
@@ -29,11 +30,7 @@ ANY_INTEGER = {operator.getitem, operator.setitem, operator.add, operator.sub, o
 """Their integers are data, so one pair serves for every value."""
 
 
-def _apply(function: Any, /, *args: Any, **kwargs: Any) -> Any:
-    return function(*args, **kwargs)
-
-
-_APPLY: Any = _apply
+_APPLY: Any = call_of
 
 
 @functools.cache
@@ -45,7 +42,7 @@ def _signature(mode: Mode, count: int, keywords: tuple[str, ...], constants: boo
 def find(recorder: Recorder, function: Any, args: Arguments, kwargs: Keywords) -> pairs.Outcome:
     recording = recorder.recording
     signature = _signature(recording.mode, len(args), tuple(kwargs), function not in ANY_INTEGER)
-    return pairs.find(function, _APPLY, signature, (function, *args, *kwargs.values()), recording)
+    return recording.find(function, _APPLY, signature, (function, *args, *kwargs.values()))
 
 
 def apply(recorder: Recorder, function: Any, args: Arguments, kwargs: Keywords) -> Any:
@@ -68,7 +65,7 @@ def apply(recorder: Recorder, function: Any, args: Arguments, kwargs: Keywords) 
     if isinstance(pair, DifferentiationError):
         return _from_source(recorder, function, args, kwargs, pair)
     try:
-        return recorder.recording.run(pair, _APPLY, (function, *args, *kwargs.values()))
+        return recorder.recording.record(pair, _APPLY, (function, *args, *kwargs.values())).result
     except Exception as error:
         failure = error
     fail(recorder, function, args, kwargs, failure)

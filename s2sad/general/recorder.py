@@ -5,7 +5,6 @@ from __future__ import annotations
 import abc
 import contextlib
 import inspect
-import linecache
 import types
 from collections.abc import Iterator
 from typing import Any, NoReturn
@@ -16,6 +15,7 @@ from s2sad.general.objects import INERT, SCALARS
 from s2sad.general.recording import Recording
 from s2sad.general.rewriting import is_rewritten
 from s2sad.registry import TEMPLATE_PACKAGE
+from s2sad.signatures import position_in
 
 NO_RULE = "Express it with functions that `s2sad rules` lists, or keep it away from the differentiated values."
 KEYED = "a lookup is keyed by a differentiated number, so what it finds may be a stored result with no derivative"
@@ -34,6 +34,8 @@ class Recorder(abc.ABC):
         """The magnitudes of the tracked numbers that were turned into text."""
         self.doubts: list[DifferentiationError] = []
         """Forward mode gives a NaN tangent to a value that has no derivative. These say why, if a result gets one."""
+        self.kept_whole: DifferentiationError | None = None
+        """Why something that was to be recomputed is recorded instead."""
         self.handed_to_threads: list[Any] = []
         self.expanding: set[Any] = set()
         """The primitives that are running from their source."""
@@ -59,8 +61,7 @@ class Recorder(abc.ABC):
             frame = frame.f_back
         position = None
         for frame in reversed(frames):
-            file, line = frame.f_code.co_filename, frame.f_lineno
-            position = Position(file, line, frame.f_code.co_name, linecache.getline(file, line).strip(), position)
+            position = position_in(frame.f_code, frame.f_lineno, position)
         return position or self.start
 
     def refuse(self, reason: str, advice: str = NO_RULE) -> NoReturn:

@@ -5,23 +5,60 @@ from __future__ import annotations
 import abc
 import types
 from collections.abc import Callable, Sequence
-from typing import Any, ClassVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from s2sad.general import pairs
 from s2sad.general.derivatives import Derivatives, Element, Place
 from s2sad.general.objects import SCALARS, owner
-from s2sad.general.pairs import Pair
+from s2sad.general.pairs import Outcome, Pair, Signature
 from s2sad.general.tracking import Tracker
+from s2sad.registry import structural
 from s2sad.request import Mode
+from s2sad.templates import buffers
+from s2sad.templates import matrices_of_maps as maps
+
+Linear = Callable[[Sequence[Any]], Sequence[Any]]
+
+
+class Step(NamedTuple):
+    """The outputs are the written inputs and the carriers. A target is an output, or None for a view of an input."""
+
+    result: Any
+    sources: list[Place]
+    targets: list[Place]
+    outputs: list[Any]
 
 
 class Recording(Tracker, abc.ABC):
-    mode: ClassVar[Mode]
+    mode: Mode
+    """The pairs that it needs."""
+    label: str
+    """The same, quick to hash."""
 
     def __init__(self) -> None:
         super().__init__()
         self._pinned: dict[int, tuple[Any, Any]] = {}
+        self.outer: Recording | None = None
+        self.checkpoint = False
+
+    def varies(self, *roots: Any) -> bool:
+        """Whether these reach a derivative of this level. They may reach only those of enclosing ones."""
+        return self.reaches(*roots)
+
+    def vary(self, value: Any) -> None:
+        self.add(value)
+
+    def apply(self, function: Any, /, *args: Any, **kwargs: Any) -> Any:
+        """Do some of this level's own work, where any enclosing level can see it."""
+        return function(*args, **kwargs)
+
+    def new_derivatives(self) -> Derivatives:
+        return Derivatives()
+
+    def find(self, key: Any, function: types.FunctionType, signature: Signature, values: tuple[Any, ...]) -> Outcome:
+        return pairs.find(key, function, signature, values, self)
 
     def element(self, array: Any, index: Any) -> Element:
         """An element of a view that keeps its shape, since code may assign to `array.shape` later."""
@@ -41,6 +78,27 @@ class Recording(Tracker, abc.ABC):
     def on_scalars(self, entry: Callable[..., Any], function: Any, args: tuple[Any, ...], wrt: Sequence[int]) -> Any:
         """The short way through a pair that takes scalars and gives at most one."""
 
+    def linear(self, push: Linear | None, pull: Linear, sources: list[Place], targets: list[Place]) -> None:
+        """Give the targets a derivative by a rule that is no pair's. Each function takes and gives a list."""
+        for target in targets:
+            self.add(target)
+        self._rule(push, pull, [source if self.holds(source) else None for source in sources], _fixed(sources), targets)
+
+    @abc.abstractmethod
+    def _rule(
+        self, push: Linear | None, pull: Linear, sources: list[Place], primals: list[Any], targets: list[Place]
+    ) -> None: ...
+
+    def _pushforward(self, push: Linear | None, pull: Linear, primals: list[Any], targets: list[Place]) -> Linear:
+        """One that takes zeros of the right shape for what is not tracked, and that exists even without `push`."""
+        like = _fixed(targets)
+
+        def filled(tangents: Sequence[Any]) -> Any:
+            given = [self.apply(buffers.derivative_like, *pair) for pair in zip(tangents, primals, strict=True)]
+            return push(given) if push else self.apply(maps.transposed, _Callback(pull), like, primals, given)
+
+        return filled
+
     @abc.abstractmethod
     def _call(self, pair: Pair, values: tuple[Any, ...], function: Any, sources: list[Place]) -> Any: ...
 
@@ -52,7 +110,7 @@ class Recording(Tracker, abc.ABC):
             return [item if self.holds(item) else None for item in value]
         return value
 
-    def run(self, pair: Pair, function: types.FunctionType, values: tuple[Any, ...]) -> Any:
+    def record(self, pair: Pair, function: types.FunctionType | None, values: tuple[Any, ...]) -> Step:
         summary, inputs = pair.summary, pair.read_inputs(*values, function)
         sources = [self.place(inputs[i]) for i in summary.tracked]
         result, finals, carriers, derivative = self._call(pair, values, function, sources)
@@ -63,6 +121,7 @@ class Recording(Tracker, abc.ABC):
         for i, final in zip(summary.written, finals, strict=True):
             inputs[i][...] = final
         outputs = [*(inputs[i] for i in summary.written_tracked), *carriers]
+        targets = []
         if outputs:
             # A view of an input needs no step of its own: it has that input's shadow.
             old = {id(owner(each)) for each in _arrays(inputs)}
@@ -72,7 +131,15 @@ class Recording(Tracker, abc.ABC):
                 if target is not None:
                     self.add(target)
             self._step(derivative, sources, targets, outputs)
-        return result
+        return Step(result, sources, targets, outputs)
+
+
+class _Callback(NamedTuple):
+    function: Linear
+
+    @structural
+    def __call__(self, ds: Sequence[Any]) -> list[Any]:
+        return list(self.function(ds))
 
 
 def _arrays(inputs: tuple[Any, ...]) -> list[Any]:
@@ -91,7 +158,7 @@ def _zeros(value: Any) -> Any:
 
 
 class Tape(Recording):
-    mode = Mode.PULLBACK
+    mode, label = Mode.PULLBACK, "pullback"
 
     def __init__(self) -> None:
         super().__init__()
@@ -114,6 +181,11 @@ class Tape(Recording):
 
     def _step(self, derivative: Any, sources: list[Place], targets: list[Place], outputs: list[Any]) -> None:
         self._steps.append((derivative, _fixed(sources), _fixed(targets), outputs))
+
+    def _rule(
+        self, push: Linear | None, pull: Linear, sources: list[Place], primals: list[Any], targets: list[Place]
+    ) -> None:
+        self._step(pull, sources, targets, _fixed(targets))
 
     def sweep(self, adjoints: Derivatives) -> None:
         scalars = adjoints.scalars
@@ -141,8 +213,60 @@ def _fixed(places: list[Place]) -> list[Place]:
     return [np.ndarray.view(place, np.ndarray) if isinstance(place, np.ndarray) else place for place in places]
 
 
+class TwoWayTape(Tape):
+    """A tape that can also be run forwards, any number of times."""
+
+    mode, label = Mode.LINEAR, "linear"
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._forwards: list[tuple[Linear | None, Any, Any]] = []
+        self.pushes = True
+        """False once a step has only a backward rule, which makes running forwards slow."""
+
+    def move(self, source: Place, target: Place) -> None:
+        super().move(source, target)
+        self._forwards.append((None, source, target))
+
+    def on_scalars(self, entry: Callable[..., Any], function: Any, args: tuple[Any, ...], wrt: Sequence[int]) -> Any:
+        result, _, carriers, (push, pull) = entry(function, *args)
+        if carriers:
+            self.scalars[id(result)] = result
+            self._steps.append((pull, args, result, wrt))
+            self._forwards.append((push, [args[i] for i in wrt], [result]))
+        return result
+
+    def _step(self, derivative: Any, sources: list[Place], targets: list[Place], outputs: list[Any]) -> None:
+        push, pull = derivative
+        super()._step(pull, sources, targets, outputs)
+        self._forwards.append((push, _fixed(sources), _fixed(targets)))
+        self.pushes &= push is not None
+
+    def _rule(
+        self, push: Linear | None, pull: Linear, sources: list[Place], primals: list[Any], targets: list[Place]
+    ) -> None:
+        self._step((self._pushforward(push, pull, primals, targets), pull), sources, targets, _fixed(targets))
+        self.pushes &= push is not None
+
+    def sweep_forwards(self, tangents: Derivatives) -> None:
+        for push, sources, targets in self._forwards:
+            if type(targets) is list:
+                assert push
+                _set_all(tangents, targets, push([tangents.get(source) for source in sources]))
+            else:
+                tangents.set(targets, 0.0 if sources is None else tangents.get(sources))
+
+
+def _set_all(tangents: Derivatives, targets: list[Place], found: Sequence[Any]) -> None:
+    # One result may be a view of the old tangent of an array that another result replaces.
+    copies = [tangents.copy(each) if len(targets) > 1 and each is not None else each for each in found]
+    for target, tangent in zip(targets, copies, strict=True):
+        if target is not None:
+            tangents.set(target, 0.0 if tangent is None else tangent)
+
+
 class Tangents(Recording):
-    mode = Mode.TANGENT
+    mode, label = Mode.TANGENT, "tangent"
 
     def __init__(self) -> None:
         super().__init__()
@@ -164,8 +288,10 @@ class Tangents(Recording):
         return pair.loaded.entry(*(*values, tangents, function)[: pair.loaded.count])
 
     def _step(self, derivative: Any, sources: list[Place], targets: list[Place], outputs: list[Any]) -> None:
-        # One result may be a view of the old tangent of an array that another result replaces.
-        tangents = [np.copy(each) if len(targets) > 1 and each is not None else each for each in derivative]
-        for target, tangent in zip(targets, tangents, strict=True):
-            if target is not None:
-                self.tangents.set(target, 0.0 if tangent is None else tangent)
+        _set_all(self.tangents, targets, derivative)
+
+    def _rule(
+        self, push: Linear | None, pull: Linear, sources: list[Place], primals: list[Any], targets: list[Place]
+    ) -> None:
+        tangents = [self.tangents.get(source) for source in sources]
+        _set_all(self.tangents, targets, self._pushforward(push, pull, primals, targets)(tangents))

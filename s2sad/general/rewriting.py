@@ -62,7 +62,8 @@ def rewritten(source: Source, original: types.CodeType) -> types.CodeType:
     flags = __future__.annotations.compiler_flag
     code = compile(ast.fix_missing_locations(module), source.file, "exec", flags, dont_inherit=True)
     for _ in range(3):
-        code = next(constant for constant in code.co_consts if isinstance(constant, types.CodeType))
+        inner = (constant for constant in code.co_consts if isinstance(constant, types.CodeType))
+        code = next(each for each in inner if each.co_name != "__annotate__")
     return _renamed(code, code.co_qualname, original.co_qualname).replace(co_name=original.co_name)
 
 
@@ -128,7 +129,11 @@ class _Rewriter(ast.NodeTransformer):
         return node
 
     def visit_BinOp(self, node: ast.BinOp) -> Any:
-        return _hook("binary", node, OPERATORS[type(node.op)], self.visit(node.left), self.visit(node.right))
+        left, right = self.visit(node.left), self.visit(node.right)
+        squares = isinstance(node.op, ast.Pow) and isinstance(right, ast.Constant) and right.value == 2
+        if squares and isinstance(left, ast.Call) and getattr(left.func, "attr", "") == "call":
+            return _hook("squared", node, right, *left.args, keywords=left.keywords)
+        return _hook("binary", node, OPERATORS[type(node.op)], left, right)
 
     def _test(self, node: ast.expr) -> Any:
         """An expression of which only the truth is used."""

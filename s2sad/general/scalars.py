@@ -26,7 +26,7 @@ def apply_to_two(recorder: Recorder, function: Any, a: Any, b: Any) -> Any:
     if not (first or second):
         return function(a, b)
     exponent = b if function is operator.pow and type(b) is int and abs(b) <= LARGEST_CONSTANT else None
-    return _run(recorder, (type(recording), function, exponent, type(a), type(b), first, second), function, (a, b))
+    return _run(recorder, (recording.label, function, exponent, type(a), type(b), first, second), function, (a, b))
 
 
 def apply(recorder: Recorder, function: Any, args: tuple[Any, ...]) -> Any:
@@ -34,7 +34,7 @@ def apply(recorder: Recorder, function: Any, args: tuple[Any, ...]) -> Any:
     tracked = tuple(map(recording.scalars.__contains__, map(id, args)))
     if True not in tracked:
         return function(*args)
-    return _run(recorder, (type(recording), function, tracked, *map(type, args)), function, args)
+    return _run(recorder, (recording.label, function, tracked, *map(type, args)), function, args)
 
 
 def _run(recorder: Recorder, key: Any, function: Any, args: tuple[Any, ...]) -> Any:

@@ -19,6 +19,8 @@ class Tracker:
         self.memory: dict[int, np.ndarray[Any, Any]] = {}
         """Both keep their objects alive, so that no identity is ever used twice."""
         self.statics = Statics()
+        self.failure: Exception | None = None
+        """A miss in a frozen cache, kept so that the user's own `except` cannot swallow it."""
 
     def holds(self, value: Any) -> bool:
         """Whether a number, an array, or a flat list of them carries a derivative."""

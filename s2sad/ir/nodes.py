@@ -17,6 +17,8 @@ from s2sad.registry import Aliasing, Template
 Operand = Any
 Extent = frozenset[int]
 _tokens = itertools.count()
+QUIET = (("all", "ignore"),)
+"""The `np.errstate` of code whose warnings are not the user's."""
 
 
 def new_extent() -> Extent:
@@ -223,6 +225,10 @@ class Program:
     """The parameters that its derivative adds, for tangents or a cotangent."""
     operators: tuple[str, ...] = ()
     """The operators that were applied to the named function to give this one, outermost first."""
+    level: int = 1
+    """How many differentiations await it, its own included."""
+    checkpoint: bool = False
+    """Reverse mode repeats its outermost loops piece by piece, instead of keeping every step."""
 
 
 @dataclass(eq=False)
@@ -231,3 +237,14 @@ class Subroutine:
 
     name: str
     program: Program = field(init=False)
+
+
+@dataclass(eq=False)
+class Rule:
+    """A user's backward function. Its call's operands are two tuples: the varied, and those that it reads."""
+
+    name: str
+    reads: list[Var]
+    cotangents: list[Var]
+    body: Block
+    result: tuple[Operand, ...]

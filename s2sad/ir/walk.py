@@ -42,7 +42,7 @@ def _parts(operand: Operand) -> Iterable[Operand]:
         return operand
     if isinstance(operand, slice):
         return (operand.start, operand.stop, operand.step)
-    return (operand if isinstance(operand, dict) else operand.fields).values()  # type: ignore[no-any-return]
+    return (operand if isinstance(operand, dict) else operand.fields).values()
 
 
 def leaves(operand: Operand) -> list[Any]:

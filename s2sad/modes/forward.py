@@ -1,7 +1,7 @@
 """Forward mode: a second sweep, in the same order as the primal, that is linear in the tangents.
 
 The tangent of written memory is written alike, and each view is taken of it too. The sweep reads primal
-variables freely; `stacks` later carries those across.
+variables freely; `interleaving` or `stacks` later brings it to them.
 """
 
 from __future__ import annotations
@@ -15,6 +15,7 @@ from s2sad.ir.kinds import INT, Kind
 from s2sad.ir.nodes import Block, Carry, Effect, If, Loop, Merge, Op, Operand, Origin, Phase, Program, Var
 from s2sad.ir.walk import operand_kind, statements
 from s2sad.modes import rules
+from s2sad.modes.markers import drop_recomputation
 from s2sad.modes.shadows import is_view, stored_items
 from s2sad.modes.splicer import derivative_kind, name_after, shadow_kind
 from s2sad.modes.sweep import Sweep
@@ -24,6 +25,7 @@ from s2sad.templates import buffers, syntax
 class Forward(Sweep):
     def __init__(self, program: Program, outputs: Operand) -> None:
         """Rewrites the program's body into the primal sweep."""
+        drop_recomputation(program)
         super().__init__(program, outputs)
         self.primal = set(statements(program.body))
         self.keep_operands()

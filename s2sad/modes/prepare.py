@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
@@ -12,12 +13,28 @@ from s2sad.analyses.aliases import Aliases
 from s2sad.analyses.liveness import Liveness
 from s2sad.frontend.operators import truth
 from s2sad.ir.kinds import Kind, Number
-from s2sad.ir.nodes import Block, Effect, If, Merge, Op, Operand, Origin, Phase, Program, Var
-from s2sad.ir.walk import frozen, operand_kind, ops, results, rewrite
+from s2sad.ir.nodes import QUIET, Block, Effect, If, Merge, Op, Operand, Origin, Phase, Program, Var
+from s2sad.ir.walk import frozen, operand_kind, ops, results, rewrite, statements
 from s2sad.modes.splicer import Splicer
-from s2sad.registry import Aliasing, Style
+from s2sad.registry import Aliasing, Style, templates_of
 from s2sad.templates import buffers, checks, syntax
+from s2sad.templates.broadcast import unbroadcast
 from s2sad.tidy.dead_code import remove_dead_code, replace_everywhere
+from s2sad.tidy.passes import tidy
+
+
+@contextlib.contextmanager
+def as_primal(program: Program) -> Iterator[None]:
+    """While a program is differentiated, the derivative code inside it is primal code like any other."""
+    inner = [each for each in statements(program.body) if each.origin.phase in (Phase.ADJOINT, Phase.TANGENT)]
+    if inner:
+        tidy(program)
+    origins = {each: each.origin for each in inner}
+    for each in inner:
+        each.origin = Origin(each.origin.position, Phase.PRIMAL, QUIET)
+    yield
+    for each, origin in origins.items():
+        each.origin = origin
 
 
 def prepare(program: Program, outputs: Callable[[], Operand]) -> None:
@@ -163,6 +180,11 @@ def _view_or_copy(op: Op) -> Block:
         return var.op
 
     kind = op.target.kind
+    if op.function is unbroadcast and kind.array:
+        # Derivative code never relies on this being a view.
+        either = version(Aliasing.NEVER, kind)
+        op.target.op = Op((op.target,), np.copy, (either.target,), {}, op.origin, templates_of(np.copy)[0])
+        return [either, op.target.op]
     arrays = Kind.of(*(number for number in kind.numbers if number.rank >= 0)) if kind.numeric else kind
     probe, view, copy = version(Aliasing.NEVER, kind), version(Aliasing.ALWAYS, arrays), version(Aliasing.NEVER, kind)
     splicer = _splicer([probe], op.origin)

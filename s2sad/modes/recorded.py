@@ -9,17 +9,15 @@ import numpy as np
 from s2sad.analyses.activity import Activity
 from s2sad.analyses.aliases import Aliases
 from s2sad.errors import DifferentiationError
-from s2sad.ir.kinds import UNKNOWN
-from s2sad.ir.nodes import Block, Operand, Origin, Phase, Program, Pullback, Symbol, Var
-from s2sad.ir.walk import map_vars, rewrite, vars_in
-from s2sad.modes.entries import finish, new_parameter
-from s2sad.modes.forward import Forward
-from s2sad.modes.prepare import prepare
-from s2sad.modes.reverse import Reverse
-from s2sad.modes.splicer import Splicer, derivative_kind, shadow_kind
+from s2sad.ir.nodes import Operand, Origin, Phase, Program, Symbol, Var
+from s2sad.ir.walk import map_vars, operand_kind, rewrite, vars_in
+from s2sad.modes import raw
+from s2sad.modes.entries import can_push, finish
+from s2sad.modes.prepare import as_primal, prepare
+from s2sad.modes.splicer import Splicer
 from s2sad.registry import Style
 from s2sad.request import Mode
-from s2sad.templates import buffers, checks, syntax
+from s2sad.templates import buffers, checks, sequences
 
 
 @dataclass(frozen=True)
@@ -40,7 +38,40 @@ class Summary:
 
 
 def differentiate_for_recorder(program: Program, mode: Mode, *, overlap: bool) -> Summary:
-    program.deferred, program.guards = mode is Mode.PULLBACK, []
+    program.deferred = mode is not Mode.TANGENT
+    with as_primal(program):
+        summary, outputs = _summarise(program, overlap)
+        pushes = mode is Mode.TANGENT or (mode is Mode.LINEAR and can_push(program))
+        push = raw.pushforward(program, outputs, dense=False) if pushes else None
+        pull = raw.pullback(program, outputs, dense=False) if program.deferred else None
+    if mode is Mode.LINEAR:
+        derivative: Operand = tuple(sweep and sweep.local(program) for sweep in (push, pull))
+    else:
+        derivative = push.inline(program) if push else pull and pull.local(program)
+    program.result = (*program.result, derivative)
+    finish(program, mode)
+    return summary
+
+
+def derivative_alone(program: Program, mode: Mode, *, overlap: bool) -> list[str]:
+    """Rewrite a program to give only its raw tangents or adjoints, in a form that can be differentiated again.
+
+    Gives the texts by which it reads its directions. The adjoint of a list becomes one vector.
+    """
+    with as_primal(program):
+        summary, outputs = _summarise(program, overlap)
+        sweep = (raw.pushforward if mode is Mode.TANGENT else raw.pullback)(program, outputs, dense=False)
+    found, code = sweep.inline(program), Splicer()
+    with code.writing(program.body, Origin(None, Phase.ADJOINT)):
+        program.result = tuple(
+            code.splice(sequences.as_vector, (d,), {}) if operand_kind(d).sequence else d for d in found
+        )
+    finish(program, mode, nested=True)
+    return [f"{sweep.parameter}[{i}]" for i in range(len(summary.tracked if mode is Mode.TANGENT else outputs))]
+
+
+def _summarise(program: Program, overlap: bool) -> tuple[Summary, tuple[Var, ...]]:
+    program.guards = []
     outside = tuple(i for i, each in enumerate(program.inputs) if not each.argument and each.var.kind.array)
     for each in program.inputs:
         each.argument = True
@@ -63,10 +94,7 @@ def differentiate_for_recorder(program: Program, mode: Mode, *, overlap: bool) -
         outside,
         program.repeatable,
     )
-    derivative = _pullback(program, outputs) if mode is Mode.PULLBACK else _tangents(program, outputs)
-    program.result = (*program.result, derivative)
-    finish(program)
-    return summary
+    return summary, outputs
 
 
 def _require_storable(program: Program) -> None:
@@ -99,33 +127,3 @@ def _with_fresh_scalars(program: Program, result: Operand, activity: Activity) -
 def _always_makes_a_number(function: object) -> bool:
     name = getattr(function, "__name__", "")
     return isinstance(function, np.ufunc) or name in ("add", "sub", "mul", "truediv", "neg", "sin", "cos", "exp")
-
-
-def _given(code: Splicer, primal: Var, parameter: str, position: int) -> Var:
-    kind = shadow_kind(primal.kind) if primal.kind.array and primal.kind.ndim else derivative_kind(primal.kind)
-    given: Var = code.emit(syntax.identity, (Symbol(f"{parameter}[{position}]"),), kind=kind)
-    given.extent = primal.extent
-    return given
-
-
-def _pullback(program: Program, outputs: tuple[Var, ...]) -> Var:
-    sweep, parameter = Reverse(program, outputs), new_parameter(program, "cotangents")
-    with sweep.code.writing(sweep.backward, Origin(None, Phase.ADJOINT)):
-        for i, output in enumerate(outputs):
-            sweep.accumulate(output, _given(sweep.code, output, parameter, i))
-        sweep.run()
-        result = tuple(map(sweep.take, program.differentiated))
-    pullback = Pullback(Var(UNKNOWN, "pullback"), program.directions.pop(), sweep.backward, result, Origin())
-    program.body.append(pullback)
-    return pullback.var
-
-
-def _tangents(program: Program, outputs: tuple[Var, ...]) -> Operand:
-    sweep, parameter = Forward(program, outputs), new_parameter(program, "tangents")
-    block: Block = []
-    with sweep.code.writing(block, Origin(None, Phase.TANGENT)):
-        for i, var in enumerate(program.differentiated):
-            sweep.define(var, _given(sweep.code, var, parameter, i))
-        sweep.run()
-    program.body += block
-    return tuple(map(sweep.tangent, outputs))

@@ -7,12 +7,15 @@ The backward statements read primal variables freely; `stacks` later carries tho
 
 from __future__ import annotations
 
+import dataclasses
+
 from s2sad.analyses.activity import operands_by_role
 from s2sad.ir.hints import like
 from s2sad.ir.kinds import INT, UNKNOWN
 from s2sad.ir.nodes import Block, Carry, Effect, If, Loop, Merge, Op, Operand, Origin, Phase, Program, Var
 from s2sad.ir.walk import blocks, defined_in, loop_variables, results, statements, vars_in
 from s2sad.modes import rules, transpose
+from s2sad.modes.recomputation import Recomputation
 from s2sad.modes.shadows import Shadows, box_scalars, is_view, stored_items
 from s2sad.modes.splicer import derivative_kind, name_after
 from s2sad.modes.sweep import Sweep
@@ -36,6 +39,8 @@ class Reverse(Sweep):
         self.backward: Block = []
         self.homes: dict[Var, Block] = {}
         """For each variable in scope, the backward block that mirrors the block which defines it."""
+        self.twins: dict[Op, Op] = {}
+        """For each end of a recomputed call, its place in the backward sweep."""
         self._mirror_shadows()
         self._enter(program.body, self.backward)
 
@@ -57,7 +62,7 @@ class Reverse(Sweep):
 
     def run(self) -> None:
         self._block(self.program.body)
-        transpose.drop_markers(self.program.body)
+        Recomputation(self, self.shadows, self.backward).run(self.twins)
 
     def shadow(self, var: Var) -> Var:
         """The memory in which a variable's adjoint is collected."""
@@ -109,6 +114,9 @@ class Reverse(Sweep):
                     self._loop(statement)
 
     def _operation(self, op: Op) -> None:
+        if op.function in (buffers.begin_recomputed, buffers.end_recomputed):
+            self.code.region.block.append(twin := dataclasses.replace(op))
+            self.twins[op] = twin
         if (
             op not in self.seen
             or op.function is syntax.identity

@@ -11,9 +11,10 @@ import numpy as np
 
 from s2sad.analyses.activity import operands_by_role
 from s2sad.errors import DifferentiationError
+from s2sad.ir.clone import Cloner
 from s2sad.ir.kinds import Items, Kind
-from s2sad.ir.nodes import Op, Operand, Var
-from s2sad.ir.walk import extent_of, map_leaves, operand_kind
+from s2sad.ir.nodes import Op, Operand, Phase, Var
+from s2sad.ir.walk import extent_of, map_leaves, operand_kind, statements
 from s2sad.modes.splicer import Splicer, derivative_kind
 from s2sad.modes.sweep import Seen
 from s2sad.registry import Aliasing, Function, Style, Template
@@ -61,6 +62,8 @@ def adjoints(
         return {name: code.call(chain, dy, code.call(np.conjugate, p)) for name, p in found.items()}
     if template.style is Style.SUBROUTINE:
         return {"varied": _call_derivative(code, op, dy[:-1], op.args[0])}
+    if template.style is Style.RULE:
+        return {"varied": _apply_rule(code, op, seen, dy)}
     args, kwargs = seen.args, seen.kwargs
     if template.style is Style.MULTILINEAR:
         args, kwargs = map_leaves(lambda leaf: _conjugated(code, leaf), (args, kwargs))
@@ -86,6 +89,18 @@ def _call_derivative(code: Splicer, op: Op, directions: tuple[Operand, ...], pri
     for d, primal in zip(found, primals, strict=True):
         d.extent = extent_of(primal)
     return found
+
+
+def _apply_rule(code: Splicer, op: Op, seen: Seen, dy: tuple[Operand, ...]) -> Operand:
+    """The rule reads its outputs first, and may write the cotangents that it is given."""
+    rule, reads = op.function, seen.args[1]
+    cotangents = map(code.finished, dy, reads)
+    cloner = Cloner(dict(zip([*rule.reads, *rule.cotangents], [*reads, *cotangents], strict=True)))
+    block = cloner.block(rule.body)
+    for statement in statements(block):
+        statement.origin = statement.origin.within(Phase.SUPPORT)
+    code.region.block += block
+    return cloner.operand(rule.result)
 
 
 def _conjugated(code: Splicer, leaf: Operand) -> Operand:
@@ -121,6 +136,8 @@ def tangents_of(code: Splicer, op: Op, seen: Seen, tangents: dict[str, Operand])
         return tangent_formula(code, op, seen, tangents)
     if template.style is Style.SUBROUTINE:
         return _call_derivative(code, op, with_operands(code, op, seen, tangents)[0][0], op.targets[:-1])
+    if template.style is Style.RULE:
+        raise DifferentiationError(f"{op.function.name} has only a backward rule", op.origin.position)
     if template.style is Style.LINEAR:
         return code.apply(op.function, *(call := with_operands(code, op, seen, tangents))[0], **call[1])
     if template.style is Style.MULTILINEAR:

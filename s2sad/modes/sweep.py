@@ -41,18 +41,18 @@ class Sweep:
 
     def _kept(self, op: Op) -> Block:
         with self.code.writing([], op.origin.within(Phase.SUPPORT)) as block:
-            args, kwargs = map_vars(self._keep, (op.args, op.kwargs))
+            args, kwargs = map_vars(self.keep, (op.args, op.kwargs))
             count = None
             if op.function in ON_LISTS and self.aliases[op.args[0]].grown:
                 count = length(self.code, op.args[0])
             block.append(op)
-            y = None if op.effect is Effect.WRITES else map_vars(self._keep, op.targets if op.unpacks else op.target)
+            y = None if op.effect is Effect.WRITES else map_vars(self.keep, op.targets if op.unpacks else op.target)
         self.seen[op] = Seen(args, kwargs, y, tuple(map(self.activity.active, op.targets)), count)
         return block
 
-    def _keep(self, var: Var) -> Operand:
+    def keep(self, var: Var, code: Splicer | None = None) -> Operand:
         if not self.aliases.may_change(var):
             return var
-        saved = self.code.snapshot(var)
+        saved = (code or self.code).snapshot(var)
         saved.hint = f"{var.name}_saved" if var.name else ""
         return saved

@@ -15,25 +15,18 @@ import dataclasses
 from s2sad.analyses.activity import operands_by_role
 from s2sad.ir.nodes import Block, Op, Phase, Var
 from s2sad.ir.walk import map_vars, rewrite
+from s2sad.modes import markers
 from s2sad.modes.rules import tangent_formula
 from s2sad.modes.sweep import Seen, Sweep
-from s2sad.registry import Style, Template, templates_of
-from s2sad.templates import buffers
-
-FROZEN = Template(Style.CONSTANT, broadcasts=True)
-JOINED = Template(Style.ELEMENTWISE, buffers.joined_partial, wrt=("tangent",), inert=("value",))
+from s2sad.registry import Style
 
 
 def splice_tangent_formulas(sweep: Sweep) -> bool:
     """Gives whether there were any. Their own operations may need the same treatment."""
-    code, found = sweep.code, []
+    code, level, found = sweep.code, sweep.program.level, []
 
     def frozen(var: Var) -> Var:
-        if not sweep.activity.varied(var):
-            return var
-        copy: Var = code.emit(buffers.snapshot, (var,), kind=var.kind, template=FROZEN)
-        copy.extent = var.extent
-        return copy
+        return markers.frozen(code, var, level) if sweep.activity.varied(var) else var
 
     def spliced(op: Op) -> Block:
         template = op.template
@@ -56,20 +49,8 @@ def splice_tangent_formulas(sweep: Sweep) -> bool:
             for target, value, tangent in zip(op.targets, values, result if op.unpacks else (result,), strict=True):
                 if isinstance(tangent, Var) and tangent.op in block and tangent.kind.ndim == target.kind.ndim:
                     tangent.extent = target.extent
-                target.op = Op((target,), buffers.joined, (value, tangent), {}, code.origin, JOINED)
-                block.append(target.op)
+                markers.join(code, target, value, tangent, level)
         return block
 
     rewrite(sweep.program.body, spliced)
     return bool(found)
-
-
-def drop_markers(block: Block) -> None:
-    """After differentiation `frozen` and `joined` are plain copies."""
-
-    def plain(op: Op) -> Block:
-        if op.template in (FROZEN, JOINED):
-            op.function, op.args, op.template = buffers.snapshot, op.args[:1], templates_of(buffers.snapshot)[0]
-        return [op]
-
-    rewrite(block, plain)

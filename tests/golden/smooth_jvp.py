@@ -9,19 +9,21 @@ def jvp_smooth(u, rate, steps, du):
     """Value of smooth, and its tangent for a change in u."""
     xp = check_arguments(u, rate, steps)
     u_1 = u.copy()
-    for _ in range(steps):
-        u_1[1:-1] += rate * (u_1[2:] - 2 * u_1[1:-1] + u_1[:-2])
-    value = xp.sum(u_1 ** 2)
 
     with np.errstate(all="ignore"):
         du_1 = direction_like(u, du, "du")
 
         # Tangent of: u = u.copy()
         du_1 = du_1.copy()
-        for _ in range(steps):
+    for _ in range(steps):
+        u_1[1:-1] += rate * (u_1[2:] - 2 * u_1[1:-1] + u_1[:-2])
+
+        with np.errstate(all="ignore"):
             # Tangent of: u[1:-1] += rate * (u[2:] - 2 * u[1:-1] + u[:-2])
             du_1[1:-1] += chain(du_1[2:] + -2 * du_1[1:-1] + du_1[:-2], rate)
+    value = xp.sum(u_1 ** 2)
 
+    with np.errstate(all="ignore"):
         # Tangent of: return np.sum(u**2)
         dvalue = xp.sum(chain(du_1, 2 * u_1))
         return value, dvalue

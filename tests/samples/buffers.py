@@ -10,3 +10,14 @@ sample([buffers.snapshot, buffers.owned, buffers.private_copy, buffers.promoted,
 sample(buffers.box, None, 0.7)
 sample(buffers.cast, lambda f, a: f(a, np.complex128), A)
 sample([checks.as_array, checks.as_number], None, A)
+sample(buffers.derivative_like, lambda f, d, x: (f(d, x), f(d[0], x[1])), real(3), real(3, seed=1), complex_too=False)
+sample(buffers.direction_like, lambda f, x, d: f(x, d, "d") * 1, real(3), real(3, seed=1), complex_too=False)
+
+
+def added_to(f, a, d):
+    total = a * d
+    f(total, d)
+    return total
+
+
+sample(buffers.add_to, added_to, real(3), real(3, seed=1), complex_too=False)

@@ -9,6 +9,7 @@ MASK = np.array([[True, False, True, True], [False, True, True, True]])
 HOLES = np.where(MASK, 0.0, np.nan)
 SPREADS = [np.var, np.std, np.nanvar, np.nanstd]
 
+sample(SPREADS, lambda f, a: (f(a, 1, None), f(a, 1, None, None, 1, True)), A)
 sample(SPREADS, lambda f, t: (f(t), f(t, 1, ddof=1), f(t, axis=(2, 0), correction=1, keepdims=True)), T)
 sample(SPREADS, lambda f, a: (f(a, 1, where=MASK), f(a, 1, mean=0.5 * a[:, :1])), A)
 sample([np.nanvar, np.nanstd], lambda f, a: (f(a + HOLES), f(a + HOLES, 1, ddof=1, keepdims=True)), A)

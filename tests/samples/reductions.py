@@ -28,5 +28,5 @@ sample([np.nansum, np.nanprod, np.nanmean, np.nanmax, np.nanmin, np.fmax.reduce]
 sample(np.prod, lambda f, a: (f(a, 0), f(a, 1)), np.array([[1.3, 0.0, -0.7], [0.0, 0.9, 0.0]]))
 sample(reductions.merge_axes, lambda f, t: (f(t, None), f(t, 1), f(t, (2, 0))), T)
 sample(reductions.unmerge_axes, lambda f, a: f(a, (2, 3, 1), (2, 0)), A)
-sample([np.sum, np.prod, np.mean, np.nanmean], lambda f, a: f(a, 1, None, None, True), A)
+sample([np.sum, np.prod, np.mean, np.nanmean], lambda f, a: (f(a, 1, None), f(a, 1, None, None, True)), A)
 sample(list(reductions.EXTREMES), lambda f, a: f(a, 1, None, True), A)

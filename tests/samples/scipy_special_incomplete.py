@@ -17,4 +17,5 @@ sample([special.betainc, special.betaincc, special.betaincinv, special.betaincci
 sample([special.fdtr, special.fdtrc, special.fdtri], None, SHAPES, OTHERS + 1, UNIT, **REAL)
 sample([special.pdtr, special.pdtrc], lambda f, mean: f([0, 1, 4], mean), UNIT, **REAL)
 sample([special.bdtr, special.bdtrc], lambda f, p: f([0, 1, 4], 4, p), UNIT, **REAL)
-sample(scipy_special_incomplete.gammainc_by_shape, lambda f, x: f(SHAPES, x), X, **REAL)
+sample(scipy_special_incomplete.gammainc_by_shape, None, SHAPES, X, **REAL)
+sample(scipy_special_incomplete.log_gamma_moment, lambda f, a, x: (f(a, x, 2), f(a, x, 3)), SHAPES, X, **REAL)

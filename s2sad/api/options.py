@@ -1,0 +1,34 @@
+"""The options that every operator takes."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from s2sad.api.native import require_numba
+from s2sad.backends.base import Backend, check_backend
+from s2sad.backends.generated import Automatic
+from s2sad.registry import structural
+from s2sad.request import Recipe
+from s2sad.signatures import check_argnums
+
+FLAGS = ("has_aux", "jit", "strict", "checkpoint")
+MATRICES = ("derivative", "jacobian", "hessian")
+
+
+@structural
+def recipe_for(operator: str, argnums: Any, /, *, backend: Backend | None = None, **options: Any) -> Recipe:
+    allowed = [*FLAGS, *["holomorphic"] * operator.endswith(MATRICES)]
+    allowed += ["sparsity"] * (operator.endswith(MATRICES[1:]) and not operator.startswith("lazy"))
+    for name in options.keys() - allowed:
+        raise TypeError(f"{operator}() has no option {name!r}: it takes {', '.join(allowed)} and backend")
+    backend = Automatic() if backend is None else backend
+    check_backend(backend)
+    if options.get("jit"):
+        require_numba()
+    if (sparsity := options.pop("sparsity", None)) is not None:
+        from s2sad.sparsity import Sparsity
+
+        sparsity = Sparsity(sparsity)
+    chosen = argnums if argnums == () and operator == "jvp" else check_argnums(argnums)
+    flags = {name: bool(value) for name, value in options.items()}
+    return Recipe(operator, chosen if isinstance(argnums, tuple | list) else argnums, backend, sparsity, **flags)

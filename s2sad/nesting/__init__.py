@@ -1,0 +1,25 @@
+"""What the compiler does when a function uses s2sad itself: operators, custom rules, checkpoints.
+
+Importing this adds their treatments to the front end's intrinsics.
+"""
+
+from s2sad import points, trees, wrappers
+from s2sad.frontend.intrinsics import INTRINSICS
+from s2sad.nesting import arguments, derivatives, structures, wrapped
+
+INTRINSICS.update(
+    {
+        trees.leaves_of: structures.leaves_of,
+        trees.with_leaves: structures.with_leaves,
+        trees.replacing_leaves: structures.replacing_leaves,
+        points.require_linear: derivatives.require_linear,
+        trees.leaves_beside: structures.leaves_beside,
+        points.differentiated: arguments.differentiated,
+        points.Point.gradient: derivatives.gradient,
+        points.Point.pushforward: derivatives.pushforward,
+        points.Point.linearise: derivatives.linearise,
+        wrappers.Checkpointed.__call__: wrapped.checkpointed,
+        wrappers.Elementwise.__call__: wrapped.elementwise,
+        wrappers.Custom.__call__: wrapped.custom,
+    }
+)
