@@ -60,6 +60,8 @@ class Builder:
         """The shape of an array, or the items of a tuple of lengths."""
         self.views: dict[Var, Load] = {}
         """The element of another array that a view has at each of its own indices."""
+        self.bordered: set[Var] = set()
+        """The views that show all of an array, in its own order, but for a fixed border."""
         self.replacements: dict[Var, Operand] = {}
         self.origin: Origin = SUPPORT
 
@@ -119,6 +121,9 @@ class Builder:
 
     def view(self, array: Var) -> Load:
         return self.views.get(array) or Load(array, tuple(map(Index, range(storage_of(array).rank))))
+
+    def is_nearly_whole(self, array: Var) -> bool:
+        return array not in self.views or array in self.bordered
 
     def element(self, operand: Operand, positions: tuple[Index, ...]) -> Expression:
         """What an operand has at these indices, once it is broadcast."""

@@ -210,12 +210,13 @@ def _roll(b: Builder, op: Op) -> bool:
     if len(axes) != 1 or isinstance(given.get("axis"), tuple):
         raise NotNative("this rolls along several axes")
     (axis,) = axes
-    shift = b.lengths.compute(sizes.wrapped, b.integer(given["shift"]), shape[axis])
+    shift, length = b.integer(given["shift"]), shape[axis]
+    reduced_shift = b.lengths.compute(sizes.wrapped, shift, length)
 
     def element(at: tuple[Index, ...]) -> Expression:
-        back = at[axis].plus(shift, -1)
-        sides = [b.element(source, (*at[:axis], index, *at[axis + 1 :])) for index in (back, back.plus(shape[axis]))]
-        return Within(((back, shape[axis]),), (sides[0], sides[1]))
+        near, far = (at[axis].plus(each, -1) for each in (shift, reduced_shift))
+        inside, *around = (b.element(source, (*at[:axis], i, *at[axis + 1 :])) for i in (near, far, far.plus(length)))
+        return Within(((near, length),), (inside, Within(((far, length),), (around[0], around[1]))))
 
     b.define(op.target, shape, element)
     return True

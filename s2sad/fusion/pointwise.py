@@ -79,4 +79,4 @@ def cost(op: Op) -> int:
         return ELEMENTARY_COST
     if function in DIVISIONS or function in (np.sqrt, np.reciprocal):
         return DIVISION_COST
-    return 0 if _converts(op) else 1
+    return 0 if _converts(op) or function in (np.conjugate, np.real, np.imag, operator.neg) else 1

@@ -106,7 +106,7 @@ class Schedule:
         return self.lengths.resolve(step.lengths[level]), level > 0 and len(step.lengths) == level + 1
 
     def _grow(self, seed: Step, window: list[Item], waits: Callable[[Item], bool], level: int) -> list[Item]:
-        key, group = self._key(seed, level), dict[Item, None]()
+        key, group = self._key(seed, level), dict[Step, None]()
 
         def follows(item: Item, earlier: Item) -> bool:
             return key is None or level in self.needs[item][earlier]
@@ -116,11 +116,24 @@ class Schedule:
 
         for item in window:
             needs = [each for each in self.needs[item] if waits(each)]
-            if fits(item) and len(group) < MOST_STEPS and all(each in group and follows(item, each) for each in needs):
+            if (
+                isinstance(item, Step)
+                and fits(item)
+                and len(group) < MOST_STEPS
+                and all(each in group and follows(item, each) for each in needs)
+            ):
                 group[item] = None
+        # A small step that a larger one needs the whole of goes first, or it would part that one from this loop.
+        deepest = max(len(step.lengths) for step in group)
+        small: list[Item] = []
+        for step in group:
+            if len(step.lengths) < deepest and all(each in small for each in self.needs[step] if each in group):
+                small.append(step)
+        blocked = [user for each in small for user in self.users[each] if waits(user) and not follows(user, each)]
+        if any(isinstance(user, Step) and len(user.lengths) >= deepest for user in blocked):
+            return small
         # A step whose reader must wait for a later loop waits with it, and then its result need not be stored.
         for item in reversed(list(group)):
-            assert isinstance(item, Step)
             users = self.users[item]
             is_better_later = any(
                 user not in group and waits(user) and fits(user) and follows(user, item) for user in users

@@ -148,7 +148,7 @@ def select(b: Builder, array: Var, index: Operand) -> Selection:
                 indices.append(Index(Lookup(b.element(each, positions), length)))
             shape += common
     bordered = all(part is None or (isinstance(part, slice) and _is_border(part)) for part in parts)
-    return Selection(tuple(shape), at(b.view(array), indices), bordered and array not in b.views)
+    return Selection(tuple(shape), at(b.view(array), indices), bordered and b.is_nearly_whole(array))
 
 
 def _dots_between(index: Operand) -> bool:
@@ -167,6 +167,7 @@ def _keep_as_view(b: Builder, op: Op, selection: Selection) -> None:
     """The operation stays, in case something that is no loop nest needs the view itself."""
     b.add(dataclasses.replace(op, effect=Effect.NONE))
     b.views[op.target] = selection.element
+    (b.bordered.add if selection.nearly_whole else b.bordered.discard)(op.target)
     b.set_shape(op.target, selection.shape)
 
 
@@ -226,7 +227,7 @@ def write(b: Builder, op: Op) -> bool:
     source = cast(source, computed_in)
     if sign:
         source = Update(sign, (cast(place, computed_in), source))
-    extent = b.shape(array) if selection.nearly_whole and computed_in is element else None
+    extent = b.shape(place.array) if selection.nearly_whole and computed_in is element else None
     b.add(Step(lengths, place, cast(source, element), b.origin, extent=extent))
     return True
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import gast
@@ -12,6 +12,7 @@ import numpy as np
 
 from s2sad.frontend.source import Node
 from s2sad.fusion import plan, pointwise
+from s2sad.fusion.borders import without_borders
 from s2sad.fusion.plan import CHUNK, Apply, Combine, Expression, Index, Length, Level, Load, Lookup, Nest, Step, Within
 from s2sad.ir.hints import hint_of
 from s2sad.ir.nodes import Var
@@ -83,11 +84,12 @@ class NestPrinter:
     def _assign(self, place: Node, value: Node) -> None:
         self._line(f"{expression_text(place)} = {expression_text(value)}")
 
-    def _for(self, level: int, length: Length, *, innermost: bool) -> None:
+    def _bounds(self, level: int, length: Length) -> list[str]:
         cut = level == 0 and self.nest.chunks != 1
-        bounds = ", ".join(CHUNK_PARAMETERS[1:]) if cut else expression_text(self._length(length))
-        counter = expression_text(self.spelling.function(independent if innermost else range))
-        self._line(f"for {AXES[level]} in {counter}({bounds}):")
+        return list(CHUNK_PARAMETERS[1:]) if cut else [expression_text(self._length(length))]
+
+    def _for(self, level: int, bounds: list[str], counter: Any) -> None:
+        self._line(f"for {AXES[level]} in {expression_text(self.spelling.function(counter))}({', '.join(bounds)}):")
         self._depth += 1
 
     def _body(self, body: list[Level | Step], level: int) -> None:
@@ -114,26 +116,56 @@ class NestPrinter:
                     [k for k in range(level, len(step.lengths)) if k not in step.reduces],
                 )
                 for k in kept:
-                    self._for(k, step.lengths[k], innermost=False)
+                    self._for(k, self._bounds(k, step.lengths[k]), range)
                 self._assign(self._expression(step.target), start)
                 self._depth = depth
         innermost = len(steps) == len(loop.body) and steps == loop.body
-        self._for(level, loop.length, innermost=innermost and not any(step.scatters for step in steps))
-        self._body(loop.body, level + 1)
-        self._depth -= 1
+        vectorises = innermost and not any(step.scatters for step in steps)
+        interior, ranges = without_borders(steps) if vectorises else (steps, [])
+        if any(index.axis == level for index, _ in ranges):
+            self._split(loop, level, interior, ranges)
+        else:
+            self._for(level, self._bounds(level, loop.length), independent if vectorises else range)
+            self._body(loop.body, level + 1)
+            self._depth -= 1
         for step in (step for step in reductions if _running_level(step) == level):
             place, total = self._expression(step.target), self._running(step)
             self._assign(place, total if step.reduces[0] == level else self._combined(step, place, total))
 
+    def _split(self, loop: Level, level: int, interior: list[Step], ranges: list[tuple[Index, Length]]) -> None:
+        """The vector loop needs no masks if the few elements at the borders are done apart."""
+        first, last = ["0", *self._bounds(level, loop.length)][-2:]
+        low, high = (self._name((loop, end), end) for end in ("low", "high"))
+        narrowed = expression_text(self.spelling.function(arithmetic.clamped_index))
+        self._line(f"{low}, {high} = {first}, {last}")
+        for index, length in ranges:
+            if index.axis == level:
+                start = Index(None, 1, -index.offset, tuple((-factor, var) for factor, var in index.shifts))
+                for end, bound in ((low, start), (high, start.plus(length))):
+                    if bound != Index():
+                        self._line(f"{end} = {narrowed}({expression_text(self._index(bound))}, {low}, {high})")
+        if outer := [each for each in ranges if each[0].axis != level]:
+            self._line(f"{high} = {high} if {expression_text(self._test(outer))} else {low}")
+        self._for(level, [low, high], independent)
+        self._body(list(interior), level + 1)
+        self._depth -= 1
+        self._for(level, [first, f"{last} - ({high} - {low})"], range)
+        self._line(f"{AXES[level]} += {high} - {low} if {AXES[level]} >= {low} else 0")
+        self._body(loop.body, level + 1)
+        self._depth -= 1
+
     def _running(self, step: Step) -> Node:
-        return name(self._name(step, "running"))
+        return name(self._name((step.target.array, step.combine), "running"))
 
     def _combined(self, step: Step, old: Node, new: Node) -> Node:
         assert step.combine
         return self.scalars.call(COMBINERS[step.combine], old, new)
 
     def _step(self, step: Step) -> None:
-        value, running = self._expression(step.value), step.combine and _running_level(step) < len(step.lengths)
+        value, running = (
+            self._expression(step.value, name_it=False),
+            step.combine and _running_level(step) < len(step.lengths),
+        )
         place = self._running(step) if running else self._expression(step.target)
         if step.combine is Combine.SUM and not running:
             self._line(f"{expression_text(place)} += {expression_text(value)}")
@@ -162,7 +194,7 @@ class NestPrinter:
                 total = gast.BinOp(total, gast.Add() if factor > 0 else gast.Sub(), term)
         return total or self._length(0)
 
-    def _expression(self, each: Expression) -> Node:
+    def _expression(self, each: Expression, *, name_it: bool = True) -> Node:
         if isinstance(each, Var):
             return name(self._name(each))
         if isinstance(each, plan.Constant):
@@ -179,9 +211,8 @@ class NestPrinter:
         if each not in self._computed:
             node = self._within(each) if isinstance(each, Within) else self._operation(each)
             target = each.op.target if isinstance(each, Apply) else None
-            if self._guarded or not (
-                each in self._repeated or (target and target.name) or len(expression_text(node)) > LONGEST
-            ):
+            is_clearer = name_it and ((target and target.name) or len(expression_text(node)) > LONGEST)
+            if self._guarded or isinstance(node, gast.Name) or not (each in self._repeated or is_clearer):
                 return node
             self._computed[each] = name(self._name(object(), hint_of(target) if target else "term"))
             self._assign(self._computed[each], node)
@@ -200,15 +231,18 @@ class NestPrinter:
 
     def _within(self, each: Within) -> Node:
         guarded, self._guarded = self._guarded, True
+        sides = [self._expression(part) for part in each.parts]
+        self._guarded = guarded
+        return gast.IfExp(self._test(each.ranges), *sides)
+
+    def _test(self, ranges: Iterable[tuple[Index, Length]]) -> Node:
         tests = []
-        for index, length in each.ranges:
+        for index, length in ranges:
             ends = [self._index(index), self._length(length)]
             may_be_negative = index.offset < 0 or index.shifts or index.step < 0
             first, *rest = [self._length(0), *ends] if may_be_negative else ends
             tests.append(gast.Compare(first, [gast.LtE(), gast.Lt()][-len(rest) :], rest))
-        sides = [self._expression(part) for part in each.parts]
-        self._guarded = guarded
-        return gast.IfExp(tests[0] if len(tests) == 1 else gast.BoolOp(gast.And(), tests), *sides)
+        return tests[0] if len(tests) == 1 else gast.BoolOp(gast.And(), tests)
 
 
 def _repeated_parts(values: list[Expression]) -> set[Expression]:

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from s2sad.native.runtime import elementary, sizes
-from s2sad.native.runtime.lowering import integer, lowered, same
+from s2sad.native.runtime.lowering import independent, integer, lowered, same
 from s2sad.native.runtime.machine import (
     HAS_MAXIMUM,
     address_of,
@@ -206,6 +206,11 @@ def logaddexp(a: Any, b: Any) -> Any:
 
 
 @lowered(integer)
+def clamped_index(index: int, low: int, high: int) -> Any:
+    return choose(index < low, low, choose(index > high, high, index))
+
+
+@lowered(integer)
 def looked_up(index: int, length: int) -> Any:
     """An index from an array, into an axis that is not empty."""
     index += choose(index < 0, length, 0)
@@ -237,5 +242,5 @@ def fold_chunks(combine: Any, partial: Any) -> None:
     if chunks > 1:
         rows = array_at(address_of(partial), (chunks, quotient(partial.size, chunks)), partial.dtype)
         for chunk in range(1, chunks):
-            for k in range(rows.shape[1]):
+            for k in independent(rows.shape[1]):
                 rows[0, k] = combine(rows[0, k], rows[chunk, k])

@@ -35,6 +35,7 @@ OPERATORS: dict[type, Any] = {
     **{ast.Lt: operator.lt, ast.LtE: operator.le, ast.Gt: operator.gt, ast.GtE: operator.ge},
     **{ast.Eq: operator.eq, ast.NotEq: operator.ne, ast.And: operator.and_, ast.Or: operator.or_},
 }
+ONE = ir.IntType(32)(1)
 DOUBT = "an index or a value is out of the range that native code covers"
 
 
@@ -284,8 +285,11 @@ class _Body:
         counter = cgutils.alloca_once_value(builder, start)
         properties: list[list[Any]] = []
         if counts is independent:
+            # One vector an iteration lets short loops use the vector code too.
             code.access_group = Distinct(builder.module)
-            properties += [["llvm.loop.parallel_accesses", code.access_group]]
+            properties = [["llvm.loop.parallel_accesses", code.access_group], ["llvm.loop.interleave.count", ONE]]
+        elif not any(isinstance(each, ast.For) for statement in node.body for each in ast.walk(statement)):
+            properties = [["llvm.loop.vectorize.width", ONE], ["llvm.loop.interleave.count", ONE]]
 
         def body() -> None:
             index = builder.load(counter)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ctypes
 import functools
 from typing import Any
 
@@ -15,6 +16,11 @@ from s2sad.native.runtime.values import WORD, Code, Value, machine_type
 
 HAS_MAXIMUM = binding.llvm_version_info >= (17,)
 """Older versions of LLVM cannot compile the maximum that keeps NaN."""
+
+
+def offer_c_function(name: str) -> None:
+    """Native code finds it as `s2sad_<name>`, so that machine code which was cached holds no address."""
+    binding.add_symbol(f"s2sad_{name}", ctypes.cast(getattr(ctypes.CDLL(None), name), ctypes.c_void_p).value)
 
 
 def _llvm_function(name: str) -> Any:

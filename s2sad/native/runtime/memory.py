@@ -6,13 +6,14 @@ references shows that no array points into it, so a pool needs to know nothing o
 
 from __future__ import annotations
 
+import mmap
 from typing import Any
 
 import numpy as np
 from numba import types
 
 from s2sad.native.runtime.lowering import integer, lowered, primitive
-from s2sad.native.runtime.machine import array_at, fetch_add, size_of
+from s2sad.native.runtime.machine import array_at, call_c, fetch_add, offer_c_function, size_of
 from s2sad.native.runtime.values import WORD, Code, Value, machine_type
 
 ALIGNMENT = 64
@@ -21,11 +22,15 @@ LARGEST_GROWTH = 2**20
 """In bytes. A pool whose arrays stay alive doubles its block up to this size."""
 BLOCK, CAPACITY, SPARE, SPARE_CAPACITY, USED = range(5)
 POOL_WORDS = 5
+HUGE_PAGES, HUGE_FROM, PAGE = getattr(mmap, "MADV_HUGEPAGE", 0), 2**22, 2**16
+HAS_HUGE_PAGES = bool(HUGE_PAGES)
+if HAS_HUGE_PAGES:
+    offer_c_function("madvise")
 MEMINFO = types.MemInfoPointer(types.voidptr)
 
 
 @primitive
-def new_block(code: Code, size: Value) -> Value:
+def aligned_block(code: Code, size: Value) -> Value:
     block = code.context.nrt.meminfo_alloc_aligned(code.builder, size.llvm, ALIGNMENT)
     return Value(types.int64, code.builder.ptrtoint(block, WORD))
 
@@ -43,6 +48,16 @@ def start_of(code: Code, block: Value) -> Value:
 @primitive
 def let_go(code: Code, block: Value) -> None:
     code.context.nrt.decref(code.builder, MEMINFO, _as_meminfo(code, block))
+
+
+@lowered(integer, inline=False)
+def new_block(size: int) -> Any:
+    """Like NumPy, it asks for huge pages for a large block. Small ones would cost more than the work done in them."""
+    block = aligned_block(size)
+    if HAS_HUGE_PAGES:  # noqa: SIM102
+        if size >= HUGE_FROM:
+            call_c("s2sad_madvise", (start_of(block) | (PAGE - 1)) + 1, size - PAGE, HUGE_PAGES)
+    return block
 
 
 @lowered(integer)

@@ -16,18 +16,26 @@ from numba import config, types
 from numba.core import cgutils
 
 from s2sad.native.runtime.lowering import attempt, lowered, map_values, primitive, values_in
-from s2sad.native.runtime.machine import address_of, array_at, call_c, fetch_add, on_stack, quotient, words
+from s2sad.native.runtime.machine import (
+    address_of,
+    array_at,
+    call_c,
+    fetch_add,
+    offer_c_function,
+    on_stack,
+    quotient,
+    words,
+)
 from s2sad.native.runtime.sizes import MOST_CHUNKS
 from s2sad.native.runtime.values import WORD, Code, Value
 
 HAS_THREADS = os.name == "posix"
 NEXT, FAILED, CHUNKS, LENGTH, TASK, FRAME = range(6)
 thread_count = ctypes.c_int64(config.NUMBA_NUM_THREADS)
-"""Native code finds it by name, so that machine code which was cached does not hold its address."""
 binding.add_symbol("s2sad_thread_count", ctypes.addressof(thread_count))
 if HAS_THREADS:
-    for _name in ("pthread_create", "pthread_join"):
-        binding.add_symbol(f"s2sad_{_name}", ctypes.cast(getattr(ctypes.CDLL(None), _name), ctypes.c_void_p).value)
+    offer_c_function("pthread_create")
+    offer_c_function("pthread_join")
 
 
 @primitive
