@@ -1,5 +1,7 @@
 """Broadcasting, its reversal, and the product of the chain rule."""
 
+from typing import Any
+
 import numpy as np
 
 from s2sad.registry import Aliasing, elementwise, helper, view
@@ -7,11 +9,23 @@ from s2sad.templates import Array, Axes, Shape
 
 
 @helper
+def has_nan(*values: Array) -> bool:
+    for value in values:
+        if getattr(value, "ndim", 0):
+            flat = value.ravel("K")
+            flat = flat.view(flat.real.dtype) if flat.dtype.kind == "c" else flat
+            value = flat[flat.argmax()] if flat.size else 0  # The quickest search: argmax stops at a NaN.
+        if value != value:
+            return True
+    return False
+
+
+@helper
 def chain(a: Array, b: Array) -> Array:
     """a * b, where an exact zero in either factor beats inf or NaN."""
     product = a * b
-    probe = np.vdot(product, product) if getattr(product, "ndim", 0) else product
-    return product if probe == probe else np.where((a == 0) | (b == 0), 0, product)[()]
+    clean = product == product if isinstance(product, float) else not has_nan(product)
+    return product if clean else np.where((a == 0) | (b == 0), 0, product)[()]
 
 
 @elementwise(chain)
@@ -20,12 +34,31 @@ def chain_partials(a: Array, b: Array) -> Array:
 
 
 @helper
+def sum_along(a: Array, axis: Any, keepdims: bool = False) -> Array:
+    """np.sum, which is several times slower than einsum where the last axis is short."""
+    if a.size < 4000 or a.shape[-1] > 32 or a.dtype.char not in "dD":
+        return a.sum(axis, keepdims=keepdims)
+    axes = [each % a.ndim for each in (axis if isinstance(axis, tuple) else [axis])]
+    total = np.einsum(a, range(a.ndim), [each for each in range(a.ndim) if each not in axes])
+    return np.expand_dims(total, axes) if keepdims else total
+
+
+@helper
 def unbroadcast(d: Array, shape: Shape) -> Array:
     """Sum over the axes that broadcasting added or stretched."""
-    if np.shape(d) == shape:
+    if getattr(d, "shape", ()) == shape:
         return d
-    axes = [-i for i in range(1, d.ndim + 1) if i > len(shape) or shape[-i] == 1] if np.ndim(d) else []
-    return np.sum(d, tuple(axes)).reshape(shape)[()]
+    axes = [-i for i in range(1, np.ndim(d) + 1) if i > len(shape) or shape[-i] == 1]
+    return (sum_along(d, tuple(axes)) if axes else np.copy(d)).reshape(shape)[()]
+
+
+@helper
+def joint_shape(a: Shape, b: Shape) -> Shape:
+    """The shape of an elementwise result, or the exception that computing it would give."""
+    try:
+        return a if a == b else np.broadcast_shapes(a, b)
+    except ValueError:
+        return (np.broadcast_to(0, a) + np.broadcast_to(0, b)).shape
 
 
 def example_of_shape(a: Array, shape: Shape) -> Array:

@@ -13,6 +13,7 @@ from s2sad.fusion.operations import lower
 from s2sad.fusion.plan import Item, Step
 from s2sad.fusion.products import Library
 from s2sad.fusion.schedule import Schedule
+from s2sad.fusion.storage import storage_of
 from s2sad.fusion.updates import gather_updates
 from s2sad.ir.nodes import Block, Carry, Effect, If, Loop, Merge, Op, Operand, Var
 from s2sad.ir.walk import free_vars, loop_variables, map_vars, results, vars_in
@@ -55,8 +56,16 @@ class _Planner(Builder):
             return tuple(n if self.lengths.is_length(n) else None for n in operand)
         return self.shapes.get(operand) if isinstance(operand, Var) else None
 
+    def _dense(self, operand: Operand) -> Operand:
+        """What a list holds has one type, and that of a new array is the one for which loops vectorise."""
+        if isinstance(operand, Var) and operand in self.views and not self.aliases[operand].written:
+            return self.copy(operand, storage_of(operand).type)
+        return operand
+
     def _operation(self, original: Op) -> None:
         op = dataclasses.replace(original, args=self.renamed(original.args), kwargs=self.renamed(original.kwargs))
+        if op.function in (syntax.push, syntax.append):
+            op.args = (op.args[0], *map(self._dense, op.args[1:]))
         lower(self, op)
         if op.function is syntax.push:
             self.knowledge.pushed[original] = [self._known_shape(each) for each in op.args[1:]]

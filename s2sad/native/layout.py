@@ -17,6 +17,7 @@ from s2sad.templates import syntax
 
 
 class KernelLayout(Layout):
+    MANAGES_MEMORY = False
     expressions: Spelling
 
     def errstate_of(self, statement: Statement) -> tuple[tuple[str, str], ...]:

@@ -42,17 +42,11 @@ class _NativeWriter(Writer):
         self.kernels = [kernel for each in self.outlines for kernel in each.kernels]
         self.scope.names |= {each.name for kernel in self.kernels for each in (kernel.planned, kernel.on_numpy) if each}
 
-    def add_gradient_only(self) -> None:
-        if len(self.outlines) == 1:
-            return super().add_gradient_only()
-        body, namespace = self._body(self.outlines[1].python, CHECK)
-        start = Line(INDENT + (f"{namespace} = " if namespace else "") + self.check_call())
-        self.functions.append(
-            [*self.heading(f"grad_{self.name}", "Gradient of {name} with respect to {wrt}."), start, *body]
-        )
+    def add_gradient_only(self, program: Program | None = None) -> None:
+        super().add_gradient_only(self.outlines[1].python if self.outlines[1:] else None)
 
-    def add_check(self, *, gives_namespace: bool) -> None:
-        super().add_check(gives_namespace=gives_namespace or any(each.notes for each in self.outlines))
+    def _shortcut(self, guarded: str) -> None:
+        """Kernels guard their products at almost no cost."""
 
     def add_kernel(self, kernel: Kernel) -> None:
         program, folding = kernel.planned, Folding(kernel.planned)

@@ -142,7 +142,7 @@ class NestPrinter:
             if index.axis == level:
                 start = Index(None, 1, -index.offset, tuple((-factor, var) for factor, var in index.shifts))
                 for end, bound in ((low, start), (high, start.plus(length))):
-                    if bound != Index():
+                    if end == high or bound != Index():
                         self._line(f"{end} = {narrowed}({expression_text(self._index(bound))}, {low}, {high})")
         if outer := [each for each in ranges if each[0].axis != level]:
             self._line(f"{high} = {high} if {expression_text(self._test(outer))} else {low}")

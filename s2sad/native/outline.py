@@ -53,7 +53,7 @@ def outline(original: Program, name: str, thin: Thin, launch: Symbol) -> Outline
     program = cloned(original)
     if program.repeatable:
         _replace_raising_blocks(program.body)
-    remove_harmless_code(program)
+    remove_harmless_code(program, keep_warnings=False)
     knowledge = knowledge_of(program)
     obstacles = find_obstacles(program, knowledge)
     runs = Partition(program, obstacles, knowledge).runs

@@ -16,7 +16,7 @@ LONGEST = 92
 """Roughly, in characters."""
 
 
-def _parameter_variables(program: Program) -> dict[Var, str]:
+def parameter_variables(program: Program) -> dict[Var, str]:
     """The variables that are simply a parameter, and so need no statement to read them."""
     reads = [s for s in program.body if isinstance(s, Op) and s.function is syntax.identity]
     return {op.target: op.args[0].text for op in reads if op.args[0] in map(Symbol, program.parameters)}
@@ -25,7 +25,8 @@ def _parameter_variables(program: Program) -> dict[Var, str]:
 class Folding:
     def __init__(self, program: Program) -> None:
         self.folded: dict[Var, Op | If] = {}
-        self.parameters = _parameter_variables(program)
+        self.program = program
+        self.parameters = parameter_variables(program)
         self._uses = use_counts(program.body, program.result)
         self._widths: dict[Var, int] = {}
         self._block(program.body, vars_in(program.result))
@@ -39,6 +40,10 @@ class Folding:
         if isinstance(statement, If):
             return any(self.folded.get(merge.var) is statement for merge in statement.merges)
         return isinstance(statement, Op) and any(target in self.folded for target in statement.targets)
+
+    def is_unused(self, op: Op) -> bool:
+        """Whether a temporary is computed only for what that may raise, or warn of."""
+        return len(op.targets) == 1 and not (op.unpacks or op.target.name or self._uses[op.target])
 
     def _block(self, block: Block, final: list[Var], position: Position | None = None) -> None:
         waiting: dict[Var, Op | If] = {}
@@ -101,7 +106,8 @@ class Folding:
             same_state = user is None or user.origin.errstate == made_by.origin.errstate
             writes = isinstance(user, Op) and user.effect is Effect.WRITES and _is_ordered(made_by)
             # A line of generated code stands for one line of the user's, so that an exception can be traced to it.
-            strays = _may_raise(made_by) and position != made_by.origin.position
+            is_quieted = user is not None and user.origin.phase in (Phase.ADJOINT, Phase.TANGENT)
+            strays = _may_raise(made_by) and (position != made_by.origin.position or is_quieted)
             if extra <= room and not strays and same_state and not writes and (user or not made_by.origin.errstate):
                 self._fold(var, made_by)
                 room -= extra if isinstance(user, Op) and user.function is not syntax.push else 0

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import operator
+import textwrap
 from dataclasses import dataclass
 
 import gast
@@ -11,11 +12,12 @@ import numpy as np
 
 from s2sad.errors import Position
 from s2sad.frontend.source import Node
-from s2sad.ir.nodes import Block, If, Loop, Op, Operand, Phase, Pullback, Statement, Var
+from s2sad.ir.nodes import QUIET, Block, If, Loop, Op, Operand, Phase, Pullback, Statement, Var
 from s2sad.ir.walk import free_vars, frozen, ops, vars_in
 from s2sad.printer.expressions import Expressions, as_tuple, call, subscript
+from s2sad.printer.reuse import Reuse
 from s2sad.printer.text import as_comment, expression_text
-from s2sad.registry import Style
+from s2sad.registry import Style, Template
 from s2sad.templates import syntax
 
 INDENT = "    "
@@ -30,8 +32,13 @@ ASSIGNMENTS = {
     syntax.decrement: "-=",
 }
 NONLINEAR = (Style.ELEMENTWISE, Style.GENERAL, Style.NO_DERIVATIVE)
+MAY_WARN = Template(Style.NO_DERIVATIVE)
+"""Marks an operation that meets inf and NaN on purpose, whatever its function."""
 TAME = (operator.add, operator.sub, operator.mul, operator.neg, float)
-QUIET = (("all", "ignore"),)
+
+
+def start_again(result: object) -> None:
+    """Stands for returning early, with what the guarded code gives."""
 
 
 @dataclass(frozen=True)
@@ -40,7 +47,14 @@ class Line:
     position: Position | None = None
 
 
+def _meets_infinity(op: Op) -> bool:
+    is_nonlinear = op.template is not None and op.template.style in NONLINEAR and op.function not in TAME
+    return is_nonlinear or op.template is MAY_WARN
+
+
 class Layout:
+    MANAGES_MEMORY = True
+
     def __init__(self, expressions: Expressions, *, dry: bool = False) -> None:
         """A dry run spells nothing out. It only shows the scope which global names are needed."""
         self.expressions, self.dry = expressions, dry
@@ -50,6 +64,8 @@ class Layout:
         self._caption: tuple[Phase, Position] | None = None
         self._position: Position | None = None
         self._enclosing: frozenset[Var] = frozenset()
+        self._reuse: Reuse | None = None
+        self._deletions: dict[Statement, list[str]] = {}
 
     def text(self, node: Node, *, bare_tuple: bool = False) -> str:
         return "" if self.dry else expression_text(node, bare_tuple=bare_tuple)
@@ -69,8 +85,13 @@ class Layout:
             self.line(text)
 
     def function_body(self, block: Block, result: Operand) -> list[Line]:
-        self.block(block, final=result)
+        self._reuse = None if self.dry or not self.MANAGES_MEMORY else Reuse(self.expressions.folding)
+        self._function(block, result)
         return self.lines
+
+    def _function(self, block: Block, result: Operand) -> None:
+        self._deletions |= self._reuse.deletions(block, self.expressions.names) if self._reuse else {}
+        self.block(block, final=result)
 
     def block(self, block: Block, final: Operand = NotImplemented) -> None:
         printed = [statement for statement in block if not self.expressions.folding.is_folded(statement)]
@@ -88,8 +109,7 @@ class Layout:
 
     def may_warn(self, block: Block) -> bool:
         """Whether derivative code can meet inf or NaN on purpose."""
-        derivative = (op for op in ops(block) if op.origin.phase in CAPTIONS and op.template)
-        return any(op.template.style in NONLINEAR and op.function not in TAME for op in derivative)  # type: ignore[union-attr]
+        return any(_meets_infinity(op) for op in ops(block) if op.origin.phase in CAPTIONS)
 
     def errstate_of(self, statement: Statement) -> tuple[tuple[str, str], ...]:
         if statement.origin.phase in CAPTIONS:
@@ -98,6 +118,7 @@ class Layout:
 
     def _in_errstate(self, state: tuple[tuple[str, str], ...], group: Block, final: Operand) -> None:
         settings = {key: self.expressions.operand(value) for key, value in state}
+        self._delete_before(group)
         if state == QUIET:
             self._blank()
         self.line(f"with {self.text(call(self.expressions.function(np.errstate), **settings))}:")
@@ -109,6 +130,7 @@ class Layout:
 
     def _statements(self, group: Block, final: Operand) -> None:
         for statement in group:
+            self._delete_before([statement])
             self._position = statement.origin.position or self._position
             self._comment(statement)
             if isinstance(statement, Op):
@@ -121,6 +143,11 @@ class Layout:
                 self._pullback(statement)
         if final is not NotImplemented:
             self.line(f"return {self.text(self.expressions.operand(final), bare_tuple=True)}")
+
+    def _delete_before(self, group: Block) -> None:
+        names = self._deletions.pop(group[0], []) if group else []
+        for row in textwrap.wrap(", ".join(names), WIDTH - len(INDENT * (self.depth + 1)), break_long_words=False):
+            self.line(f"del {row.rstrip(',')}")
 
     def _blank(self) -> None:
         if self.lines and self.lines[-1].text and not self.lines[-1].text.endswith(":"):
@@ -142,6 +169,9 @@ class Layout:
         operand = self.expressions.operand
         if op.function is syntax.throw:
             self.line(f"raise {self.text(operand(op.args[0]))}")
+        elif op.function is start_again:
+            self.line("# That may be 0 * inf in a product, which the chain rule takes for 0.")
+            self.line(f"return {self.text(operand(op.args[0]))}")
         elif op.function in (syntax.append, syntax.push):
             target, *values = (self.text(operand(value)) for value in op.args)
             if len(values) > 1:
@@ -152,7 +182,7 @@ class Layout:
             self._listing("", [*map(self._name, op.targets)], f" = {self.text(self.expressions.operation(op))}")
         elif not isinstance(op.function, Var) and op.function in ASSIGNMENTS:
             self._write(op)
-        elif not op.targets:
+        elif not op.targets or self.expressions.folding.is_unused(op):
             self.line(self.text(self.expressions.operation(op)))
         else:
             self._assignment(op)
@@ -160,11 +190,24 @@ class Layout:
     def _assignment(self, op: Op) -> None:
         targets = ", ".join(map(self._name, op.targets)) + ("," if op.unpacks and len(op.targets) == 1 else "")
         node = self.expressions.operation(op)
-        updates = op.function in SIGNS and op.target.kind.scalar and isinstance(node, gast.BinOp)
-        if updates and isinstance(node.left, gast.Name) and node.left.id == targets:
-            self.line(f"{targets} {SIGNS[op.function]}= {self.text(node.right)}")
+        if (other := self._update(op, node, targets)) is not None:
+            self.line(f"{targets} {SIGNS[op.function]}= {self.text(other)}")
         elif not (isinstance(node, gast.Name) and node.id == targets):
             self.line(f"{targets} = {self.text(node, bare_tuple=True)}")
+
+    def _update(self, op: Op, node: Node, target: str) -> Node | None:
+        """The other operand, if an operation can be written as an augmented assignment."""
+        if op.function not in SIGNS or not isinstance(node, gast.BinOp):
+            return None
+        sides = [(op.args[0], node.left, node.right), (op.args[1], node.right, node.left)]
+        for operand, own, other in sides[
+            : 2 if op.function in (operator.add, operator.mul) and op.target.kind.array else 1
+        ]:
+            if isinstance(own, gast.Name) and own.id == target:
+                return (
+                    other if op.target.kind.scalar or (self._reuse and self._reuse.may_overwrite(op, operand)) else None
+                )
+        return None
 
     def _write(self, op: Op) -> None:
         (array, index, value), sign = op.args, ASSIGNMENTS[op.function]
@@ -267,6 +310,6 @@ class Layout:
         self.line(f"def {self._name(pullback.var)}({pullback.parameter}):")
         self._enclosing = frozenset(free_vars(pullback.body))
         self.depth += 1
-        self.block(pullback.body, final=pullback.result)
+        self._function(pullback.body, pullback.result)
         self.depth -= 1
         self.line("")

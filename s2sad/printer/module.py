@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from s2sad.finishing.passes import finished, shortcut
 from s2sad.generated import CHECK, FUNCTION_PARAMETER, Module, SourceText
 from s2sad.ir.nodes import Guard, Program, Subroutine, Symbol
 from s2sad.ir.walk import leaves, ops
@@ -16,6 +17,7 @@ from s2sad.printer.scope import Scope
 from s2sad.request import Mode
 from s2sad.templates import checks
 
+GRADIENT_ALONE = "Gradient of {name} with respect to {wrt}."
 SUMMARIES = {
     Mode.GRADIENT: "Value and gradient of {name} with respect to {wrt}.",
     Mode.PULLBACK: "Value of {name}, and the pullback of a cotangent to {wrt}.",
@@ -45,6 +47,7 @@ class Writer:
         self.scope = Scope(program.roots, [*program.parameters, *program.directions, *inner])
         self.scope.module("numpy")
         self.functions: list[list[Line]] = []
+        self._needs_namespace = False
 
     def signature(self) -> str:
         """Directions come after the required parameters, so that those with defaults can still be left out."""
@@ -64,6 +67,7 @@ class Writer:
 
     def _body(self, program: Program, find_namespace: str) -> tuple[list[Line], str | None]:
         """The lines of a function, and the name of its array namespace if it needs one."""
+        program = finished(program)
         folding = Folding(program)
         expressions = Expressions(self.scope, folding, {})
         Layout(expressions, dry=True).function_body(program.body, program.result)
@@ -73,14 +77,31 @@ class Writer:
         return body, expressions.namespace if expressions.uses_namespace else None
 
     def add_entry(self) -> None:
-        body, namespace = self._body(self.program, CHECK)
-        start = Line(INDENT + (f"{namespace} = " if namespace else "") + self.check_call())
-        self.functions.append([*self.heading(self.entry, SUMMARIES[self.mode]), start, *body])
+        guarded, summary = f"guarded_{self.entry}", SUMMARIES[self.mode]
+        if self.mode in (Mode.TANGENT, Mode.VALUE) and (quick := self._shortcut(guarded)):
+            self.add_function(self.entry, summary, quick)
+            self.add_function(guarded, "The same, with a guard on every product.", self.program)
+        else:
+            self.add_function(self.entry, summary, self.program)
         if self.mode is Mode.GRADIENT:
             self.add_gradient_only()
         for subroutine in subroutines_of(self.program):
             self._add_subroutine(subroutine)
-        self.add_check(gives_namespace=namespace is not None)
+        self.add_check(gives_namespace=self._needs_namespace)
+
+    def add_function(self, name: str, summary: str, program: Program) -> None:
+        body, namespace = self._body(program, CHECK)
+        start = Line(INDENT + (f"{namespace} = " if namespace else "") + self.check_call())
+        self.functions.append([*self.heading(name, summary), start, *body])
+        self._needs_namespace |= namespace is not None
+
+    def _shortcut(self, guarded: str) -> Program | None:
+        required, optional = (
+            [name for name in self.given if (name in self.defaults) is each] for each in (False, True)
+        )
+        return shortcut(
+            self.program, self.mode, guarded, [*required, *self.program.directions, *optional, *self.hidden]
+        )
 
     def _add_subroutine(self, subroutine: Subroutine) -> None:
         parameters = ", ".join(subroutine.program.parameters)
@@ -91,10 +112,12 @@ class Writer:
         heading = Line(f"def {self.scope.subroutines[subroutine]}({parameters}):")
         self.functions.append([heading, *(Line(INDENT + line) for line in (docstring, *start)), *body])
 
-    def add_gradient_only(self) -> None:
+    def add_gradient_only(self, program: Program | None = None) -> None:
+        if program := program or self._shortcut(self.entry):
+            return self.add_function(f"grad_{self.name}", GRADIENT_ALONE, program)
         arguments = [name if name not in self.defaults else f"{name}={name}" for name in self.given] + self.hidden
         arguments.sort(key=lambda text: "=" in text)
-        heading = self.heading(f"grad_{self.name}", "Gradient of {name} with respect to {wrt}.")
+        heading = self.heading(f"grad_{self.name}", GRADIENT_ALONE)
         self.functions.append([*heading, Line(f"{INDENT}return {self.entry}({', '.join(arguments)})[1]")])
 
     def add_check(self, *, gives_namespace: bool) -> None:

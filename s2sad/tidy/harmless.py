@@ -1,6 +1,6 @@
 """Let dead code take the user's own operations too, where they cannot raise.
 
-Their floating-point warnings go with them, so this is for programs whose value is not wanted, and for native code.
+This is for programs whose value is not wanted, and for native code.
 """
 
 from __future__ import annotations
@@ -9,35 +9,53 @@ import operator
 
 import numpy as np
 
-from s2sad.ir.nodes import Effect, Op, Program
+from s2sad.ir.nodes import QUIET, Effect, Op, Program
 from s2sad.ir.walk import extent_of, is_constant, operand_kind, ops
 from s2sad.templates.complex import abs2
 from s2sad.tidy.dead_code import remove_dead_code
+from s2sad.tidy.simplify import is_ordinary_factor
 
-OPERATORS = (operator.add, operator.sub, operator.mul, operator.truediv, operator.pow, abs, abs2)
+EVERYWHERE_FINITE = {operator.add, operator.sub, operator.mul, operator.neg, abs, abs2, np.absolute, np.square}
+EVERYWHERE_FINITE |= {np.sum, np.mean, np.sin, np.cos, np.tanh, np.arctan, np.maximum, np.minimum, np.logaddexp}
+NEVER_NEGATIVE = (np.exp, np.absolute, abs, np.square, abs2)
+OPERATORS = (operator.add, operator.sub, operator.mul, operator.truediv, operator.pow, operator.neg, abs, abs2)
 
 
-def remove_harmless_code(program: Program) -> None:
+def remove_harmless_code(program: Program, *, keep_warnings: bool) -> None:
     for op in ops(program.body):
-        if op.effect is Effect.RAISES and cannot_raise(op):
+        if op.effect is Effect.RAISES and cannot_raise(op) and not (keep_warnings and may_warn(op)):
             op.effect = Effect.NONE
     remove_dead_code(program)
 
 
+def may_warn(op: Op) -> bool:
+    """Whether it can warn of ordinary numbers, and not only of those that are infinite or nearly so."""
+    if op.function is operator.pow:
+        return not (type(op.args[1]) is int and op.args[1] >= 0)
+    made_by = getattr(op.args[0], "op", None)
+    if op.function in (np.log1p, np.sqrt) and made_by and made_by.function in NEVER_NEGATIVE:
+        return op.target.kind.may_be_complex
+    is_quiet = op.function in EVERYWHERE_FINITE or (op.function is operator.truediv and is_ordinary_factor(op.args[1]))
+    return not is_quiet and op.origin.errstate != QUIET
+
+
 def cannot_raise(op: Op) -> bool:
-    if op.origin.errstate or len(op.targets) != 1 or not _is_plain_float(op):
-        return False
-    if op.function in (np.sum, np.mean):
-        return is_constant((op.args[1:], op.kwargs)) and op.kwargs.keys() <= {"axis", "keepdims"} and bool(op.args)
-    is_ufunc = isinstance(op.function, np.ufunc) and op.function.signature is None
-    in_python = all(operand_kind(arg).may_be_python for arg in op.args)
+    if op.function in (np.sum, np.mean) and _is_plain_float(op):
+        return is_constant((op.args[1:], op.kwargs)) and op.kwargs.keys() <= {"axis", "keepdims"}
     # Shapes that were broadcast together before can be again.
     extents = [extent_of(arg) for arg in op.args]
-    fits = any(all(other <= extent for other in extents) for extent in extents)
-    return fits and not op.kwargs and (is_ufunc or (op.function in OPERATORS and not in_python))
+    return raises_only_for_shapes(op) and any(all(other <= extent for other in extents) for extent in extents)
+
+
+def raises_only_for_shapes(op: Op) -> bool:
+    is_ufunc = isinstance(op.function, np.ufunc) and op.function.signature is None
+    is_operator = op.function in OPERATORS and not all(operand_kind(arg).may_be_python for arg in op.args)
+    return (is_ufunc or is_operator) and not op.kwargs and _is_plain_float(op)
 
 
 def _is_plain_float(op: Op) -> bool:
+    if op.origin.errstate not in ((), QUIET) or len(op.targets) != 1 or not op.args:
+        return False
     kinds = [operand_kind(arg) for arg in op.args[: 1 if op.function in (np.sum, np.mean) else None]]
     known = all(kind.numeric and not kind.optional and kind.ndim is not None for kind in (*kinds, op.target.kind))
     return known and op.target.kind.letters <= {"f", "c"}

@@ -94,12 +94,27 @@ def _multiply(ctx: Context, a: Operand, b: Operand) -> Operand:
 def _chain(ctx: Context, a: Operand, b: Operand) -> Operand:
     if is_ordinary_factor(a) or is_ordinary_factor(b):
         return ctx.call(operator.mul, a, b)
+    factor, rest = _scaled(b)
+    if (
+        factor not in (1, -1)
+        and is_ordinary_factor(factor)
+        and (cheaper := _scaled_cheaply(ctx, factor, a)) is not None
+    ):
+        return ctx.call(chain, cheaper, rest)
     for first, second in ((a, b), (b, a)):
         if negated := _made_by(first, operator.neg):
             return ctx.call(
                 operator.neg, ctx.call(chain, *((negated[0], second) if first is a else (second, negated[0])))
             )
     return None
+
+
+def _scaled_cheaply(ctx: Context, factor: complex, a: Operand) -> Operand:
+    """factor * a, if that takes no pass of its own over a large array."""
+    if operand_kind(a).scalar or _scaled(a)[0] not in (1, -1):
+        return ctx.call(operator.mul, factor, a)
+    spread = _made_by(a, np.expand_dims)
+    return ctx.call(np.expand_dims, ctx.call(operator.mul, factor, spread[0]), spread[1]) if spread else None
 
 
 def _negate(ctx: Context, a: Operand) -> Operand:

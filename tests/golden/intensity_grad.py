@@ -20,7 +20,19 @@ def value_and_grad_intensity(gain, signal):
 
 def grad_intensity(gain, signal):
     """Gradient of intensity with respect to gain."""
-    return value_and_grad_intensity(gain, signal)[1]
+    xp = check_arguments(gain, signal)
+    gain_1 = promoted(gain)
+    difference_1 = gain_1 * signal - 1
+    value = xp.sum(abs2(difference_1))
+
+    with np.errstate(all="ignore"):
+        # Reverse of: return np.sum(np.abs(gain * signal - 1) ** 2)
+        dgain_1 = unbroadcast(2.0 * difference_1 * xp.conjugate(signal), np.shape(gain_1))
+        dgain_1 = derivative_like(dgain_1, gain_1)
+        if has_nan(dgain_1):
+            # That may be 0 * inf in a product, which the chain rule takes for 0.
+            return value_and_grad_intensity(gain, signal)[1]
+        return dgain_1
 
 
 def check_arguments(gain, signal):
@@ -48,17 +60,37 @@ def abs2(z):
 
 def unbroadcast(d, shape):
     """Sum over the axes that broadcasting added or stretched."""
-    if np.shape(d) == shape:
+    if getattr(d, "shape", ()) == shape:
         return d
-    axes = [-i for i in range(1, d.ndim + 1) if i > len(shape) or shape[-i] == 1] if np.ndim(d) else []
-    return np.sum(d, tuple(axes)).reshape(shape)[()]
+    axes = [-i for i in range(1, np.ndim(d) + 1) if i > len(shape) or shape[-i] == 1]
+    return (sum_along(d, tuple(axes)) if axes else np.copy(d)).reshape(shape)[()]
+
+
+def sum_along(a, axis, keepdims=False):
+    """np.sum, which is several times slower than einsum where the last axis is short."""
+    if a.size < 4000 or a.shape[-1] > 32 or a.dtype.char not in "dD":
+        return a.sum(axis, keepdims=keepdims)
+    axes = [each % a.ndim for each in (axis if isinstance(axis, tuple) else [axis])]
+    total = np.einsum(a, range(a.ndim), [each for each in range(a.ndim) if each not in axes])
+    return np.expand_dims(total, axes) if keepdims else total
 
 
 def chain(a, b):
     """a * b, where an exact zero in either factor beats inf or NaN."""
     product = a * b
-    probe = np.vdot(product, product) if getattr(product, "ndim", 0) else product
-    return product if probe == probe else np.where((a == 0) | (b == 0), 0, product)[()]
+    clean = product == product if isinstance(product, float) else not has_nan(product)
+    return product if clean else np.where((a == 0) | (b == 0), 0, product)[()]
+
+
+def has_nan(*values):
+    for value in values:
+        if getattr(value, "ndim", 0):
+            flat = value.ravel("K")
+            flat = flat.view(flat.real.dtype) if flat.dtype.kind == "c" else flat
+            value = flat[flat.argmax()] if flat.size else 0  # The quickest search: argmax stops at a NaN.
+        if value != value:
+            return True
+    return False
 
 
 def derivative_like(d, primal):

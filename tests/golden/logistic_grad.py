@@ -20,13 +20,29 @@ def value_and_grad_logistic(w, X, y):
         dz = unbroadcast(chain(dproduct, negative_1), z.shape)
 
         # Reverse of: z = X @ w
-        dw = dw + X.T @ dz
+        dw += X.T @ dz
         return value, dw
 
 
 def grad_logistic(w, X, y):
     """Gradient of logistic with respect to w."""
-    return value_and_grad_logistic(w, X, y)[1]
+    xp = check_arguments(w, X, y)
+    z = X @ w
+    negative_1 = -y
+    exp_1 = xp.exp(negative_1 * z)
+
+    with np.errstate(all="ignore"):
+        # Reverse of: return np.mean(np.log1p(np.exp(-y * z))) + 0.01 * np.sum(w**2)
+        dw = 0.02 * w
+        chain_1 = xp.divide(1.0, exp_1.size) / (1 + exp_1) * exp_1 * negative_1
+        dz = unbroadcast(chain_1, z.shape)
+
+        # Reverse of: z = X @ w
+        dw += X.T @ dz
+        if has_nan(dw):
+            # That may be 0 * inf in a product, which the chain rule takes for 0.
+            return value_and_grad_logistic(w, X, y)[1]
+        return dw
 
 
 def check_arguments(w, X, y):
@@ -40,16 +56,36 @@ def check_arguments(w, X, y):
 def chain(a, b):
     """a * b, where an exact zero in either factor beats inf or NaN."""
     product = a * b
-    probe = np.vdot(product, product) if getattr(product, "ndim", 0) else product
-    return product if probe == probe else np.where((a == 0) | (b == 0), 0, product)[()]
+    clean = product == product if isinstance(product, float) else not has_nan(product)
+    return product if clean else np.where((a == 0) | (b == 0), 0, product)[()]
+
+
+def has_nan(*values):
+    for value in values:
+        if getattr(value, "ndim", 0):
+            flat = value.ravel("K")
+            flat = flat.view(flat.real.dtype) if flat.dtype.kind == "c" else flat
+            value = flat[flat.argmax()] if flat.size else 0  # The quickest search: argmax stops at a NaN.
+        if value != value:
+            return True
+    return False
 
 
 def unbroadcast(d, shape):
     """Sum over the axes that broadcasting added or stretched."""
-    if np.shape(d) == shape:
+    if getattr(d, "shape", ()) == shape:
         return d
-    axes = [-i for i in range(1, d.ndim + 1) if i > len(shape) or shape[-i] == 1] if np.ndim(d) else []
-    return np.sum(d, tuple(axes)).reshape(shape)[()]
+    axes = [-i for i in range(1, np.ndim(d) + 1) if i > len(shape) or shape[-i] == 1]
+    return (sum_along(d, tuple(axes)) if axes else np.copy(d)).reshape(shape)[()]
+
+
+def sum_along(a, axis, keepdims=False):
+    """np.sum, which is several times slower than einsum where the last axis is short."""
+    if a.size < 4000 or a.shape[-1] > 32 or a.dtype.char not in "dD":
+        return a.sum(axis, keepdims=keepdims)
+    axes = [each % a.ndim for each in (axis if isinstance(axis, tuple) else [axis])]
+    total = np.einsum(a, range(a.ndim), [each for each in range(a.ndim) if each not in axes])
+    return np.expand_dims(total, axes) if keepdims else total
 
 
 def expect(name, value, *kinds):

@@ -36,7 +36,35 @@ def value_and_grad_smooth(u, rate, steps):
 
 def grad_smooth(u, rate, steps):
     """Gradient of smooth with respect to u and rate."""
-    return value_and_grad_smooth(u, rate, steps)[1]
+    xp = check_arguments(u, rate, steps)
+    u_1 = u.copy()
+    stack = []
+    for _ in range(steps):
+        sum_1 = u_1[2:] - 2 * u_1[1:-1] + u_1[:-2]
+        stack.append(sum_1)
+        u_1[1:-1] += rate * sum_1
+
+    with np.errstate(all="ignore"):
+        # Reverse of: return np.sum(u**2)
+        du = xp.zeros(u_1.shape)
+        du += 2.0 * u_1
+        del u_1
+        drate = 0.0
+        for step in reversed(range(steps)):
+            sum_1 = stack[step]
+
+            # Reverse of: u[1:-1] += rate * (u[2:] - 2 * u[1:-1] + u[:-2])
+            dproduct = unbroadcast(du[1:-1], sum_1.shape)
+            dsum_1 = dproduct * rate
+            drate += xp.sum(dproduct * sum_1)
+            du[:-2] += dsum_1
+            du[2:] += dsum_1
+            du[1:-1] += -2 * dsum_1
+        drate = np.float64(drate)
+        if has_nan(du, drate):
+            # That may be 0 * inf in a product, which the chain rule takes for 0.
+            return value_and_grad_smooth(u, rate, steps)[1]
+        return du, drate
 
 
 def check_arguments(u, rate, steps):
@@ -49,17 +77,37 @@ def check_arguments(u, rate, steps):
 
 def unbroadcast(d, shape):
     """Sum over the axes that broadcasting added or stretched."""
-    if np.shape(d) == shape:
+    if getattr(d, "shape", ()) == shape:
         return d
-    axes = [-i for i in range(1, d.ndim + 1) if i > len(shape) or shape[-i] == 1] if np.ndim(d) else []
-    return np.sum(d, tuple(axes)).reshape(shape)[()]
+    axes = [-i for i in range(1, np.ndim(d) + 1) if i > len(shape) or shape[-i] == 1]
+    return (sum_along(d, tuple(axes)) if axes else np.copy(d)).reshape(shape)[()]
+
+
+def sum_along(a, axis, keepdims=False):
+    """np.sum, which is several times slower than einsum where the last axis is short."""
+    if a.size < 4000 or a.shape[-1] > 32 or a.dtype.char not in "dD":
+        return a.sum(axis, keepdims=keepdims)
+    axes = [each % a.ndim for each in (axis if isinstance(axis, tuple) else [axis])]
+    total = np.einsum(a, range(a.ndim), [each for each in range(a.ndim) if each not in axes])
+    return np.expand_dims(total, axes) if keepdims else total
 
 
 def chain(a, b):
     """a * b, where an exact zero in either factor beats inf or NaN."""
     product = a * b
-    probe = np.vdot(product, product) if getattr(product, "ndim", 0) else product
-    return product if probe == probe else np.where((a == 0) | (b == 0), 0, product)[()]
+    clean = product == product if isinstance(product, float) else not has_nan(product)
+    return product if clean else np.where((a == 0) | (b == 0), 0, product)[()]
+
+
+def has_nan(*values):
+    for value in values:
+        if getattr(value, "ndim", 0):
+            flat = value.ravel("K")
+            flat = flat.view(flat.real.dtype) if flat.dtype.kind == "c" else flat
+            value = flat[flat.argmax()] if flat.size else 0  # The quickest search: argmax stops at a NaN.
+        if value != value:
+            return True
+    return False
 
 
 def expect(name, value, *kinds):

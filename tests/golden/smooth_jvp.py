@@ -20,6 +20,33 @@ def jvp_smooth(u, rate, steps, du):
 
         with np.errstate(all="ignore"):
             # Tangent of: u[1:-1] += rate * (u[2:] - 2 * u[1:-1] + u[:-2])
+            du_1[1:-1] += (du_1[2:] + -2 * du_1[1:-1] + du_1[:-2]) * rate
+    value = xp.sum(u_1 ** 2)
+
+    with np.errstate(all="ignore"):
+        # Tangent of: return np.sum(u**2)
+        dvalue = xp.sum(du_1 * (2 * u_1))
+        if has_nan(value, dvalue):
+            # That may be 0 * inf in a product, which the chain rule takes for 0.
+            return guarded_jvp_smooth(u, rate, steps, du)
+        return value, dvalue
+
+
+def guarded_jvp_smooth(u, rate, steps, du):
+    """The same, with a guard on every product."""
+    xp = check_arguments(u, rate, steps)
+    u_1 = u.copy()
+
+    with np.errstate(all="ignore"):
+        du_1 = direction_like(u, du, "du")
+
+        # Tangent of: u = u.copy()
+        du_1 = du_1.copy()
+    for _ in range(steps):
+        u_1[1:-1] += rate * (u_1[2:] - 2 * u_1[1:-1] + u_1[:-2])
+
+        with np.errstate(all="ignore"):
+            # Tangent of: u[1:-1] += rate * (u[2:] - 2 * u[1:-1] + u[:-2])
             du_1[1:-1] += chain(du_1[2:] + -2 * du_1[1:-1] + du_1[:-2], rate)
     value = xp.sum(u_1 ** 2)
 
@@ -67,11 +94,22 @@ def zeros_for(value, dtype=None):
     return np.ndarray(value.shape, dtype, memory, -sum(r for r in reach if r < 0), value.strides)
 
 
+def has_nan(*values):
+    for value in values:
+        if getattr(value, "ndim", 0):
+            flat = value.ravel("K")
+            flat = flat.view(flat.real.dtype) if flat.dtype.kind == "c" else flat
+            value = flat[flat.argmax()] if flat.size else 0  # The quickest search: argmax stops at a NaN.
+        if value != value:
+            return True
+    return False
+
+
 def chain(a, b):
     """a * b, where an exact zero in either factor beats inf or NaN."""
     product = a * b
-    probe = np.vdot(product, product) if getattr(product, "ndim", 0) else product
-    return product if probe == probe else np.where((a == 0) | (b == 0), 0, product)[()]
+    clean = product == product if isinstance(product, float) else not has_nan(product)
+    return product if clean else np.where((a == 0) | (b == 0), 0, product)[()]
 
 
 def expect(name, value, *kinds):

@@ -33,6 +33,19 @@ def launch(kernel: Any, *arguments: Any) -> Any:
         found = [(name, i, axis) for i, shape in enumerate(shapes) for axis, length in enumerate(shape) if length == 1]
         failure.thin = frozenset(others + found)
         raise failure from None
+    except Exception as error:
+        if _is_compile_error(kernel, error):
+            raise NotImplementedError(*error.args) from error
+        raise
+
+
+def _is_compile_error(kernel: Any, error: Exception) -> bool:
+    """Not all of Numba's failures are NumbaErrors."""
+    return isinstance(error, NumbaError) or not (kernel.signatures or _is_cache_miss(error))
+
+
+def _is_cache_miss(error: Exception) -> bool:
+    return type(error).__name__ == "CacheMiss"
 
 
 def can_try(kernel: Any, *states: Any) -> bool:
@@ -41,9 +54,9 @@ def can_try(kernel: Any, *states: Any) -> bool:
 
 
 def note_failure(kernel: Any, error: Exception) -> None:
-    if type(error).__name__ == "CacheMiss":
+    if _is_cache_miss(error):
         raise error
-    if isinstance(error, NumbaError | NotImplementedError):
+    if _is_compile_error(kernel, error):
         not_compilable[kernel] = error
 
 

@@ -1,0 +1,92 @@
+"""Multiply without the guard of `chain`, and look at the gradient once instead.
+
+A guard changes a product only where that is NaN. If all that follows passes a NaN on, or drops it whatever it is,
+then a gradient with no NaN is the guarded one.
+"""
+
+from __future__ import annotations
+
+import operator
+from collections import defaultdict
+
+import numpy as np
+
+from s2sad.analyses.aliases import Aliases
+from s2sad.ir.kinds import BOOL, UNKNOWN
+from s2sad.ir.nodes import Block, Effect, If, Loop, Op, Origin, Phase, Program, Symbol, Var
+from s2sad.ir.walk import flows, ops, reads, statements, use_counts, vars_in
+from s2sad.printer.folding import parameter_variables
+from s2sad.printer.layout import MAY_WARN, start_again
+from s2sad.registry import Style
+from s2sad.templates import buffers, syntax
+from s2sad.templates.broadcast import chain, has_nan
+from s2sad.tidy.dead_code import remove_dead_code
+from s2sad.tidy.metadata import is_metadata
+
+ARITHMETIC = {chain, operator.add, operator.sub, operator.mul, operator.truediv, operator.neg, np.divide, float}
+ARITHMETIC |= {buffers.add_to, buffers.derivative_like}
+LINEAR = (Style.LINEAR, Style.MULTILINEAR, Style.WRITE)
+
+
+def _watched(op: Op) -> list[Var]:
+    """The operands in which a NaN could do something other than reach the result."""
+    if op.function in ARITHMETIC or is_metadata(op):
+        return []
+    if op.function is np.where:
+        return vars_in(op.args[0])
+    formula = op.template.formula if op.template and op.template.style in LINEAR else None
+    return (
+        [] if formula and "scipy" not in formula.__module__ and formula.__module__.startswith("s2sad.") else reads(op)
+    )
+
+
+def remove_guards(program: Program) -> bool:
+    """Whether there were any to remove."""
+    aliases = Aliases(program)
+    sources: dict[object, list[Var]] = defaultdict(list)
+    pending: list[Var] = []
+    for statement in statements(program.body):
+        for target, source in flows(statement):
+            sources[aliases[target]] += vars_in(source)
+        if isinstance(statement, Op):
+            pending += _watched(statement)
+            changed = vars_in(statement.args[0]) if statement.effect is Effect.WRITES else []
+            for var in (*statement.targets, *changed) if not is_metadata(statement) else ():
+                sources[aliases[var]] += reads(statement)
+        elif isinstance(statement, If | Loop):
+            pending += vars_in((statement.test, getattr(statement, "stop", None)))
+    watched = set()
+    while pending:
+        if (found := aliases[pending.pop()]) not in watched:
+            watched.add(found)
+            pending += sources[found]
+    free = [op for op in ops(program.body) if op.function is chain and aliases[op.target] not in watched]
+    for op in free:
+        op.function, op.template = operator.mul, MAY_WARN
+    _divide_directly(program, set(free))
+    return bool(free)
+
+
+def _divide_directly(program: Program, products: set[Op]) -> None:
+    """a * (1 / b) is a / b."""
+    uses, inverses = use_counts(program.body, program.result), {}
+    aliases = Aliases(program)
+    for op in ops(program.body):
+        if op.function is operator.truediv and type(op.args[0]) is int and op.args[0] == 1 and uses[op.target] == 1:
+            (divisor,) = op.args[1:]
+            if isinstance(divisor, Var) and not (divisor.kind.may_be_python or aliases.may_change(divisor)):
+                inverses[op.target] = divisor if divisor.kind == op.target.kind else None
+        elif op in products and isinstance(op.args[1], Var) and inverses.get(op.args[1]):
+            op.function, op.args = operator.truediv, (op.args[0], inverses[op.args[1]])
+    remove_dead_code(program)
+
+
+def start_again_after_nan(program: Program, guarded: Symbol, parameters: list[str], *, pair: bool) -> None:
+    """With `pair`, the guarded function gives a value before the result that is wanted."""
+    origin, variables = Origin(None, Phase.ADJOINT), {name: var for var, name in parameter_variables(program).items()}
+    failed, whole, part = Var(BOOL), Var(UNKNOWN), Var(UNKNOWN)
+    again: Block = [Op((whole,), guarded, tuple(variables.get(name, Symbol(name)) for name in parameters), {}, origin)]
+    again += [Op((part,), syntax.element, (whole, 1), {}, origin)] if pair else []
+    again.append(Op((), start_again, (part if pair else whole,), {}, origin, effect=Effect.ORDERED))
+    program.body.append(Op((failed,), has_nan, tuple(dict.fromkeys(vars_in(program.result))), {}, origin, MAY_WARN))
+    program.body.append(If(failed, again, [], [], origin))
