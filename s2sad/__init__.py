@@ -23,12 +23,14 @@ from s2sad.api.operators import (
     vjp,
 )
 from s2sad.api.rules import checkpoint, custom_jvp, custom_vjp, elementwise, stop_gradient
+from s2sad.checking.orders import check_grads
 from s2sad.errors import DifferentiationError
 
 __all__ = [
     "DifferentiationError",
     "Grads",
     "backends",
+    "check_grads",
     "checkpoint",
     "custom_jvp",
     "custom_vjp",

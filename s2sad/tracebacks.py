@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-import traceback
 from types import TracebackType
 
 from s2sad.errors import DifferentiationError, Position
@@ -13,17 +12,17 @@ ADVICE = "Change that line, or the arguments, so that this does not happen."
 
 def located(error: Exception, file: str, positions: dict[int, Position]) -> Exception:
     """The same exception with the user's frames added, or a refusal if generated code could not go on."""
-    lines = [line for frame, line in traceback.walk_tb(error.__traceback__) if frame.f_code.co_filename == file]
-    position = next((positions[line] for line in reversed(lines) if line in positions), None)
-    if type(error).__name__ == "NotDifferentiable":
-        return DifferentiationError(str(error), position, ADVICE)
-    if position is None:
-        return error
     entries = []
     entry = error.__traceback__
     while entry:
         entries.append(entry)
         entry = entry.tb_next
+    lines = [entry.tb_lineno for entry in entries if entry.tb_frame.f_code.co_filename == file]
+    position = next((positions[line] for line in reversed(lines) if line in positions), None)
+    if type(error).__name__ == "NotDifferentiable":
+        return DifferentiationError(str(error), position, ADVICE)
+    if position is None:
+        return error
     last = max(i for i, entry in enumerate(entries) if entry.tb_frame.f_code.co_filename == file)
     entries[last + 1 : last + 1] = map(_entry_at, position.chain())
     rebuilt: TracebackType | None = None

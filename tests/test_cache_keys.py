@@ -22,6 +22,16 @@ class Edit:
 
 CLASS = "class Base:\n    def g(self, x):\n        return 3 * x\n\nclass Model(Base):\n    pass\n\n"
 ENUM = "import enum\nclass Rate(enum.Enum):\n    FAST = 3.0\n"
+RULE = """
+import s2sad
+def g(x):
+    return x * 1
+@s2sad.rules.elementwise(g)
+def rule(x, *, y):
+    return {} + 0 * x
+def f(x):
+    return g(x)
+"""
 EDITS = {
     "own_body": Edit("def f(x):\n    return 3 * x", "3", "4", (3, 4), "its code has changed"),
     "indentation": Edit(
@@ -127,6 +137,40 @@ EDITS = {
         (12, 16),
         "g would be compiled: its code has changed",
     ),
+    "formula_of_a_rule": Edit(RULE.format("3.0"), "3.0", "4.0", (3, 4), "g has changed"),
+    "constant_of_a_rule": Edit("K = 3.0\n" + RULE.format("K"), "3.0", "4.0", (3, 4), "g has changed"),
+    "helper_of_a_rule": Edit("def k():\n    return 3.0\n" + RULE.format("k()"), "3.0", "4.0", (3, 4), "g has changed"),
+    "new_rule": Edit(RULE.format("3.0").replace("@", "#@"), "#@", "@", (1, 3), "g"),
+    "custom_jvp": Edit(
+        "import s2sad\n@s2sad.custom_jvp\ndef g(x):\n    return x\n"
+        "@g.defjvp\ndef rule(p, t):\n    return p[0], 3 * t[0]\ndef f(x):\n    return g(x)",
+        "3 *",
+        "4 *",
+        (3, 4),
+        "the code of rule has changed",
+    ),
+    "custom_vjp": Edit(
+        "import s2sad\n@s2sad.custom_vjp\ndef g(x):\n    return x\n"
+        "g.defvjp(lambda x: (x, None), lambda _, d: (3 * d,))\ndef f(x):\n    return g(x)",
+        "3 *",
+        "4 *",
+        (3, 4),
+        "the code of <lambda> has changed",
+    ),
+    "inner_derivative": Edit(
+        "import s2sad\n@s2sad.grad\ndef g(x):\n    return 3 * x * x\ndef f(x):\n    return g(x)",
+        "3 *",
+        "4 *",
+        (6, 8),
+        "the code of g has changed",
+    ),
+    "inner_argnums": Edit(
+        "import s2sad\ng = s2sad.grad(lambda a, b: a * a * b, argnums=0)\ndef f(x):\n    return g(x, 3 * x)",
+        "argnums=0",
+        "argnums=1",
+        (24, 4),
+        "",
+    ),
     "unrelated_function": Edit(
         "def other():\n    pass\ndef g(x):\n    return 3 * x\ndef f(x):\n    return g(x)",
         "pass",
@@ -209,6 +253,19 @@ def test_options_and_kinds_are_in_the_key(project):
     argnums, kinds = project.result(script, S2SAD_CACHE="frozen")
     assert "the differentiated arguments: 'x' in the cache, 'y' now" in argnums
     assert "'x: float32[:], y: float' now" in kinds
+
+
+def test_a_rule_for_a_library_function_is_in_every_key(project):
+    project.write("model.py", "def f(x):\n    return np.sin(x)")
+    project.write(
+        "rule.py", "import s2sad\n@s2sad.rules.elementwise(np.sin)\ndef rule(x, *, y):\n    return 3.0 + 0 * x"
+    )
+    script = "import model, rule; print(s2sad.grad(model.f)(0.0))"
+    assert project.result(script.replace(", rule", "")) == 1
+    assert "a registered rule has changed" in project.python(script, S2SAD_CACHE="frozen").stderr
+    assert project.result(script) == project.result(script, S2SAD_CACHE="frozen") == 3
+    project.edit("rule.py", "3.0", "4.0")
+    assert project.result(script) == 4
 
 
 def test_an_edit_of_s2sad_misses(project):

@@ -26,6 +26,11 @@ def kink(x):
     return abs(x)
 def noisy(x):
     return x * np.random.rand()
+import s2sad
+@s2sad.custom_jvp
+def ruled(x):
+    return x**2
+ruled.defjvp(lambda p, t: (p[0] ** 2, 3 * p[0] * t[0]))
 def guarded(x):
     try:
         return scalar(x)
@@ -89,7 +94,13 @@ def test_bad_usage(project, arguments, cause):
     assert cause in project.fails(2, "check", *arguments)
 
 
+def test_a_custom_rule_is_never_dropped(project):
+    assert {row["verdict"] for row in table(project, 1, "ruled")} == {"MISMATCH"}
+    assert "define a function that calls it" in project.fails(2, "emit", "model.py:ruled")
+
+
 def test_explain(project):
+    assert "compiled" in project.s2sad("explain", "model.py:ruled").stdout
     done = project.s2sad("explain", "model.py:guarded", "--args", "f64")
     assert done.returncode == 0
     assert re.findall(r"^(\w+) \(.*model.py:\d+\): (\w+)", done.stdout, re.M) == [

@@ -48,6 +48,19 @@ def test_forward_mode(project):
         assert_allclose(tangent, np.cos(a * x) * (a * dx + x * da))
 
 
+@pytest.mark.parametrize("kinds", ["f64[:], f64"])
+def test_second_derivatives_and_jacobians(project, kinds):
+    project.write("model.py", "def f(x, a=2.0):\n    return a * np.sum(x**3)\ndef g(x, a):\n    return a * x**2")
+    x, v = real(3), real(3, seed=1)
+    for mode, name, args, wanted in [
+        ("hvp", "f", (x, v), 12 * x * v),
+        ("hessian", "f", (x,), np.diag(12 * x)),
+        ("jacobian", "g", (x, 2.0), np.diag(4 * x)),
+    ]:
+        project.emit(f"model.py:{name}", "--mode", mode, "--args", kinds)
+        assert_allclose(project.call(f"{mode}_{name}", args)[0], wanted)
+
+
 def test_writes_in_both_modes_without_kinds(project):
     project.write("model.py", "def shifted(x):\n    x[1:] += x[:-1]\n    return np.sum(x * x)\n")
     x, gradient = np.array([1.0, 2.0, 4.0]), [8.0, 18.0, 12.0]

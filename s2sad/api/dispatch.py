@@ -98,7 +98,6 @@ def specialise(
     native: bool = False,
 ) -> Specialisation:
     """`call` is used only if the function must be compiled."""
-    native = native or getattr(getattr(getattr(call, "__self__", None), "options", None), "jit", False)
     known = pattern.known[native]
     for candidate in known:
         if candidate.applies(*values, function):

@@ -144,7 +144,7 @@ class Survey:
         if isinstance(thing, types.MethodType | types.BuiltinMethodType) and not _is_free(thing):
             return self._method(thing, deep)
         number = self._meet(thing)
-        if (number, deep) in self._described:
+        if (number, deep) in self._described or (number, True) in self._described:
             return "met", number
         self._described.add((number, deep))
         return number, self._object(thing, deep)
@@ -201,7 +201,7 @@ class Survey:
 
     def _function(self, function: types.FunctionType, deep: bool) -> Any:
         rules = user_rules().get(function)
-        found = [function.__qualname__, self._describe(function.__code__, deep)]
+        found = [function.__name__, self._describe(function.__code__, deep)]
         defaults = (function.__defaults__ or (), function.__kwdefaults__ or {})
         if not deep and not rules:
             return found, len(defaults[0]), list(defaults[1])
@@ -245,7 +245,7 @@ class Survey:
         if isinstance(member, enum.Enum) or (deep and (written or not (bookkeeping or _is_descriptor(member)))):
             return self._describe(member, deep)
         if special and isinstance(member, types.FunctionType | type):
-            return self._meet(member), member.__qualname__
+            return self._meet(member), member.__name__
         return type(member).__qualname__ if _is_descriptor(member) else "data"
 
 

@@ -7,20 +7,24 @@ import sys
 from argparse import Namespace
 from pathlib import Path
 
+import numpy as np
+
+from s2sad.api.derivative import Derivative
 from s2sad.api.native import require_numba
-from s2sad.api.operators import grad
+from s2sad.api.operators import grad, jacobian
 from s2sad.cache import upkeep
 from s2sad.cache.storage import cache_folder, policy
+from s2sad.checking.differences import Comparison, Example, Incomparable
 from s2sad.cli import terminal
 from s2sad.cli.build import build_project
 from s2sad.cli.config import find_config, read_config
-from s2sad.cli.differences import compare
 from s2sad.cli.emit import Recipe, module_text
-from s2sad.cli.examples import Example, example_call
+from s2sad.cli.examples import example_call
 from s2sad.cli.output import check_destination, write_module
 from s2sad.cli.rules import covered, listing, markdown
 from s2sad.cli.target import load_target
 from s2sad.cli.usage import UsageError
+from s2sad.ir.kinds import is_number
 
 
 def _quietly() -> contextlib.AbstractContextManager[object]:
@@ -62,7 +66,11 @@ def _example(options: Namespace) -> Example:
 
 def check(options: Namespace) -> bool:
     with _quietly():
-        rows = compare(_example(options), jit=options.jit, seed=options.seed)
+        example = _example(options)
+        try:
+            rows = Comparison(example, {"jit": options.jit}, options.seed).rows()
+        except (Incomparable, TypeError) as error:
+            raise UsageError(str(error)) from None
     headings = ["argument", "kind", "mode", "largest gap at", "s2sad", "differences", "relative gap", "verdict"]
     terminal.show_table(headings, [row.cells() for row in rows], {"ok": "green", "MISMATCH": "red", "UNSURE": "yellow"})
     if any(row.verdict == "UNSURE" for row in rows):
@@ -74,10 +82,17 @@ def explain(options: Namespace) -> None:
     with _quietly():
         example = _example(options)
         try:
-            text = grad(example.function, example.wrt, jit=options.jit).explain(*example.args)
+            text = _derivative(example, options.jit).explain(*example.args)
         except TypeError as error:
             raise UsageError(str(error)) from None
     terminal.show(f"{text}\n")
+
+
+def _derivative(example: Example, jit: bool) -> Derivative:
+    value = example.plainly(example.args)
+    scalar = is_number(value) and np.ndim(value) == 0 and not np.iscomplexobj(value)
+    made: Derivative = (grad if scalar else jacobian)(example.function, example.wrt, jit=jit)
+    return made
 
 
 def cache_info(_: Namespace) -> None:

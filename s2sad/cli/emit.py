@@ -7,7 +7,9 @@ import sys
 import types
 from dataclasses import dataclass
 
+from s2sad.api.invocation import direction_name
 from s2sad.api.native import require_numba
+from s2sad.api.options import recipe_for
 from s2sad.cli.grammar import parse_kinds
 from s2sad.cli.merging import merged
 from s2sad.cli.parameters import EMPTY, Parameter, choose, is_literal, parameters_of, widened
@@ -30,11 +32,14 @@ LIKELY_KINDS = ("f64[:]", "f64", "f64[:,:]", "int", "'text'")
 class EmittedMode:
     mode: Mode
     defines: str
+    operator: str = ""
+    """For Mode.VALUE: the operator whose result the module gives."""
 
 
 MODES = {
     "reverse": EmittedMode(Mode.GRADIENT, "grad_NAME and value_and_grad_NAME"),
     "forward": EmittedMode(Mode.TANGENT, "jvp_NAME"),
+    **{name: EmittedMode(Mode.VALUE, f"{name}_NAME", name) for name in ("hvp", "jacobian", "hessian")},
 }
 
 
@@ -47,9 +52,12 @@ class Recipe:
 
 
 def module_text(target: Target, recipe: Recipe) -> str:
-    parameters, mode = parameters_of(target, *parse_kinds(recipe.kinds)), MODES[recipe.mode].mode
+    if target.wrapper:
+        kind = type(target.wrapper).__name__
+        raise UsageError(f"{target.path} is of type {kind}: define a function that calls it, and emit that")
+    parameters, emitted = parameters_of(target, *parse_kinds(recipe.kinds)), MODES[recipe.mode]
     chosen = choose(target, parameters, recipe.wrt)
-    job = _Job(target, mode, chosen, [widened(each) if each.name in chosen else each for each in parameters])
+    job = _Job(target, emitted, chosen, [widened(each) if each.name in chosen else each for each in parameters])
     with compiling():
         try:
             program = job.derive()
@@ -58,7 +66,7 @@ def module_text(target: Target, recipe: Recipe) -> str:
             raise DifferentiationError(refusal.reason, refusal.position, advice) from None
         except TypeError as error:
             raise UsageError(str(error)) from None
-        module = print_module(program, mode, _defaults(job, program))
+        module = print_module(program, emitted.mode, _defaults(job, program))
         text = _with_native(module, program, job) if recipe.jit else module.text
     if module.supplied:
         raise DifferentiationError(
@@ -77,7 +85,7 @@ def _with_native(module: Module, program: Program, job: _Job) -> str:
     from s2sad.native.module import NotNative, print_native_module
 
     try:
-        native = print_native_module(program, job.mode)
+        native = print_native_module(program, job.emitted.mode)
         if not program.repeatable:
             raise NotNative("it has side effects")
     except NotNative as refusal:
@@ -96,22 +104,37 @@ def _warn_of_numpy(what: str, reason: str, position: Position | None) -> None:
 @dataclass(frozen=True)
 class _Job:
     target: Target
-    mode: Mode
+    emitted: EmittedMode
     wrt: tuple[str, ...]
     parameters: list[Parameter]
 
     def derive(self) -> Program:
-        target = self.target
-        arguments = tuple(
-            Argument(each.name, each.declaration, EVERY_LEAF if each.name in self.wrt else None, each.keyword)
-            for each in self.parameters
-        )
-        call = Call(target.function, arguments, self.wrt, target.path, inline_inactive=False, module=target.module)
-        program, _ = derive(call, Request(self.mode, single=len(self.wrt) == 1))
+        target, (arguments, wrt, request) = self.target, self._asked()
+        call = Call(target.function, arguments, wrt, target.path, inline_inactive=False, module=target.module)
+        program, _ = derive(call, request)
         if program.always_raises:
             raise _always_raises(program)
         program.name = target.name
         return program
+
+    def _asked(self) -> tuple[tuple[Argument, ...], tuple[str, ...], Request]:
+        operator, single = self.emitted.operator, len(self.wrt) == 1
+        arguments = [
+            Argument(
+                each.name,
+                each.declaration,
+                EVERY_LEAF if each.name in self.wrt and not operator else None,
+                each.keyword,
+            )
+            for each in self.parameters
+        ]
+        if not operator:
+            return tuple(arguments), self.wrt, Request(self.emitted.mode, single=single)
+        if operator == "hvp":
+            kinds = tuple(each.declaration for name in self.wrt for each in self.parameters if each.name == name)
+            arguments.insert(1, Argument(direction_name(self.target.function.__code__), kinds[0] if single else kinds))
+        recipe = recipe_for(operator, self.wrt[0] if single else self.wrt)
+        return tuple(arguments), (), Request(Mode.VALUE, inner=(recipe,))
 
     def succeeds_with(self, kinds: dict[str, str]) -> bool:
         _, declared = parse_kinds(", ".join(f"{name}={kind}" for name, kind in kinds.items()))

@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 import ast
-import copy
 import functools
 import zipfile
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from s2sad.checking.differences import Example
 from s2sad.cli.declarations import ANY, ANY_ARRAY
 from s2sad.cli.grammar import TYPES, parse_arguments
 from s2sad.cli.parameters import EMPTY, Parameter, choose, parameter_names, parameters_of
@@ -25,18 +24,6 @@ USUAL_LENGTH = 3
 """For an axis whose length is not given, and for an integer."""
 FLOATS = (0.2, 0.8)
 """Inside the domains of log, sqrt, arcsin and the like."""
-
-
-@dataclass(frozen=True)
-class Example:
-    function: Callable[..., Any]
-    names: list[str]
-    args: tuple[Any, ...]
-    wrt: tuple[int, ...]
-
-    def plainly(self, args: tuple[Any, ...]) -> Any:
-        """The function may write its arguments, so it gets copies."""
-        return self.function(*copy.deepcopy(args))
 
 
 def example_call(target: Target, wrt: str | None, text: str, inputs: Path | None, seed: int) -> Example:
@@ -68,7 +55,8 @@ def _example(target: Target, parameters: list[Parameter], wrt: tuple[str, ...], 
     keywords = {each.name: values.pop(each.name) for each in parameters if each.keyword}
     if passed_by_name := [name for name in wrt if name in keywords]:
         raise UsageError(f"--wrt names {passed_by_name[0]!r}, which must be passed by position for this command")
-    function = functools.partial(target.function, **keywords) if keywords else target.function
+    named: Any = target.wrapper or target.function
+    function = functools.partial(named, **keywords) if keywords else named
     return Example(function, list(values), tuple(values.values()), tuple(map(list(values).index, wrt)))
 
 

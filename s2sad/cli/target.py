@@ -19,6 +19,7 @@ from typing import Any
 
 from s2sad.api.derivative import Derivative
 from s2sad.cli.usage import UsageError
+from s2sad.wrappers import Wrapper
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,8 @@ class Target:
     """What the user called it, which is not its own name if it is a lambda or was decorated."""
     path: str
     """The attributes that lead from the module to the function."""
+    wrapper: Wrapper | None = None
+    """What the user named, if that wraps the function in a rule, a checkpoint or a broadcast."""
 
 
 def load_target(text: str) -> Target:
@@ -123,7 +126,10 @@ def _find_function(module: types.ModuleType, place: str, path: str) -> Target:
         found = getattr(found, name)
     while isinstance(found, Derivative):
         found, path = found.primal, f"{path}.primal"
+    wrapper = found if isinstance(found, Wrapper) else None
+    while isinstance(found, Wrapper):
+        found = found.primal
     if not isinstance(found, types.FunctionType):
         advice = ": define a function that calls it, and emit that" if callable(found) else ""
         raise UsageError(f"{path} in {place} is of type {type(found).__name__}, not a Python function{advice}")
-    return Target(module, found, name, path)
+    return Target(module, found, name, path, wrapper)

@@ -77,7 +77,7 @@ def find(
     try:
         product = _product(key, function, signature, values, tracker)
     except CacheMiss as miss:
-        tracker.failure = getattr(tracker, "failure", None) or miss
+        tracker.failure = tracker.failure or miss
         raise
     applies = product.conditions.predicate([*signature.names, FUNCTION_PARAMETER, TRACKER])
     if not applies(*values, function, tracker):

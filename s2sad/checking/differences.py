@@ -6,6 +6,7 @@ precision, along single entries and along one direction that moves every entry.
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -14,8 +15,6 @@ import numpy as np
 
 from s2sad.api.operators import jvp, vjp
 from s2sad.cache.keys import outline
-from s2sad.cli.examples import Example
-from s2sad.cli.usage import UsageError
 from s2sad.ir.kinds import is_number
 from s2sad.trees import parts_of, rebuilt
 
@@ -28,7 +27,24 @@ STEPS = (1e-3, 1e-5, 1e-7)
 ROUNDING = 1e-15
 LOOSEST = 1e-3
 """Differences that are less certain than this confirm nothing."""
+EVERYWHERE = "all entries"
 VERDICTS = ("ok", "UNSURE", "MISMATCH")
+
+
+class Incomparable(ValueError):
+    """Finite differences of this function, at these arguments, mean nothing."""
+
+
+@dataclass(frozen=True)
+class Example:
+    function: Callable[..., Any]
+    names: list[str]
+    args: tuple[Any, ...]
+    wrt: tuple[int, ...]
+
+    def plainly(self, args: tuple[Any, ...]) -> Any:
+        """The function may write its arguments, so it gets copies."""
+        return self.function(*copy.deepcopy(args))
 
 
 @dataclass(frozen=True)
@@ -46,57 +62,57 @@ class Row:
         numbers = [f"{self.derivative:.9g}", f"{self.differences:.9g}", f"{self.gap:.1e}"]
         return [self.argument, self.kind, self.mode, self.where, *numbers, self.verdict]
 
-
-def compare(example: Example, *, jit: bool, seed: int) -> list[Row]:
-    random = np.random.default_rng(seed + 1)
-    with np.errstate(all="ignore"):
-        comparison = _Comparison(example, jit, random)
-        rows = [row for keys, leaf in comparison.inputs() for row in comparison.rows(keys, leaf)]
-    if not rows:
-        raise UsageError("the arguments that --wrt names hold no float or complex number")
-    return rows
+    def finding(self) -> str:
+        place = self.argument + (self.where if self.where.startswith(("[", ".")) else f" ({self.where})")
+        doubt = ", and do not settle, as at a kink or a pole" if self.verdict == "UNSURE" else ""
+        return f"{place}: {self.mode} mode gives {self.derivative:.9g}, differences give {self.differences:.9g}{doubt}"
 
 
-class _Comparison:
-    def __init__(self, example: Example, jit: bool, random: np.random.Generator) -> None:
-        self.example, self.jit, self.random = example, jit, random
+class Comparison:
+    @np.errstate(all="ignore")
+    def __init__(self, example: Example, options: dict[str, Any], seed: int) -> None:
+        self.example, self.options, self.random = example, options, np.random.default_rng([seed, 1])
         self.args = tuple(_promoted(arg) if i in example.wrt else arg for i, arg in enumerate(example.args))
         self.precise = _mapped(lambda _, leaf: _double(leaf), self.args, keep=True)
         value = example.plainly(self.args)
-        if not any(_leaves(value)):
-            raise UsageError(f"the function returns {outline(value)}, which holds no float or complex number")
+        if not is_differentiable(value):
+            raise Incomparable(f"the function returns {outline(value)}, which holds no float or complex number")
         if not np.array_equal(_flat(value), _flat(example.plainly(self.args)), equal_nan=True):
-            raise UsageError("the function gives another value at each call, so differences of it mean nothing")
+            raise Incomparable("the function gives another value at each call, so differences of it mean nothing")
         single = any(np.finfo(np.result_type(leaf)).bits < 64 for _, leaf in _leaves((self.args, value)))
-        self.tolerance = 1e-3 if single else 1e-6
+        self.tolerance, self.noise = (1e-3, 1e-5) if single else (1e-6, 1e-9)
+        """A derivative that is zero because terms cancel comes out as rounding errors, which are below the noise."""
         scalar = is_number(value) and np.ndim(value) == 0 and not np.iscomplexobj(value)
         cotangent = _mapped(lambda _, leaf: _like(leaf, 1.0 if scalar else self._direction(leaf)), value)
         self.weights, self.size = _flat(cotangent), float(np.abs(_flat(cotangent)) @ np.abs(_flat(value)))
-        try:
-            gradients = vjp(example.function, *self.args, argnums=example.wrt, jit=jit)[1](cotangent)
-        except TypeError as error:
-            raise UsageError(str(error)) from None
+        self.cotangent = cotangent
+        self.inputs = [each for each in _leaves(self.args) if each[0][0] in example.wrt and np.size(each[1])]
+        if not self.inputs:
+            raise Incomparable("the differentiated arguments hold no float or complex number")
+        gradients = vjp(example.function, *self.args, argnums=example.wrt, **options)[1](cotangent)
         self.gradients = dict(_leaves(dict(zip(example.wrt, gradients, strict=True))))
 
-    def inputs(self) -> Iterator[tuple[Keys, Any]]:
-        return (each for each in _leaves(self.args) if each[0][0] in self.example.wrt and np.size(each[1]))
+    @np.errstate(all="ignore")
+    def rows(self) -> list[Row]:
+        """For each number or array in the arguments: its worst entry in reverse mode, and forward mode."""
+        return [row for keys, leaf in self.inputs for row in self._rows(keys, leaf)]
 
-    def rows(self, keys: Keys, leaf: Any) -> Iterator[Row]:
+    def _rows(self, keys: Keys, leaf: Any) -> Iterator[Row]:
         name = self.example.names[keys[0]] + "".join(f"[{key!r}]" for key in keys[1:])
         kind = f"{leaf.dtype}{list(leaf.shape)}" if isinstance(leaf, np.ndarray) else type(leaf).__name__
         gradient, everywhere = self.gradients[keys], _like(leaf, self._direction(leaf))
-        directions = [*self._entries(leaf), ("all entries", np.asarray(everywhere))]
+        directions = [*self._entries(leaf), (EVERYWHERE, np.asarray(everywhere))]
         slopes = [self._slope(keys, leaf, direction) for _, direction in directions]
         reverse = [np.sum(np.real(np.conj(gradient) * each)[each != 0]) for _, each in directions]
         tangents = _mapped(lambda at, _: everywhere if at == keys else None, self.args)
         tangents = tuple(each if i == keys[0] else None for i, each in enumerate(tangents))
-        forward = float(self.weights @ _flat(jvp(self.example.function, self.args, tangents, jit=self.jit)[1]))
+        forward = float(self.weights @ _flat(jvp(self.example.function, self.args, tangents, **self.options)[1]))
         typical = max((abs(slope) for slope, _ in slopes[:-1] if np.isfinite(slope)), default=0.0)
         judged = [
             Row(name, kind, "reverse", where, float(got), slope, *self._judge(got, slope, doubt, typical))
             for (where, _), got, (slope, doubt) in zip(directions, reverse, slopes, strict=True)
         ]
-        yield max(judged, key=lambda row: (VERDICTS.index(row.verdict), row.gap))
+        yield max(judged, key=lambda row: (VERDICTS.index(row.verdict), row.where != EVERYWHERE, row.gap))
         verdict = self._judge(forward, *slopes[-1], typical)
         yield Row(name, kind, "forward", directions[-1][0], forward, slopes[-1][0], *verdict)
 
@@ -146,9 +162,15 @@ class _Comparison:
         relative = float(gap / scale) if scale else float(np.inf if gap else 0.0)
         if not np.isfinite(slope + doubt):
             return relative, "UNSURE"
+        if abs(slope) <= 10 * doubt and abs(got) + doubt < self.noise:
+            return relative, "ok"
         if not gap <= 10 * doubt + self.tolerance * scale:
             return relative, "MISMATCH"
         return relative, "ok" if doubt <= LOOSEST * scale else "UNSURE"
+
+
+def is_differentiable(tree: Any) -> bool:
+    return any(_leaves(tree))
 
 
 def _is_inexact(value: Any) -> bool:
