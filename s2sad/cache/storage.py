@@ -8,8 +8,6 @@ import os
 import warnings
 from pathlib import Path
 
-import platformdirs
-
 FORMAT = 1
 """Each format has a folder of its own, so files of another are never read."""
 POLICIES = ("on", "frozen", "off")
@@ -33,7 +31,11 @@ def policy() -> str:
 
 
 def cache_folder() -> Path:
-    return Path(os.environ.get("S2SAD_CACHE_DIR") or platformdirs.user_cache_dir("s2sad")).expanduser().absolute()
+    if given := os.environ.get("S2SAD_CACHE_DIR"):
+        return Path(given).expanduser().absolute()
+    import platformdirs  # It takes a fifth as long to import as all of s2sad.
+
+    return platformdirs.user_cache_path("s2sad")
 
 
 class Storage:

@@ -43,7 +43,8 @@ def _handover(text: str) -> str:
 
 def _definitions(text: str) -> dict[str, str]:
     """The statement that defines or imports each global."""
-    lines, found = text.split("\n"), {}
+    lines = text.split("\n")
+    found: dict[str, str] = {}
     for node in ast.parse(text).body[1:]:
         start = min(each.lineno for each in (node, *getattr(node, "decorator_list", ())))
         source = "\n".join(lines[start - 1 : node.end_lineno])

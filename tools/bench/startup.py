@@ -46,7 +46,8 @@ def process(name, jit, scratch, policy):
         "PYTHONPATH": os.pathsep.join(map(str, [here, here.parents[1]])),
         "PYTHONDONTWRITEBYTECODE": "",
         "PYTHONPYCACHEPREFIX": f"{scratch}/bytecode",
-        "S2SAD_CACHE_DIR": f"{scratch}/cache",
+        "S2SAD_CACHE_DIR": "" if sys.platform == "linux" else f"{scratch}/cache",
+        "XDG_CACHE_HOME": scratch,
         "S2SAD_CACHE": policy,
     }
     return json.loads(subprocess.check_output([sys.executable, "-c", PROCESS, name, str(jit)], env=environment))
