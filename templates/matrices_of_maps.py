@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from s2sad.registry import constant, helper
 from s2sad.templates import Array
-from s2sad.templates.buffers import derivative_like, direction_like
+from s2sad.templates.buffers import cast, derivative_like, direction_like
 from s2sad.templates.complex import abs2
 from s2sad.trees import leaves_beside, leaves_of, with_leaves
 
@@ -60,8 +61,39 @@ def empty_matrix(source: Any, target: Any) -> Array:
     return np.empty((size_of(target), size_of(source)), np.result_type(1.0, *leaves_of((source, target))))
 
 
-def by_columns(push: Any, source: Any, target: Any) -> Array:
+def batched(linear: Any) -> Any:
+    """None, or where the compiler can: a function of many directions at once, and the arrays that it reads."""
+    return None
+
+
+@helper
+def batch_width(*sizes: int) -> int:
+    """As many directions as keep arrays of these sizes in the processor's cache."""
+    return max(1, 2**14 // max(1, *sizes))
+
+
+constant(batch_width)
+
+
+def fill_in_batches(matrix: Array, many: Any, read: tuple[Array, ...], source: Any) -> None:
+    """Each row becomes the image of a unit vector."""
+    width, positions = batch_width(*matrix.shape, *[np.size(array) for array in read]), positions_of(source)
+    for start in range(0, len(matrix), width):
+        chosen = np.arange(len(matrix))[start : start + width]
+        units = [
+            cast(chosen[(slice(None),) + (None,) * np.ndim(leaf)] == place, np.result_type(leaf).type)
+            for leaf, place in zip(leaves_of(source), positions, strict=True)
+        ]
+        images = [np.reshape(image, (len(chosen), np.size(image[0]))) for image in many(len(chosen), units)]
+        matrix[start : start + width] = images[0] if len(images) == 1 else np.concatenate(images, 1)
+
+
+def by_columns(push: Any, source: Any, target: Any, in_batches: bool) -> Array:
     matrix, positions = empty_matrix(source, target), positions_of(source)
+    many = batched(push) if in_batches and len(leaves_of(target)) else None
+    if many is not None:
+        fill_in_batches(matrix.T, *many, source)
+        return matrix
     for column in range(matrix.shape[1]):
         matrix[:, column] = raveled(push(unit(source, positions, column)))
     return matrix
@@ -71,8 +103,12 @@ def pulls_needed(target: Any) -> int:
     return 2 * size_of(target) if any_complex(target) else size_of(target)
 
 
-def by_rows(pull: Any, source: Any, target: Any) -> Array:
+def by_rows(pull: Any, source: Any, target: Any, in_batches: bool) -> Array:
     matrix, positions = empty_matrix(source, target), positions_of(target)
+    many = batched(pull) if in_batches and len(leaves_of(source)) and not any_complex((source, target)) else None
+    if many is not None:
+        fill_in_batches(matrix, *many, target)
+        return matrix
     for row in range(matrix.shape[0]):
         gradient = raveled(pull(unit(target, positions, row)))
         matrix[row] = np.real(gradient) if np.iscomplexobj(gradient) else gradient

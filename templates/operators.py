@@ -88,9 +88,9 @@ def value_and_jacobian(at: Point, square: bool = False) -> tuple[Any, Any]:
     if push is not None and at.recipe.single and np.isscalar(at.primals[0]):
         return result, push((1.0,))
     if push is None or (pull is not None and maps.pulls_needed(output) < maps.size_of(at.primals)):
-        matrix = maps.by_rows(pull, at.primals, output)
+        matrix = maps.by_rows(pull, at.primals, output, not at.recipe.jit)
     else:
-        matrix = maps.by_columns(push, at.primals, output)
+        matrix = maps.by_columns(push, at.primals, output, not at.recipe.jit)
     return result, maps.blocks_of(matrix, output, chosen(at, at.primals))
 
 

@@ -198,6 +198,24 @@ def test_templates_for_a_numba_function(options):
     )
 
 
+class Settings:
+    gain = 3.0
+
+
+def test_a_template_sees_changes_behind_its_helpers(monkeypatch):
+    def gain():
+        return Settings.gain
+
+    def amplify(x):
+        return Settings.gain * x
+
+    rules.elementwise(amplify)(lambda x: gain() + 0 * x)
+    gradient = grad(lambda x: amplify(x) + amplify(1.0) * x)
+    assert gradient(2.0) == 6
+    monkeypatch.setattr(Settings, "gain", 4.0)
+    assert gradient(2.0) == 8
+
+
 def test_a_function_that_cannot_have_a_template():
     with pytest.raises(TypeError, match="wrap it in a Python one"):
         rules.constant(LIBM.j0)

@@ -32,6 +32,7 @@ def title(function, template):
 @pytest.fixture
 def used(monkeypatch):
     """The templates that the compiler expands or differentiates."""
+    monkeypatch.setenv("S2SAD_CACHE", "off")
     found = set()
     apply_template, kept = primitives.apply_template, sweep.Sweep._kept
 

@@ -142,7 +142,7 @@ def lift(ctx: Context, value: Any, text: str | None) -> Value:
     """The compile-time value for an object that `text` reaches. With no text, it belongs to a template."""
     if library_of(value) == "scipy" or library_of(type(value)) == "scipy":
         load_scipy_templates()
-    if text is None:
+    if text is None or ctx.simplify:
         return _lift_fixed(ctx, value)
     if text in ctx.hints.volatile:
         return read(ctx, text, UNKNOWN)

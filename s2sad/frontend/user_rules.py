@@ -46,5 +46,5 @@ def _assume(ctx: Context, value: Any, text: str, attributes: set[str], seen: set
     seen.add(id(value))
     if isinstance(value, list | dict):
         check(ctx, f"repr({text}) == {repr(value)!r}")
-    for name in sorted(attributes.intersection(getattr(value, "__dict__", ()))):
+    for name in sorted(attributes.intersection(() if library_of(type(value)) == "numpy" else dir(value))):
         _assume(ctx, getattr(value, name), f"{text}.{name}", attributes, seen)

@@ -5,7 +5,8 @@ Importing this adds their treatments to the front end's intrinsics.
 
 from s2sad import points, trees, wrappers
 from s2sad.frontend.intrinsics import INTRINSICS
-from s2sad.nesting import arguments, derivatives, structures, wrapped
+from s2sad.nesting import arguments, derivatives, structures, sweeps, wrapped
+from s2sad.templates import matrices_of_maps
 
 INTRINSICS.update(
     {
@@ -14,6 +15,7 @@ INTRINSICS.update(
         trees.replacing_leaves: structures.replacing_leaves,
         points.require_linear: derivatives.require_linear,
         trees.leaves_beside: structures.leaves_beside,
+        matrices_of_maps.batched: sweeps.batched,
         points.differentiated: arguments.differentiated,
         points.Point.gradient: derivatives.gradient,
         points.Point.pushforward: derivatives.pushforward,

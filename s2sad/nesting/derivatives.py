@@ -12,15 +12,15 @@ from s2sad.frontend.iteration import all_items
 from s2sad.frontend.opaque import name_of
 from s2sad.frontend.operands import as_value, entries_of, materialise
 from s2sad.frontend.values import External, Intrinsic, Partial, Value
-from s2sad.ir.clone import Cloner
-from s2sad.ir.nodes import Block, Op, Operand, Pullback, Var
+from s2sad.ir.nodes import Block, Operand, Pullback, Var
 from s2sad.ir.walk import map_leaves as map_operand
 from s2sad.ir.walk import operand_kind
 from s2sad.modes.entries import can_push, differentiate
 from s2sad.nesting.inner import Directions, Inner
-from s2sad.nesting.structures import all_leaves, map_leaves
+from s2sad.nesting.structures import all_leaves, map_leaves, with_leaves
+from s2sad.nesting.sweeps import Sweep
 from s2sad.request import Mode, Request
-from s2sad.templates import buffers, operators
+from s2sad.templates import operators
 from s2sad.trees import EVERY_LEAF
 
 
@@ -91,36 +91,17 @@ class Linearised:
         (_, result), derivative = self.inner.splice(body, program.result, directions or {})
         self.result = as_value(result)
         self.outputs = as_value(result[0] if self.has_aux else result)
-        self.depth, self.pulled = self.ctx.depth, False
         return self.result, derivative
-
-    def shaped(self, tree: Value, leaves: Operand) -> Value:
-        remaining = iter(leaves)
-        return map_leaves(self.ctx, lambda *_: next(remaining), tree)
 
     def linear_functions(self, push: bool, pull: bool) -> tuple[Value, Value, Value]:
         result, found = self.differentiate(Mode.LINEAR if push else Mode.PULLBACK, pulls=pull)
         forward, backward = (self.sweeps.get(var) for var in (found if push else (None, found)))
         return (
             result,
-            forward and Intrinsic(functools.partial(self._apply, forward, self.primals, self.outputs, "tangents")),
-            backward and Intrinsic(functools.partial(self._apply, backward, self.outputs, self.primals, "cotangent")),
+            forward and Intrinsic(Sweep(self.inner, forward, self.primals, self.outputs, "tangents", self.ctx.depth)),
+            backward
+            and Intrinsic(Sweep(self.inner, backward, self.outputs, self.primals, "cotangent", self.ctx.depth)),
         )
-
-    def _apply(self, sweep: Pullback, source: Value, target: Value, name: str, given: Value) -> Value:
-        ctx, cloner = self.ctx, Cloner()
-        parts = all_leaves(ctx, source, given, name)
-        directions = {f"{sweep.parameter}[{i}]": (part, text) for i, (_, part, text) in enumerate(parts)}
-        body = cloner.block(sweep.body)
-        if clears := [op for op in body if isinstance(op, Op) and op.function is buffers.clear]:
-            if not self.pulled and ctx.depth == self.depth:
-                body.remove(*clears)
-            elif ctx.level:
-                ctx.refuse(
-                    "a pullback through written arrays is called more than once inside a differentiated function"
-                )
-            self.pulled = True
-        return self.shaped(target, self.inner.splice(body, cloner.operand(sweep.result), directions))
 
 
 def _title(function: Value) -> str:
@@ -144,14 +125,14 @@ def _at(ctx: Context, point: Value, tangents: Value = None) -> Linearised:
 def gradient(ctx: Context, point: Value) -> Value:
     call = _at(ctx, point)
     result, gradients = call.differentiate(Mode.GRADIENT)
-    return result, call.shaped(call.primals, gradients)
+    return result, with_leaves(ctx, call.primals, gradients)
 
 
 def pushforward(ctx: Context, point: Value, tangents: Value) -> Value:
     call = _at(ctx, point, tangents)
     directions = {f"d{name}": given for name, given in zip(call.program.wrt, call.given, strict=True)}
     result, found = call.differentiate(Mode.TANGENT, directions)
-    return result, call.shaped(call.outputs, found)
+    return result, with_leaves(ctx, call.outputs, found)
 
 
 def linearise(ctx: Context, point: Value, push: Value, pull: Value) -> Value:
@@ -171,8 +152,5 @@ def require_linear(ctx: Context, point: Value) -> None:
     function = get_attribute(ctx, point, "function")
     if isinstance(function, Partial) and function.function is operators.spread:
         function = function.args[0]
-    if not (
-        isinstance(function, Intrinsic)
-        and getattr(getattr(function.run, "func", None), "__func__", None) is Linearised._apply
-    ):
+    if not (isinstance(function, Intrinsic) and isinstance(function.run, Sweep)):
         ctx.refuse("whether a function is linear is found by running it")

@@ -103,7 +103,8 @@ class Inner:
             ):
                 self.replaced[statement.target] = self.sources[statement.args[0]]
             elif function is buffers.direction_like and isinstance(statement.args[1], Symbol):
-                self.replaced[statement.target] = self._direction(statement, *directions[statement.args[1].text])
+                direction = self._direction(statement, *directions[statement.args[1].text])
+                self.replaced |= {} if direction is statement.target else {statement.target: direction}
             elif function is not checks.check_structure:
                 ctx.region.block.append(statement)
             _guess_activity(statement)
