@@ -18,7 +18,7 @@ from s2sad.cli.vendoring import COPY, runtime_files
 
 PRAGMAS = (
     "# fmt: off\n"
-    "# ruff: noqa: B007, B020, C408, E501, E713, E731, E741, F841, FURB136, I001, PLR0124, PLR1730\n"
+    "# ruff: noqa: B007, B018, B020, C408, E501, E713, E731, E741, F841, FURB136, I001, PLR0124, PLR1730\n"
     "# ruff: noqa: RUF001, RUF002, RUF003, RUF034, RUF059, RUF100, SIM102, SIM108, SIM300, UP032\n"
 )
 """A formatter would make the module stale, and its names and comments are the user's. Rules that find bugs stay on."""
