@@ -1,9 +1,12 @@
 """The conformance cases, on each path that must take them."""
 
+import copy
 from pathlib import Path
 
+import numpy as np
 import pytest
 import run
+from numpy.testing import assert_allclose
 
 import s2sad
 
@@ -29,6 +32,27 @@ def test_right_under_jit(file, case):
     """Reverse mode only: forward mode shares all of the native printer, and compiling takes seconds a case."""
     result, why = run.outcome(run.reverse, s2sad, case, {"strict": True, "jit": True}, verbose=True)
     assert result == "right", why
+
+
+@pytest.mark.parametrize(("file", "case"), cases("mutation"))
+def test_reverse_over_reverse(file, case):
+    """The Hessian is symmetric, so this must agree with forward over reverse."""
+    weights, tangents = run.random_like(case.function(*copy.deepcopy(case.args)), seed=1), run.tangents_for(case, 3)
+    gradient = s2sad.grad(lambda *args: run.inner(weights, case.function(*args)), case.wrt)
+    found = s2sad.vjp(gradient, *case.args, argnums=case.wrt)[1](tuple(tangents[i] for i in case.wrt))
+    assert_allclose(run.flat(found), run.flat(s2sad.jvp(gradient, case.args, tangents)[1]), rtol=1e-10, atol=1e-12)
+
+
+@pytest.mark.parametrize("backend", [s2sad.backends.Forward(), s2sad.backends.Reverse()], ids=repr)
+@pytest.mark.parametrize(("file", "case"), cases("mutation"))
+def test_jacobians_agree_with_jvp(file, case, backend):
+    first, *others = run.leaves([case.args[i] for i in case.wrt])
+    if others or np.iscomplexobj(first):
+        pytest.skip("needs one real argument")
+    tangents = run.tangents_for(case, 3)
+    (tangent,), blocks = run.leaves(tangents), s2sad.jacobian(case.function, case.wrt, backend=backend)(*case.args)
+    found = [np.tensordot(block, tangent, np.ndim(tangent)) for block in run.leaves(blocks)]
+    assert_allclose(run.flat(found), run.flat(s2sad.jvp(case.function, case.args, tangents)[1]), rtol=1e-10, atol=1e-12)
 
 
 def test_most_of_the_language_compiles():

@@ -6,9 +6,9 @@ from s2sad.errors import DifferentiationError
 from s2sad.ir.hints import hint_of
 from s2sad.ir.nodes import Effect, Operand, Origin, Phase, Program, Record, Rule, Symbol, Var
 from s2sad.ir.walk import map_leaves, map_vars, operand_kind, ops
-from s2sad.modes.counting import count_forwards
 from s2sad.modes.forward import Forward
 from s2sad.modes.markers import drop_markers
+from s2sad.modes.ordinary import make_ordinary
 from s2sad.modes.prepare import as_primal, prepare
 from s2sad.modes.raw import PULLBACK, PUSHFORWARD, Linear, free_name
 from s2sad.modes.reverse import Reverse
@@ -80,7 +80,7 @@ def finish(program: Program, mode: Mode, *, nested: bool = False) -> None:
         connect_sweeps(each, separate=nested)
         remove_dead_code(each)
     if nested:
-        count_forwards(program.body)
+        make_ordinary(program.body)
 
 
 def _adjoints(program: Program, outputs: Operand, cotangent: str, single: bool = False) -> Linear:
