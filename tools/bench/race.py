@@ -1,6 +1,6 @@
 """Time s2sad beside its peers on the same gradients, in one run, after checking that they agree.
 
-    python tools/bench/race.py [--only NAME,NAME] [--peers autograd,torch,jax.jit] [--by-hand] [--json FILE]
+    python tools/bench/race.py [--more] [--only NAME,NAME] [--peers autograd,torch,jax.jit] [--by-hand] [--json FILE]
 
 Needs whichever of s2sad, numba, autograd, torch and jax are to be timed; the rest show as '-'.
 Each figure is the best of three interleaved rounds' medians, in milliseconds.
@@ -12,6 +12,7 @@ import statistics
 import time
 
 import by_hand
+import more_workloads
 import numpy as np
 from peers import PEERS
 from workloads import WORKLOADS
@@ -87,7 +88,8 @@ def speedup(rows, tool, rivals):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", default=",".join(WORKLOADS))
+    parser.add_argument("--more", action="store_true", help="the five of more_workloads.py, not the twelve")
+    parser.add_argument("--only")
     parser.add_argument("--peers", default=",".join(PEERS))
     parser.add_argument("--by-hand", action="store_true")
     parser.add_argument("--json")
@@ -98,8 +100,9 @@ def main():
         tools |= {"hand numpy": written(by_hand.NUMPY), "hand numba": written(by_hand.native())}
     columns, rows = ["function", *tools], {}
     print(f"{'ms':16}" + "".join(f"{c:>11}" for c in columns))
-    for name in options.only.split(","):
-        function, make_args = WORKLOADS[name]
+    chosen = more_workloads.WORKLOADS if options.more else WORKLOADS
+    for name in options.only.split(",") if options.only else chosen:
+        function, make_args = (WORKLOADS | more_workloads.WORKLOADS)[name]
         rows[name] = race(name, function, make_args(np.random.default_rng(0)), tools)
         ms = rows[name]["ms"]
         print(f"{name:16}" + "".join(f"{ms[c]:11.3f}" if c in ms else f"{'-':>11}" for c in columns), flush=True)

@@ -1,0 +1,94 @@
+"""Peak memory of one gradient beside autograd's, and how time and memory grow with ten times the work.
+
+    python tools/bench/memory.py [--only NAME,NAME] [--json FILE]
+
+Memory is what tracemalloc sees, which includes NumPy's and Numba's arrays. Growth is the figure at the larger size over
+that at the usual one; for the function itself it is given in time.
+"""
+
+import argparse
+import json
+import tracemalloc
+
+import more_workloads
+import numpy as np
+import workloads
+from peers import autograd
+from race import median_ms, product
+
+ALL = workloads.WORKLOADS | more_workloads.WORKLOADS
+TOOLS = {"s2sad": product(), "s2sad jit": product(jit=True)}
+
+
+def tiled(array, *repeats):
+    return np.tile(array, repeats + (1,) * (array.ndim - len(repeats)))
+
+
+def spread(points):
+    """Three times as many, none on top of another."""
+    return np.concatenate([points + 20.0 * k for k in range(3)])
+
+
+LARGER = {
+    "logistic": lambda w, X, y: (w, tiled(X, 10), tiled(y, 10)),
+    "mlp": lambda params, X, onehot: (params, tiled(X, 10), tiled(onehot, 10)),
+    "rosenbrock": lambda x: (tiled(x, 10),),
+    "mixture": lambda params, X: (params, tiled(X, 10)),
+    "lennard_jones": lambda pos: (spread(pos),),
+    "phase_retrieval": lambda *images: tuple(tiled(image, 5, 2) for image in images),
+    "calibration": lambda gains, *cubes: (gains, *(tiled(cube, 1, 1, 10) for cube in cubes)),
+    "pendulum": lambda p, steps: (p, 10 * steps),
+    "heat": lambda kappa, u0, steps: (kappa, u0, 10 * steps),
+    "gauss_seidel": lambda source, sweeps: (source, 10 * sweeps),
+    "kalman": lambda A, H, ys: (A, H, tiled(ys, 10)),
+    "rnn": lambda params, xs: (params, tiled(xs, 10)),
+    "heston": lambda p, shocks: (p, tiled(shocks, 1, 1, 10)),
+    "denoising": lambda *images: tuple(tiled(image, 10) for image in images),
+    "truss": lambda nodes, *edges: (nodes, *(tiled(each, 10) for each in edges)),
+    "gaussian_process": lambda theta, X, y: (theta, spread(X), tiled(y, 3)),
+    "burgers": lambda u, target, steps: (tiled(u, 10), tiled(target, 10), steps),
+}
+
+
+def peak_mb(thunk):
+    thunk()
+    tracemalloc.start()
+    thunk()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak / 1e6
+
+
+def measure(name):
+    function, make_args = ALL[name]
+    usual = make_args(np.random.default_rng(0))
+    sizes = (usual, LARGER[name](*usual))
+    peer = autograd(name, function, usual)
+    small, large = (median_ms(lambda args=args: function(*args), 0.1) for args in sizes)
+    row = {"peak_mb": {"autograd": peak_mb(peer)} if peer else {}, "time_growth": {"function": large / small}}
+    row["memory_growth"] = {}
+    for tool, build in TOOLS.items():
+        thunks = [build(name, function, args) for args in sizes]
+        peaks, times = [peak_mb(thunk) for thunk in thunks], [median_ms(thunk, 0.1) for thunk in thunks]
+        row["peak_mb"][tool] = peaks[0]
+        row["memory_growth"][tool], row["time_growth"][tool] = peaks[1] / peaks[0], times[1] / times[0]
+    return row
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", default=",".join(ALL))
+    parser.add_argument("--json")
+    options = parser.parse_args()
+    rows = {}
+    for name in options.only.split(","):
+        rows[name] = measure(name)
+        parts = [f"{key} " + " ".join(f"{tool}={x:.3g}" for tool, x in row.items()) for key, row in rows[name].items()]
+        print(f"{name:17}" + "; ".join(parts), flush=True)
+    if options.json:
+        with open(options.json, "w") as file:
+            json.dump(rows, file, indent=1)
+
+
+if __name__ == "__main__":
+    main()
