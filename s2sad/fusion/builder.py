@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -32,6 +33,8 @@ class Knowledge:
     aliases: Aliases
     pushes: dict[Var, tuple[Op, int]]
     """For a variable that is fetched from a stack: the operation that pushed it, and as which of its values."""
+    quicker_ufunc: Callable[[Op], Any] = lambda op: None
+    """The ufunc whose own loop the target would rather call for an operation than fuse it, if there is one."""
     thin: dict[Extent, frozenset[int]] = field(default_factory=dict)
     """The axes that are expected to have length 1. They are checked before they are relied on."""
     pushed: dict[Op, list[PartialShape | None]] = field(default_factory=dict)

@@ -2,19 +2,18 @@
 
 from __future__ import annotations
 
-import operator
+import functools
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from s2sad.fusion import joins, pointwise, products, views
+from s2sad.fusion import joins, patterns, pointwise, products, views
 from s2sad.fusion.arguments import arguments, axes_of
 from s2sad.fusion.builder import Builder, is_shape, new_array
-from s2sad.fusion.lengths import SUPPORT
-from s2sad.fusion.plan import CHUNK, Apply, Combine, Constant, Expression, Index, Load, Step, Update, Within, at, cast
+from s2sad.fusion.plan import CHUNK, Apply, Combine, Constant, Index, Load, Step, cast
 from s2sad.fusion.storage import NotNative, storage_of
-from s2sad.ir.kinds import INT, SCALAR
+from s2sad.ir.kinds import SCALAR
 from s2sad.ir.nodes import Op, Operand, Phase, Var
 from s2sad.ir.walk import operand_kind
 from s2sad.native.runtime import sizes
@@ -22,9 +21,13 @@ from s2sad.registry import Aliasing
 from s2sad.templates import buffers, checks, syntax
 from s2sad.templates.broadcast import unbroadcast
 from s2sad.templates.complex import abs2, real_like
+from s2sad.templates.positions import refitted
 
 WIDER: dict[Any, Any] = {np.float32: np.float64, np.complex64: np.complex128}
 """Sums are kept in these, since a running float32 sum is far less accurate than NumPy's pairwise one."""
+INNER_COPIES: dict[Any, int] = dict.fromkeys((buffers.private_copy, buffers.detached, buffers.promoted), 0)
+INNER_COPIES |= {buffers.derivative_like: 0, buffers.direction_like: 1}
+"""Which argument each one copies."""
 COMBINATIONS: dict[Any, Combine] = {
     **dict.fromkeys((np.sum, np.mean, np.count_nonzero), Combine.SUM),
     **dict.fromkeys((np.max, np.amax, np.any), Combine.MAX),
@@ -36,9 +39,7 @@ def lower(b: Builder, op: Op) -> None:
     """Add an operation to the block that is being planned, as steps if it can be."""
     b.origin = op.origin
     b.lengths.define(op.targets)
-    rule = (
-        elementwise if pointwise.is_pointwise(op) else None if isinstance(op.function, Var) else RULES.get(op.function)
-    )
+    rule = elementwise if pointwise.is_pointwise(op) else RULES.get(op.function)
     if rule is None or not rule(b, op):
         b.add(op)
 
@@ -62,6 +63,8 @@ def elementwise(b: Builder, op: Op) -> bool:
         return False
     raises = op.origin.phase is Phase.PRIMAL and result.letter == "i"
     shape = b.lengths.broadcast([b.shape(each) for each in numbers])
+    if result.letter == "f" and (ufunc := b.knowledge.quicker_ufunc(op)):
+        return products.by_ufunc(b, op, ufunc, shape)
     b.define(op.target, shape, lambda at: Apply(op, tuple(b.element(each, at) for each in numbers)), raises=raises)
     return True
 
@@ -154,6 +157,93 @@ def _norm(b: Builder, op: Op) -> bool:
     return _converted(b, derived(b, np.sqrt, (total,), _alike(total, np.float64)), op.target)
 
 
+def _spread(b: Builder, op: Op) -> bool:
+    given, result = arguments(op, "a", "axis", "ddof", "keepdims") if not op.args[2:] else {}, storage_of(op.target)
+    if not given or storage_of(given["a"]).letter != "f" or storage_of(given["a"]).rank < 1:
+        raise NotNative("this is not the spread of an array of floats")
+    source, shape = given["a"], b.shape(given["a"])
+    axes, wide = axes_of(given, len(shape)), _alike(source, np.float64)
+    count = b.lengths.product(shape[k] for k in sorted(axes))
+    mean = derived(
+        b, np.divide, (reduced(b, source, axes, Combine.SUM, wide, np.float64), count), _alike(wide, np.float64)
+    )
+    squares = derived(b, np.square, (derived(b, np.subtract, (source, mean), wide),), _alike(wide, np.float64))
+    total = reduced(b, squares, axes, Combine.SUM, op.target, np.float64)
+    freedom = b.lengths.compute(sizes.trimmed, count, b.integer(given.get("ddof", 0)))
+    total = derived(b, np.divide, (total, freedom), _alike(total, np.float64))
+    return _converted(
+        b, total if op.function is np.var else derived(b, np.sqrt, (total,), _alike(total, result.type)), op.target
+    )
+
+
+def _einsum(b: Builder, op: Op) -> bool:
+    """Without `optimize`, NumPy too runs one loop for each letter."""
+    text, *operands = op.args
+    result = storage_of(op.target)
+    if (
+        op.kwargs
+        or not isinstance(text, str)
+        or "->" not in text
+        or "." in text
+        or len(operands) < 2
+        or result.letter not in "fc"
+    ):
+        raise NotNative("this einsum has options, an ellipsis, or no products of floats")
+    inputs, _, output = text.replace(" ", "").partition("->")
+    terms = list(zip(inputs.split(","), operands, strict=True))
+    letters = list(dict.fromkeys("".join(sorted(inputs.split(","), key=len, reverse=True))))
+    product = None
+    for own, operand in terms:
+        lengths = list(zip(own, b.shape(operand), strict=True))
+        shape = tuple(functools.reduce(b.lengths.equate, [n for x, n in lengths if x == y] or [1]) for y in letters)
+        spread = new_array(result.type, len(letters), "")
+        b.define(
+            spread, shape, lambda at, own=own, each=operand: b.element(each, tuple(at[letters.index(x)] for x in own))
+        )
+        product = spread if product is None else derived(b, np.multiply, (product, spread), _alike(spread, result.type))
+    assert product is not None
+    wide, summed = WIDER.get(result.type, result.type), {k for k, x in enumerate(letters) if x not in output}
+    total = reduced(b, product, summed, Combine.SUM, product if output else op.target, wide)
+    if not output:
+        return _converted(b, total, op.target)
+    shape = tuple(b.shape(total)[letters.index(x)] for x in output)
+    b.define(
+        op.target,
+        shape,
+        lambda at: b.element(total, tuple(at[output.index(x)] if x in output else Index() for x in letters)),
+    )
+    return True
+
+
+def _refitted(b: Builder, op: Op) -> bool:
+    """Sum over the axes that were broadcast, and broadcast along those that are missing."""
+    source, shape = op.args[0], b.lengths_in(op.args[1])
+    if len(b.shape(source)) != len(shape) or not shape:
+        raise NotNative("this changes the rank of a derivative")
+    wanted = tuple(1 if own == 1 else length for own, length in zip(b.shape(source), shape, strict=True))
+    summed = derived(b, unbroadcast, (source, wanted), _alike(source, storage_of(source).type))
+    summed = b.replacements.get(summed, summed)
+    b.define(op.target, shape, lambda at: b.element(summed, at))
+    return True
+
+
+def _inner_copy(b: Builder, op: Op) -> bool:
+    """What an inner derivative does to its arguments and results, as the outermost does in Python."""
+    source, like = op.args[INNER_COPIES[op.function]], op.args[-1 if op.function is buffers.derivative_like else 0]
+    if op.function is buffers.detached and storage_of(source).rank == SCALAR:
+        return _converted(b, source, op.target)
+    if not (isinstance(source, Var) and source.kind.inexact and 0 < storage_of(source).rank == storage_of(like).rank):
+        raise NotNative("this copies something that is not an array")
+    if _is_complex(source) and not _is_complex(op.target):
+        raise NotNative("this takes a complex array for a real one")
+    for own, wanted in zip(b.shape(source), b.shape(like), strict=True):
+        b.lengths.equate(own, wanted)
+    if op.aliasing is not Aliasing.NEVER and storage_of(source) == storage_of(op.target):
+        return _stands_for(b, op, source)
+    b.define(op.target, b.shape(source), lambda at: b.element(source, at))
+    return True
+
+
 def _unbroadcast(b: Builder, op: Op) -> bool:
     d, result = op.args[0], storage_of(op.target)
     wanted, shape = b.lengths_in(op.args[1]), b.shape(d)
@@ -183,96 +273,6 @@ def _filled(b: Builder, op: Op) -> bool:
         b.allocate(op.target, shape)
     else:
         b.define(op.target, shape, lambda positions: Constant(int(name.startswith("ones")), np.int64))
-    return True
-
-
-def _eye(b: Builder, op: Op) -> bool:
-    given = arguments(op, "N", "dtype") if op.function is np.identity else arguments(op, "N", "M", "k", "dtype")
-    shape = b.lengths_in((given["N"], given["N"] if given.get("M") is None else given["M"]))
-    diagonal = b.integer(given.get("k", 0))
-
-    b.define(op.target, shape, lambda at: _on_integers(operator.eq, np.bool_, at[0].plus(diagonal), at[1]))
-    return True
-
-
-def _arange(b: Builder, op: Op) -> bool:
-    if op.kwargs.keys() - {"dtype"} or not all(operand_kind(each).integer for each in op.args) or op.args[2:]:
-        return False
-    start, stop = (0, *map(b.integer, op.args))[-2:]
-    b.define(op.target, (b.lengths.compute(sizes.steps_between, start, stop, 1),), lambda at: at[0].plus(start))
-    return True
-
-
-def _roll(b: Builder, op: Op) -> bool:
-    given = arguments(op, "a", "shift", "axis")
-    source, shape = given["a"], b.shape(given["a"])
-    axes = axes_of(given, len(shape))
-    if len(axes) != 1 or isinstance(given.get("axis"), tuple):
-        raise NotNative("this rolls along several axes")
-    (axis,) = axes
-    shift, length = b.integer(given["shift"]), shape[axis]
-    reduced_shift = b.lengths.compute(sizes.wrapped, shift, length)
-
-    def element(at: tuple[Index, ...]) -> Expression:
-        near, far = (at[axis].plus(each, -1) for each in (shift, reduced_shift))
-        inside, *around = (b.element(source, (*at[:axis], i, *at[axis + 1 :])) for i in (near, far, far.plus(length)))
-        return Within(((near, length),), (inside, Within(((far, length),), (around[0], around[1]))))
-
-    b.define(op.target, shape, element)
-    return True
-
-
-def _diff(b: Builder, op: Op) -> bool:
-    given = {"axis": -1} | arguments(op, "a", "n", "axis")
-    source, shape = given["a"], b.shape(given["a"])
-    if given.get("n", 1) != 1 or storage_of(source).letter not in "fc":
-        raise NotNative("this is not the first difference of floats")
-    (axis,) = axes_of(given, len(shape))
-
-    def element(at: tuple[Index, ...]) -> Expression:
-        return Update(-1, (b.element(source, (*at[:axis], at[axis].plus(1), *at[axis + 1 :])), b.element(source, at)))
-
-    b.define(op.target, (*shape[:axis], b.lengths.trimmed(shape[axis], 1), *shape[axis + 1 :]), element)
-    return True
-
-
-def _on_integers(function: Any, result: Any, *parts: Expression) -> Expression:
-    numbers = tuple(Var(INT) for _ in parts)
-    return Apply(Op((new_array(result, SCALAR, ""),), function, numbers, {}, SUPPORT), parts)
-
-
-def _surviving(b: Builder, op: Op) -> bool:
-    """Each write leaves its own number in the place that it writes, and survives if that is still there at the end."""
-    last = new_array(np.int64, len(whole := b.lengths_in(op.args[0])), "last")
-    b.allocate(last, whole)
-    selection = views.select(b, last, op.args[1])
-
-    def number(positions: tuple[Index, ...]) -> Expression:
-        total: Expression = Index()
-        for length, index in zip(selection.shape, positions, strict=True):
-            total = Update(1, (_on_integers(operator.mul, np.int64, total, Index().plus(length)), index))
-        return total
-
-    lengths, positions = b.loops(selection.shape)
-    place = at(selection.element, positions)
-    b.add(Step(lengths, place, number(positions), b.origin))
-    b.define(op.target, selection.shape, lambda _: _on_integers(operator.eq, np.bool_, place, number(positions)))
-    return True
-
-
-def _reshape(b: Builder, op: Op) -> bool:
-    """One that only adds or drops axes of length 1 is a step. For the others, the lengths that are given are noted."""
-    given = arguments(op, "a", "order") if op.function is np.ravel else arguments(op, "a", "shape", "order")
-    if given.get("order", "C") != "C" or b.aliases[op.target].written or storage_of(op.target).rank < 1:
-        raise NotNative("whether this makes a view depends on the layout of an array that is written")
-    source, items = given["a"], b.items_of(given.get("shape", -1))
-    known = [n if b.lengths.is_length(n) else None for n in items]
-    old, new = ([n for n in each if n != 1] for each in (b.shape(source), items))
-    if (None in known and not (len(old) <= 1 and new == [-1])) or (None not in known and old != new):
-        b.set_shape(op.target, tuple(known))
-        return False
-    shape = tuple((old or [1])[0] if n is None else n for n in known)
-    b.define(op.target, shape, lambda at: b.element(source, b.loops(b.shape(source))[1]))
     return True
 
 
@@ -308,18 +308,17 @@ RULES: dict[Any, Callable[[Builder, Op], bool]] = {
     **dict.fromkeys(views.PERMUTATIONS, views.permuted),
     **dict.fromkeys(views.SIGNS, views.write),
     **dict.fromkeys((np.zeros, np.ones, np.empty, np.zeros_like, np.ones_like, np.empty_like), _filled),
-    **dict.fromkeys((np.eye, np.identity), _eye),
-    **dict.fromkeys((np.reshape, np.ravel), _reshape),
+    **dict.fromkeys((np.var, np.std), _spread),
+    **dict.fromkeys(INNER_COPIES, _inner_copy),
+    **patterns.RULES,
+    np.einsum: _einsum,
+    refitted: _refitted,
     **dict.fromkeys((np.shape, np.size, len), _metadata),
     **joins.RULES,
     **products.RULES,
     buffers.zeros_for: _filled,
     syntax.element: _length_in_shape,
-    np.arange: _arange,
     checks.check_assignment: _assignment_check,
-    np.roll: _roll,
-    np.diff: _diff,
-    syntax.surviving: _surviving,
     np.broadcast_to: _broadcast_to,
     np.linalg.norm: _norm,
     unbroadcast: _unbroadcast,

@@ -45,15 +45,23 @@ OTHERS |= {np.angle, np.maximum, np.minimum, np.where, np.logical_and, np.logica
 OTHERS |= {operator.neg, operator.not_, operator.invert, transcendental.log_ratio, np.clip}
 POINTWISE = {*SAME_AS, *COMPARISONS, *ARITHMETIC, *DIVISIONS, *BITWISE, *CONVERSIONS, *ELEMENTARY, *REAL_FUNCTIONS}
 POINTWISE |= {*TESTS, *MAY_RAISE, *ROUNDINGS, *OTHERS}
+OF_SCIPY = {"expit": transcendental.share_of_odds}
 SMALL_EXPONENT = 16
 ELEMENTARY_COST, DIVISION_COST = 20, 5
+
+
+def plain_function(op: Op) -> Any:
+    """One function for all the ways to write an operation. SciPy's go by name, so that it need not be imported."""
+    if isinstance(op.function, np.ufunc) and op.template and op.function.__name__ in OF_SCIPY:
+        return OF_SCIPY[op.function.__name__]
+    return SAME_AS.get(op.function, op.function)
 
 
 def is_pointwise(op: Op) -> bool:
     if isinstance(op.function, Var) or len(op.targets) != 1 or not op.target.kind.numeric:
         return False
     converts = op.function in (np.array, np.asarray) and isinstance(op.args[0], Var) and op.args[0].kind.numeric
-    return (converts or op.function in POINTWISE) and op.kwargs.keys() <= {"order", "dtype"}
+    return (converts or plain_function(op) in POINTWISE) and op.kwargs.keys() <= {"order", "dtype"}
 
 
 def _converts(op: Op) -> bool:
@@ -72,7 +80,7 @@ def is_small_power(exponent: Any) -> bool:
 
 def cost(op: Op) -> int:
     """Roughly, in additions."""
-    function = SAME_AS.get(op.function, op.function)
+    function = plain_function(op)
     if function is operator.pow and is_small_power(op.args[1]):
         return 1 if op.args[1] in (2, 3, 4) else DIVISION_COST
     if function in ELEMENTARY or function in (operator.pow, np.angle):

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from s2sad.fusion.builder import Builder, Shape, new_array
-from s2sad.fusion.storage import NotNative, storage_of
+from s2sad.fusion.storage import NotNative, Storage, storage_of
 from s2sad.ir.kinds import SCALAR
 from s2sad.ir.nodes import Effect, Op, Operand, Phase, Var
 from s2sad.templates import buffers, linalg, syntax
@@ -27,7 +27,7 @@ class Library:
     raises: bool = False
 
 
-MATMUL, DET = Library("matmul"), Library("det")
+MATMUL, DET, SLOGDET, UFUNC = map(Library, ("matmul", "det", "slogdet", "by_numpy"))
 INV, SOLVE, CHOLESKY = (Library(name, raises=True) for name in ("inv", "solve", "cholesky"))
 COFACTORS = Library("cofactor_matrix")
 ON_SQUARES = {np.linalg.inv: INV, linalg.inverse_of_regular: INV, np.linalg.cholesky: CHOLESKY}
@@ -85,4 +85,27 @@ def _on_squares(b: Builder, op: Op) -> bool:
     return _call(b, op, library, operands, (*stack, *shape), element)
 
 
+def _slogdet(b: Builder, op: Op) -> bool:
+    if storage_of(op.args[0]) != Storage(np.float64, 2) or op.kwargs:
+        raise NotNative("this is not the determinant of one matrix of float64")
+    b.lengths.equate(*b.shape(op.args[0]))
+    both = new_array(np.float64, 1, "sign_and_log")
+    b.allocate(both, (2,))
+    b.add(Op((), SLOGDET, (both, op.args[0]), {}, b.origin, effect=Effect.WRITES))
+    for k, target in enumerate(op.targets):
+        b.add(Op((target,), syntax.item, (both, k), {}, b.origin.within(Phase.SUPPORT)))
+    return True
+
+
+def by_ufunc(b: Builder, op: Op, ufunc: Any, shape: Shape) -> bool:
+    """An elementwise operation as a call. Each operand is first laid out in full, unless it is one number."""
+    element, operands = storage_of(op.target).type, []
+    for each in op.args:
+        own = shape if b.shape(each) else ()
+        operands.append(new_array(element, len(own), "operand"))
+        b.define(operands[-1], own, lambda at, each=each: b.element(each, at))
+    return _call(b, op, UFUNC, [ufunc, *operands], shape, element)
+
+
 RULES: dict[Any, Any] = {np.matmul: _matmul, operator.matmul: _matmul, **dict.fromkeys(ON_SQUARES, _on_squares)}
+RULES[np.linalg.slogdet] = _slogdet

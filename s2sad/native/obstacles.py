@@ -5,10 +5,10 @@ from __future__ import annotations
 import numpy as np
 
 from s2sad.fusion.builder import Builder, Knowledge
-from s2sad.fusion.operations import lower
+from s2sad.fusion.operations import INNER_COPIES, lower
 from s2sad.fusion.plan import Level, Nest, Step
 from s2sad.fusion.storage import NotNative, require_one_meaning
-from s2sad.ir.nodes import Effect, If, Loop, Op, Phase, Program, Pullback, Statement
+from s2sad.ir.nodes import Effect, If, Loop, Op, Phase, Program, Pullback, Statement, Var
 from s2sad.ir.walk import leaves, loop_variables, operand_kind, ops, results, statements
 from s2sad.native import arrays
 from s2sad.native.layout import KernelLayout
@@ -34,9 +34,11 @@ def find_obstacles(program: Program, knowledge: Knowledge) -> Obstacles:
     layout = KernelLayout(Spelling(Shared(Scope({}, [])), Folding(nothing), arrays.OPERATIONS), dry=True)
     outside = {knowledge.aliases[each.var]: each.text for each in program.inputs}
     found: Obstacles = {}
+    given: set[Var] = set()
     asked = [op.args[0] for op in ops(program.body) if op.function is np.may_share_memory]
     for statement in statements(program.body):
-        if isinstance(statement, Pullback) or (isinstance(statement, Op) and statement.function in AT_THE_BORDER):
+        if isinstance(statement, Pullback) or (isinstance(statement, Op) and _is_at_border(statement, given)):
+            given.update(results(statement))
             found[statement] = ""
             continue
         try:
@@ -57,6 +59,13 @@ def find_obstacles(program: Program, knowledge: Knowledge) -> Obstacles:
         if _depends_on_layout(op, knowledge, is_native=op not in found):
             raise NotNative("this depends on how an array lies in memory", op.origin.position)
     return found
+
+
+def _is_at_border(op: Op, given: set[Var]) -> bool:
+    """The same functions serve the inner derivatives of a program, whose arrays are its own."""
+    source = op.args[INNER_COPIES[op.function]] if op.function in INNER_COPIES else None
+    is_inner = isinstance(source, Var) and source not in given and source.kind.ndim and op.target.kind.dtype
+    return op.function in AT_THE_BORDER and not is_inner
 
 
 def _depends_on_layout(op: Op, knowledge: Knowledge, *, is_native: bool) -> bool:

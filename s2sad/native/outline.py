@@ -20,6 +20,7 @@ from s2sad.native.obstacles import find_obstacles
 from s2sad.native.partition import Partition, Run
 from s2sad.native.pools import use_pools
 from s2sad.native.runtime import arithmetic, calling
+from s2sad.native.scalars import quicker_ufunc
 from s2sad.templates import syntax
 from s2sad.tidy.cloning import cloned, cloned_block
 from s2sad.tidy.dead_code import remove_dead_code
@@ -54,7 +55,7 @@ def outline(original: Program, name: str, thin: Thin, launch: Symbol) -> Outline
     if program.repeatable:
         _replace_raising_blocks(program.body)
     remove_harmless_code(program, keep_warnings=False)
-    knowledge = knowledge_of(program)
+    knowledge = dataclasses.replace(knowledge_of(program), quicker_ufunc=quicker_ufunc)
     obstacles = find_obstacles(program, knowledge)
     runs = Partition(program, obstacles, knowledge).runs
     notes: dict[Position | None, str] = {}

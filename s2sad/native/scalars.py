@@ -25,11 +25,12 @@ from s2sad.fusion.pointwise import (
     SAME_AS,
     TESTS,
     is_small_power,
+    plain_function,
 )
 from s2sad.fusion.storage import NotNative, common_type, storage, storage_of
 from s2sad.ir.nodes import Op, Operand, Phase, Var
 from s2sad.ir.walk import operand_kind
-from s2sad.native.runtime import arithmetic, elementary, machine, sizes
+from s2sad.native.runtime import arithmetic, elementary, libraries, machine, sizes
 from s2sad.printer.expressions import OPERATOR_NODES, Expressions, attribute, call
 from s2sad.templates.broadcast import chain
 from s2sad.templates.complex import abs2, real_like
@@ -46,6 +47,13 @@ VECTOR_FORMS: dict[Any, Any] = {
 } | {(np.exp, "c"): elementary.complex_exp, (np.logaddexp, "f"): arithmetic.logaddexp}
 ORDERING = {*REAL_FUNCTIONS, np.maximum, np.minimum, np.clip, share_of_odds}
 SHAPE_BITS = 48
+
+
+def quicker_ufunc(op: Op) -> Any:
+    """A loop that called the C library for each element would be slower than NumPy's."""
+    is_power = SAME_AS.get(op.function, op.function) is operator.pow
+    ufunc = (None if is_small_power(op.args[1]) else np.power) if is_power else op.function
+    return ufunc if ufunc in libraries.UNFUSED and not op.kwargs else None
 
 
 def bits(operand: Operand) -> int:
@@ -89,7 +97,7 @@ class Scalars:
         return self.call(to, node) if to in (np.float32, np.complex64) else node
 
     def operation(self, op: Op) -> Node:
-        function, args, result = SAME_AS.get(op.function, op.function), op.args, storage(op.target.kind).type
+        function, args, result = plain_function(op), op.args, storage(op.target.kind).type
         if function in CONVERSIONS or function in (np.array, np.asarray, real_like, bool):
             return self.converted(args[0], result)
         if function in COMPARISONS:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 from numba import njit, types
-from numba.core.errors import NumbaError
+from numba.core.errors import NumbaError, TypingError
 from numba.experimental import structref
 
 from s2sad.native.runtime.sizes import LengthsDiffer
@@ -62,7 +62,15 @@ def note_failure(kernel: Any, error: Exception) -> None:
 
 @structref.register
 class StateType(types.StructRef):  # type: ignore[misc]
-    pass
+    def preprocess_fields(self, fields: Any) -> Any:
+        """Numba asks again once it knows what the lists hold."""
+        if not all(map(_is_settled, (kind for _, kind in fields))):
+            raise TypingError("the type of a list is not known yet")
+        return fields
+
+
+def _is_settled(kind: Any) -> bool:
+    return all(map(_is_settled, kind)) if isinstance(kind, types.BaseTuple) else bool(kind.is_precise())
 
 
 class State(structref.StructRefProxy):  # type: ignore[misc]

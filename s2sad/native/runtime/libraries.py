@@ -18,7 +18,17 @@ from numpy.linalg import _umath_linalg
 from s2sad.native.runtime.arithmetic import require
 from s2sad.native.runtime.elementary import SMALLEST_NORMAL
 from s2sad.native.runtime.lowering import lowered, primitive
-from s2sad.native.runtime.machine import address_of, array_at, call_c, letter_of, magnitude, on_stack, words
+from s2sad.native.runtime.machine import (
+    address_of,
+    address_of_symbol,
+    array_at,
+    call_c,
+    letter_of,
+    magnitude,
+    on_stack,
+    with_sign,
+    words,
+)
 from s2sad.native.runtime.values import Code, Value
 
 TINY_PRODUCT = 100
@@ -26,8 +36,13 @@ TINY_PRODUCT = 100
 TINY_ORDER = 8
 WEAK_PIVOT = 1e-8
 """Relative to the largest element. LAPACK decides whether such a matrix is singular."""
-LINEAR_ALGEBRA = [getattr(_umath_linalg, name) for name in ("det", "inv", "solve", "cholesky_lo")]
-DET, INV, SOLVE, CHOLESKY = LINEAR_ALGEBRA
+DET, SLOGDET, INV, SOLVE, CHOLESKY = (
+    getattr(_umath_linalg, x) for x in ("det", "slogdet", "inv", "solve", "cholesky_lo")
+)
+UNFUSED = (np.power, np.tan, np.sinh, np.cosh, np.exp2, np.log2, np.log10, np.cbrt, np.arctan2)
+UNFUSED += (np.arcsin, np.arccos, np.arctan, np.arcsinh, np.arccosh, np.arctanh)  # type: ignore[assignment]
+"""NumPy has vector code for these, and `elementary` has none."""
+LOOPS = [(ufunc, letter) for ufunc in (np.matmul, DET, SLOGDET, INV, SOLVE, CHOLESKY, *UNFUSED) for letter in "fdFD"]
 
 
 class _Ufunc(ctypes.Structure):
@@ -42,27 +57,45 @@ class _Ufunc(ctypes.Structure):
     )
 
 
-def _register_loops(ufunc: np.ufunc) -> None:
+def _loop_of(ufunc: np.ufunc, letter: str) -> tuple[int, int]:
+    """The address of the loop for a dtype, and of its data."""
     found = _Ufunc.from_address(id(ufunc))
     if (found.nin, found.nout, found.ntypes) != (ufunc.nin, ufunc.nout, ufunc.ntypes):
         raise ImportError("this version of NumPy keeps the loops of its ufuncs in a way that s2sad does not know")
-    for k, letters in enumerate(ufunc.types):
-        binding.add_symbol(f"s2sad_{ufunc.__name__}_{letters[0]}", found.functions[k])
+    k = next((k for k, letters in enumerate(ufunc.types) if letters.startswith(letter * ufunc.nin)), None)
+    return (0, 0) if k is None else (found.functions[k], found.data[k] or 0 if found.data else 0)
 
 
-for _ufunc in (np.matmul, *LINEAR_ALGEBRA):
-    _register_loops(_ufunc)
+_TABLE = np.array([_loop_of(*each) for each in LOOPS], np.uint64)
+binding.add_symbol("s2sad_loops", _TABLE.ctypes.data)
 
 
 @primitive
 def run_loop(code: Code, ufunc: Any, arrays: tuple[Value, ...], lengths: tuple[Any, ...]) -> None:
-    """The first axis of each array counts the matrices, and `lengths` are those of the ufunc's signature."""
+    """The first axis of each array counts the calls, and `lengths` are those of the ufunc's signature."""
     strides = [code.attribute(array, "strides") for array in arrays]
     steps = [each[0] for each in strides] + [step for each in strides for step in each[1:]]
     count = code.attribute(arrays[-1], "shape")[0]
     tables = ([address_of(code, array) for array in arrays], (count, *lengths), steps)
-    name = f"s2sad_{ufunc.__name__}_{as_dtype(arrays[0].type.dtype).char}"
-    call_c(code, name, *(address_of(code, words(code, *table)) for table in tables), 0)
+    loops = array_at(code, address_of_symbol(code, "s2sad_loops"), _TABLE.shape, np.int64)
+    loop, data = (code.load(loops, (LOOPS.index((ufunc, as_dtype(arrays[0].type.dtype).char)), k)) for k in range(2))
+    call_c(code, loop, *(address_of(code, words(code, *table)) for table in tables), data)
+
+
+@primitive
+def flattened(code: Code, arrays: tuple[Value, ...]) -> tuple[Value, ...]:
+    """Contiguous arrays as vectors. One with no axes stands for any number of elements."""
+    size = code.attribute(arrays[-1], "size")
+    steps = [code.attribute(each, "itemsize") if each.type.ndim else 0 for each in arrays]
+    return tuple(
+        array_at(code, address_of(code, a), (size,), a.type.dtype, 0, (s,)) for a, s in zip(arrays, steps, strict=True)
+    )
+
+
+@lowered(inline=False)
+def by_numpy(out: Any, ufunc: Any, *operands: Any) -> None:
+    if out.size > 0:
+        run_loop(ufunc, flattened((*operands, out)), ())
 
 
 @primitive
@@ -223,3 +256,14 @@ def cofactor_matrix(result: Any, matrices: Any) -> None:
         for i in range(out.shape[1]):
             for j in range(i + 1):
                 out[n, i, j], out[n, j, i] = found[0] * out[n, j, i], found[0] * out[n, i, j]
+
+
+@lowered(inline=False)
+def slogdet(result: Any, matrix: Any) -> None:
+    a, sign = stacked(matrix, None, -2, -1), stacked(result, None)
+    if a.shape[1] <= TINY_ORDER:
+        found = eliminate(a, 0, stacked_nothing(a))
+        if found != 0:
+            result[0], result[1] = with_sign(1.0, found), np.log(magnitude(found))
+            return
+    run_loop(SLOGDET, (a, sign, array_at(address_of(result) + result.itemsize, (1,), result.dtype)), a.shape[2:])

@@ -91,6 +91,13 @@ def address_of(code: Code, array: Value) -> Value:
 
 
 @primitive
+def address_of_symbol(code: Code, name: str) -> Value:
+    module = code.builder.module
+    found = module.globals.get(name) or ir.GlobalVariable(module, ir.ArrayType(WORD, 0), name)
+    return Value(types.int64, code.builder.ptrtoint(found, WORD))
+
+
+@primitive
 def size_of(code: Code, dtype: Any) -> int:
     return code.context.get_abi_sizeof(code.context.get_data_type(machine_type(dtype)))  # type: ignore[no-any-return]
 

@@ -19,6 +19,10 @@ def trimmed(length: int, by: int) -> int:
     return length - by if length > by else 0
 
 
+def shorter(length: int, other: int) -> int:
+    return length if length < other else other
+
+
 def slice_bound(bound: int, length: int, lowest: int) -> int:
     """Where a slice starts or stops. `lowest` is -1 for one that runs backwards, and otherwise 0."""
     bound += length if bound < 0 else 0
@@ -67,5 +71,5 @@ def require_at_least(length: int, least: int) -> None:
         raise ValueError("an axis is too short")
 
 
-LENGTHS = (trimmed, slice_bound, steps_between, position, wrapped, chunk_count)
+LENGTHS = (trimmed, shorter, slice_bound, steps_between, position, wrapped, chunk_count)
 CHECKS = (require_equal, require_at_least)

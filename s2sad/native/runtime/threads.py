@@ -18,6 +18,7 @@ from numba.core import cgutils
 from s2sad.native.runtime.lowering import attempt, lowered, map_values, primitive, values_in
 from s2sad.native.runtime.machine import (
     address_of,
+    address_of_symbol,
     array_at,
     call_c,
     fetch_add,
@@ -36,13 +37,6 @@ binding.add_symbol("s2sad_thread_count", ctypes.addressof(thread_count))
 if HAS_THREADS:
     offer_c_function("pthread_create")
     offer_c_function("pthread_join")
-
-
-@primitive
-def threads_allowed(code: Code) -> Value:
-    module = code.builder.module
-    found = module.globals.get("s2sad_thread_count") or ir.GlobalVariable(module, WORD, "s2sad_thread_count")
-    return Value(types.int64, code.builder.load(found))
 
 
 @primitive
@@ -94,7 +88,8 @@ def share_out(task: int, frame: int, chunks: int, length: int) -> None:
     job = address_of(words(0, 0, chunks, length, task, frame))
     threads, started = on_stack(MOST_CHUNKS, np.int64), 0
     if HAS_THREADS:
-        for _ in range(1, threads_allowed() if threads_allowed() < chunks else chunks):
+        allowed = array_at(address_of_symbol("s2sad_thread_count"), (1,), np.int64)[0]
+        for _ in range(1, allowed if allowed < chunks else chunks):
             place = address_of(threads) + 8 * started
             started += np.int32(call_c("s2sad_pthread_create", place, 0, as_c_function(work_on, 1), job)) == 0
     work_on(job)

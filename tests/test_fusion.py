@@ -1,0 +1,162 @@
+"""Fused loop nests give what NumPy gives, without its temporaries, on any number of threads."""
+
+import tracemalloc
+
+import numpy as np
+import pytest
+import random_programs
+import scipy.special
+from checking import real
+from numpy.testing import assert_allclose, assert_array_equal
+from test_native import assert_same_natively
+
+from s2sad import grad, value_and_grad, vjp
+from s2sad.native.runtime import threads
+
+A = real(3, 3) + 3 * np.eye(3)
+
+
+@pytest.mark.parametrize("seed", [0, 1, 4, 53, 73])
+def test_a_random_program(seed, tmp_path):
+    assert "native" in random_programs.compare(seed, tmp_path, jit=True)
+
+
+def shifts_and_diagonals(a):
+    tall = a[:, :2]
+    total = np.trace(a @ a) + np.sum(np.diag(a[0]) @ a) + np.sum(np.diagonal(tall) ** 2) + np.sum(np.diag(tall.T) ** 3)
+    total += np.sum(np.flip(a, 0) * np.triu(a, 1) * np.tril(a)) + np.sum(np.diff(a, axis=0) ** 2)
+    return total + np.sum(np.roll(a, -3, 1) * np.roll(a, 7, 0) * np.eye(3, k=1) * np.arange(1, 4))
+
+
+def statistics(a):
+    total = np.var(a) + np.sum(np.std(a, axis=0, ddof=1) ** 3) + np.einsum("ij,ji->", a, a)
+    return total + np.sum(np.einsum("ij,kj,k->ki", a, a[:2], a[0, :2]) ** 2 * a[1:])
+
+
+def other_functions(a):
+    powers = a**2.5 + a**-3 + a**-0.5 + a**1.7 + 2.0**a + a ** a[0]
+    return np.sum(powers * np.arctan(a) + np.log10(a) * scipy.special.expit(a) + np.logaddexp(a, 1) + np.tan(a / 9))
+
+
+def linear_algebra(a):
+    stack = np.stack([a, a.T @ a])
+    total = np.sum(np.linalg.inv(stack) @ a[0]) + np.sum(np.linalg.det(stack) ** -1.0) + np.linalg.slogdet(-a)[1]
+    return total + np.sum(np.linalg.solve(a, a[0] ** 2) * (a[1] @ stack)) + np.sum(np.linalg.solve(stack, a.T))
+
+
+@pytest.mark.parametrize("function", [shifts_and_diagonals, statistics, other_functions])
+def test_the_rules_agree_with_numpy(function):
+    assert_same_natively(function, A)
+
+
+def test_linear_algebra_on_tiny_large_and_singular_matrices():
+    native, plain = value_and_grad(linear_algebra, jit=True), value_and_grad(linear_algebra)
+    for a in (A, A[::-1], real(12, 12) + 3 * np.eye(12)):
+        assert native.explain(a).endswith(": native")
+        for got, expected in zip(native(a), plain(a), strict=True):
+            assert_allclose(got, expected, 1e-10)
+    with pytest.raises(np.linalg.LinAlgError):
+        native(np.ones((3, 3)))
+
+
+def pairwise(points):
+    gaps = points[:, None, :] - points[None, :, :]
+    return np.sum(np.exp(-np.sum(gaps**2, axis=-1)))
+
+
+def test_pairwise_arrays_are_never_made():
+    gradient, points = grad(pairwise, jit=True), real(600, 3)
+    assert_allclose(gradient(points), grad(pairwise)(points), 1e-10, 1e-10)
+    tracemalloc.start()
+    gradient(points)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert 0 < peak < 600 * 600 * 8 / 2
+
+
+def test_the_number_of_threads_changes_no_bit(monkeypatch):
+    gradient, points, found = value_and_grad(pairwise, jit=True), real(700, 3), []
+    for count in (1, 2, 5):
+        monkeypatch.setattr(threads.thread_count, "value", count)
+        found.append(np.append(*gradient(points)))
+    assert_array_equal(found[0], found[1])
+    assert_array_equal(found[0], found[2])
+
+
+def test_a_bad_index_in_any_chunk_raises():
+    gradient, rows = grad(lambda x, rows: np.sum(np.sin(x[rows])), jit=True), np.arange(400_000) % 7 - 3
+    assert_allclose(gradient(real(4), rows), np.cos(real(4)) * np.bincount(rows % 4))
+    rows[-5] = 4
+    with pytest.raises(IndexError, match="index 4 is out of bounds"):
+        gradient(real(4), rows)
+
+
+def test_a_huge_angle_is_left_to_numpy():
+    x = np.array([0.5, 1e300])
+    assert_array_equal(grad(lambda x: np.sum(np.sin(x)), jit=True)(x), np.cos(x))
+
+
+def test_steps_allocate_nothing(monkeypatch):
+    from numba.core.runtime import _nrt_python, rtsys
+
+    def stepping(a, steps):
+        state = np.eye(3)
+        for _ in range(steps):
+            state = np.tanh(np.linalg.inv(a + state) @ a)
+        return np.sum(state)
+
+    gradient, counts = grad(stepping, jit=True), []
+    assert_allclose(gradient(A, 50), grad(stepping)(A, 50))
+    _nrt_python.memsys_enable_stats()
+    for steps in (50, 500):
+        before = rtsys.get_allocation_stats()
+        gradient(A, steps)
+        after = rtsys.get_allocation_stats()
+        counts.append(after.alloc - before.alloc)
+        assert after.free - before.free == counts[-1]
+    _nrt_python.memsys_disable_stats()
+    assert 0 < counts[0] == counts[1]
+
+
+def test_an_axis_of_length_one_is_broadcast_natively():
+    gradient = grad(lambda x, y: np.sum(np.sin(x * y)), (0, 1), jit=True)
+    for x, y in [(real(3, 1), real(3, 4)), (real(3, 4), real(3, 4))]:
+        assert gradient.explain(x, y).endswith(": native")
+        assert_allclose(gradient(x, y)[1], x * np.cos(x * y))
+
+
+def test_the_rest_is_native_around_a_call_that_is_not():
+    def f(x):
+        for _ in range(3):
+            x = np.sin(x) + 0.1 * x**2
+        return np.sum(np.abs(np.fft.fft(x)) ** 3)
+
+    gradient = grad(f, jit=True)
+    assert_allclose(gradient(real(8)), grad(f)(real(8)))
+    assert "partly native" in gradient.explain(real(8)) and "np.fft.fft(x)" in gradient.explain(real(8))
+
+
+def test_a_pullback_finishes_on_numpy_where_its_kernel_cannot():
+    def f(a):
+        for _ in range(2):
+            a = a * a
+        return np.linalg.det(a) * a
+
+    singular = np.array([[1.0, 2.0], [1.0, 2.0]])
+    assert_allclose(vjp(f, singular, jit=True)[1](singular), vjp(f, singular)[1](singular))
+
+
+def test_side_effects_happen_once_though_a_kernel_fails(capsys):
+    def f(x, n):
+        print("once")
+        total = 0.0
+        for i in range(n):
+            total += x[i] ** 2
+        return total
+
+    gradient = grad(f, jit=True)
+    assert_allclose(gradient(real(3), 3), 2 * real(3))
+    with pytest.raises(IndexError, match="index 3 is out of bounds"):
+        gradient(real(3), 4)
+    assert capsys.readouterr().out == "once\n" * 2
+    assert "partly native" in gradient.explain(real(3), 3)
