@@ -20,7 +20,7 @@ def value_and_grad_loss(w, X, y, penalty=0.01):
     with np.errstate(all="ignore"):
         # Reverse of: return np.mean(np.log1p(np.exp(-y * z))) + penalty * np.sum(w**2)
         dw = chain(2 * penalty, w)
-        dproduct = chain(chain(xp.divide(1.0, exp_1.size), 1 / (1 + exp_1)), exp_1)
+        dproduct = chain(chain(np.float64(1.0) / exp_1.size, 1 / (1 + exp_1)), exp_1)
         dz = unbroadcast(chain(dproduct, negative_1), z.shape)
 
         # Reverse of: z = X @ w
@@ -38,7 +38,7 @@ def grad_loss(w, X, y, penalty=0.01):
     with np.errstate(all="ignore"):
         # Reverse of: return np.mean(np.log1p(np.exp(-y * z))) + penalty * np.sum(w**2)
         dw = 2 * penalty * w
-        chain_1 = xp.divide(1.0, exp_1.size) / (1 + exp_1) * exp_1 * negative_1
+        chain_1 = np.float64(1.0) / exp_1.size / (1 + exp_1) * exp_1 * negative_1
         dz = unbroadcast(chain_1, z.shape)
 
         # Reverse of: z = X @ w

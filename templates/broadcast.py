@@ -53,6 +53,15 @@ def unbroadcast(d: Array, shape: Shape) -> Array:
 
 
 @helper
+def add_to_rows(a: Array, rows: Array, values: Array) -> None:
+    """np.add.at, which is fast only on vectors."""
+    if len(rows) < 100 or values.shape != (len(rows), a.shape[1]):
+        return np.add.at(a, rows, values)
+    for column, added in zip(a.T, values.T, strict=True):
+        np.add.at(column, rows, added)
+
+
+@helper
 def joint_shape(a: Shape, b: Shape) -> Shape:
     """The shape of an elementwise result, or the exception that computing it would give."""
     try:

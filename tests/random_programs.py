@@ -162,6 +162,10 @@ def calls(seed, is_complex):
     def arguments(steps, spoil=(), **sizes):
         arrays = [rng.standard_normal([sizes[axis] for axis in shape]) for shape in SHAPES.values()]
         arrays = [x + 0.5j * rng.standard_normal(x.shape) for x in arrays] if is_complex else arrays
+        # Every third program gets arrays in Fortran's order, or with gaps.
+        arrays = (
+            [np.repeat(x, 2)[::2] if x.ndim == 1 else np.asfortranarray(x) for x in arrays] if seed % 3 == 2 else arrays
+        )
         for k, value in enumerate(spoil):
             arrays[2 * (k % 2)].flat[rng.integers(arrays[0].size)] = value
         return [*arrays, rng.integers(-sizes["n"], max(sizes["n"], 1), 4), steps]
@@ -198,19 +202,36 @@ def assert_close(got, expected, title):
         np.testing.assert_allclose(got, expected, rtol=1e-7, atol=1e-9 * scale, err_msg=title, strict=True)
 
 
-def compare(seed, folder, *, jit):
-    """Against value_and_grad on NumPy. Gives what `explain` says of the ordinary call."""
-    program, is_complex = load(seed, folder)
+def operator_for(seed, program, **options):
+    """One of the four ways to differentiate, as a function of the arguments."""
     wrt = (0, 1, 2, 3, 4)
-    reference = s2sad.value_and_grad(program, wrt, strict=True)
-    both = seed % 2 == 0 and jit
-    tested = (s2sad.value_and_grad if both else s2sad.grad)(program, wrt, jit=jit, strict=True)
-    said = []
+
+    def pulled(*args):
+        value, pullback = s2sad.vjp(program, *args, argnums=wrt, **options)
+        pullback(1.0)
+        return value, pullback(0.5)
+
+    def pushed(*args):
+        return s2sad.jvp(program, args, (*(np.ones_like(each) for each in args[:5]), None, None), **options)
+
+    both, gradient = (make(program, wrt, **options) for make in (s2sad.value_and_grad, s2sad.grad))
+    return (both, gradient, pulled, gradient, pushed, both, gradient)[seed % 7]
+
+
+def compare(seed, folder, *, jit):
+    """Native code against NumPy's, or, without `jit`, NumPy's unguarded gradient against its guarded one."""
+    program, is_complex = load(seed, folder)
+    if jit:
+        tested, reference = operator_for(seed, program, jit=True, strict=True), operator_for(seed, program)
+    else:
+        tested, both = operator_for(1, program, strict=True), operator_for(0, program)
+        reference = lambda *args: both(*args)[1]  # noqa: E731
+    said = ""
     for title, args in calls(seed, is_complex):
-        expected = outcome(reference, args)
-        assert_close(outcome(tested, args), expected if both or isinstance(expected, type) else expected[1], title)
-        said += [tested.explain(*args)] if title == "ordinary" and not isinstance(expected, type) else []
-    return "".join(said)
+        assert_close(outcome(tested, args), expected := outcome(reference, args), title)
+        if title == "ordinary" and hasattr(tested, "explain") and not isinstance(expected, type):
+            said = tested.explain(*args)
+    return said
 
 
 if __name__ == "__main__":

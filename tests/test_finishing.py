@@ -92,3 +92,9 @@ def test_fast_sums_and_powers(shape):
     x, w = real(*shape), real(shape[1], 1)
     totals = np.sum((x * w) ** 5, axis=1, keepdims=True)
     assert_allclose(grad(f, 1)(x, w), np.sum(-10 * totals**-3.0 * x**5 * w**4, (0, 2))[:, None])
+
+
+def test_many_repeated_rows_are_added_up():
+    table, rows = real(5, 3), np.arange(150) % 4 - 1
+    counts = np.bincount(rows % 5, minlength=5)[:, None]
+    assert_allclose(grad(lambda table: np.sum(np.sin(table[rows])))(table), counts * np.cos(table))

@@ -11,14 +11,15 @@ from numpy.testing import assert_allclose, assert_array_equal
 from test_native import assert_same_natively
 
 from s2sad import grad, value_and_grad, vjp
-from s2sad.native.runtime import threads
+from s2sad.native.runtime import calling, threads
 
 A = real(3, 3) + 3 * np.eye(3)
 
 
-@pytest.mark.parametrize("seed", [0, 1, 4, 53, 73])
+@pytest.mark.parametrize("seed", [0, 2, 4, 73])
 def test_a_random_program(seed, tmp_path):
-    assert "native" in random_programs.compare(seed, tmp_path, jit=True)
+    said = random_programs.compare(seed, tmp_path, jit=True)
+    assert "runs on NumPy" not in said.partition("\n")[0] and not calling.not_compilable
 
 
 def shifts_and_diagonals(a):

@@ -99,8 +99,6 @@ def print_native_module(
     `thin` comes from `calling.Stretched`. A module that sets HAS_EFFECTS must not be called again after it has raised.
     """
     writer = _NativeWriter(program, mode, defaults, thin)
-    if not program.repeatable and not EFFECTS_ALLOWED:
-        raise NotNative(*(writer.outlines[0].notes or [("it has side effects", None)])[0])
     writer.add_entry()
     for kernel in writer.kernels:
         if kernel.on_numpy:
@@ -111,6 +109,3 @@ def print_native_module(
     settings = ["HAS_EFFECTS = True"] * (not program.repeatable) + [f"THIN_AXES = {sorted(thin)}"] * bool(thin)
     writer.functions[:0] = [[*map(Line, settings)]] if settings else []
     return dataclasses.replace(writer.module(), notes=writer.outlines[0].notes)
-
-
-EFFECTS_ALLOWED = False

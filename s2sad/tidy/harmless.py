@@ -33,7 +33,8 @@ def may_warn(op: Op) -> bool:
     if op.function is operator.pow:
         return not (type(op.args[1]) is int and op.args[1] >= 0)
     made_by = getattr(op.args[0], "op", None)
-    if op.function in (np.log1p, np.sqrt) and made_by and made_by.function in NEVER_NEGATIVE:
+    is_square = made_by and made_by.function is operator.pow and type(made_by.args[1]) is int and made_by.args[1] == 2
+    if op.function in (np.log1p, np.sqrt) and made_by and (is_square or made_by.function in NEVER_NEGATIVE):
         return op.target.kind.may_be_complex
     is_quiet = op.function in EVERYWHERE_FINITE or (op.function is operator.truediv and is_ordinary_factor(op.args[1]))
     return not is_quiet and op.origin.errstate != QUIET

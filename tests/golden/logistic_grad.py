@@ -16,7 +16,7 @@ def value_and_grad_logistic(w, X, y):
     with np.errstate(all="ignore"):
         # Reverse of: return np.mean(np.log1p(np.exp(-y * z))) + 0.01 * np.sum(w**2)
         dw = 0.02 * w
-        dproduct = chain(chain(xp.divide(1.0, exp_1.size), 1 / (1 + exp_1)), exp_1)
+        dproduct = chain(chain(np.float64(1.0) / exp_1.size, 1 / (1 + exp_1)), exp_1)
         dz = unbroadcast(chain(dproduct, negative_1), z.shape)
 
         # Reverse of: z = X @ w
@@ -34,7 +34,7 @@ def grad_logistic(w, X, y):
     with np.errstate(all="ignore"):
         # Reverse of: return np.mean(np.log1p(np.exp(-y * z))) + 0.01 * np.sum(w**2)
         dw = 0.02 * w
-        chain_1 = xp.divide(1.0, exp_1.size) / (1 + exp_1) * exp_1 * negative_1
+        chain_1 = np.float64(1.0) / exp_1.size / (1 + exp_1) * exp_1 * negative_1
         dz = unbroadcast(chain_1, z.shape)
 
         # Reverse of: z = X @ w

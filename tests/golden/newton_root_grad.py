@@ -25,7 +25,7 @@ def value_and_grad_newton_root(a):
 
             # Reverse of: x = 0.5 * (x + a / x)
             dx = 0.5 * dx
-            da += chain(dx, xp.divide(1, x_1))
+            da += chain(dx, np.float64(1.0) / x_1)
             dx -= chain(dx, xp.divide(quotient_1, x_1))
 
         # Reverse of: while abs(x * x - a) > 1e-12:
@@ -53,7 +53,7 @@ def grad_newton_root(a):
 
             # Reverse of: x = 0.5 * (x + a / x)
             dx = 0.5 * dx
-            da += dx * xp.divide(1, x)
+            da += dx * (np.float64(1.0) / x)
             dx -= dx * xp.divide(quotient_1, x)
 
         # Reverse of: while abs(x * x - a) > 1e-12:

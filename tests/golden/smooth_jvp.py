@@ -83,7 +83,7 @@ def direction_like(primal, d, name):
 def zeros_for(value, dtype=None):
     """Zeros to collect an adjoint in. An array's have its strides, so that the same views can be taken."""
     if isinstance(value, list | tuple):
-        return [zeros_for(part) if np.ndim(part) or not np.isscalar(part) else 0.0 for part in value]
+        return [0.0 if np.isscalar(part) else zeros_for(part) for part in value]
     value = value if hasattr(value, "dtype") else np.asarray(value)
     dtype = np.dtype(dtype or (value.dtype if value.dtype.kind in "fc" else float))
     zeros = np.zeros_like(value, dtype)
