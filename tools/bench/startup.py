@@ -1,4 +1,4 @@
-"""What s2sad adds to the start of a new process, in milliseconds: the median of several processes.
+"""What s2sad adds to the start of a new process, in milliseconds: the best of several processes.
 
     python tools/bench/startup.py [--repeats N] [WORKLOAD ...]
 
@@ -10,7 +10,6 @@ Warm runs have a frozen cache, so they compile nothing. The exit status is 1 if 
 import argparse
 import json
 import os
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -34,12 +33,12 @@ gradient(*args)
 first = time.perf_counter()
 gradient(*args)
 second = time.perf_counter()
-print([1e3 * (imported - start), 1e3 * ((first - ready) - (second - first))])
+print([1e3 * (imported - start), 1e3 * (first - ready), 1e3 * (second - first)])
 """
 
 
 def process(name, jit, scratch, policy):
-    """The time to import s2sad, and what the first gradient takes more than the second."""
+    """The time to import s2sad, and the times of the first and the second gradient."""
     here = Path(__file__).parent
     environment = {
         **os.environ,
@@ -56,17 +55,18 @@ def process(name, jit, scratch, policy):
 def measure(name, repeats, scratch):
     figures = {}
     for jit, suffix in [(False, ""), (True, ", jit")]:
-        figures[f"cold{suffix}"] = process(name, jit, scratch, "on")[1]
-        imports, firsts = zip(*(process(name, jit, scratch, "frozen") for _ in range(repeats)), strict=True)
-        figures[f"warm{suffix}"] = statistics.median(firsts)
-        figures.setdefault("import", statistics.median(imports))
+        _, cold, _ = process(name, jit, scratch, "on")
+        runs = [process(name, jit, scratch, "frozen") for _ in range(repeats)]
+        importing, first, second = map(min, zip(*runs, strict=True))
+        figures |= {f"cold{suffix}": cold - second, f"warm{suffix}": first - second}
+        figures.setdefault("import", importing)
     return figures
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("workloads", nargs="*", default=["logistic", "mlp", "pendulum", "kalman"])
-    parser.add_argument("--repeats", type=int, default=7)
+    parser.add_argument("--repeats", type=int, default=15)
     options, over = parser.parse_args(), False
     columns = ["import", "cold", "warm", "cold, jit", "warm, jit"]
     print(f"{'':16}" + "".join(f"{column:>12}" for column in columns))
