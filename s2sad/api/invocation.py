@@ -129,16 +129,22 @@ class Invocation:
         compiled = self.compiled
         if compiled.refusal:
             return self._explain_refusal(compiled.refusal)
-        outcome = detail = "compiled"
-        if self.recipe.jit:
-            _, reason = compiled.native.run(self.arguments)
-            where = compiled.native.position
-            outcome = "compiled" if reason else "native"
-            detail = f"compiled, and runs on NumPy because {reason}" if reason else outcome
-            detail += f"\n    {where}: {where.text}" if where and reason else ""
+        outcome, detail = self._explain_native() if self.recipe.jit else ("compiled", "")
         root, *others = compiled.assumptions.functions.items() or [(compiled.title, "")]
         inlined = [f"{function}: {note or f'{outcome}, inside its caller'}" for function, note in others]
-        return "\n".join([f"{root[0]}: {detail}", *inlined])
+        return "\n".join([f"{root[0]}: {outcome}{detail}", *inlined])
+
+    def _explain_native(self) -> tuple[str, str]:
+        native = self.compiled.native
+        _, reason = native.run(self.arguments)
+        if reason or not native.loaded:
+            where = f"\n    {native.position}: {native.position.text}" if native.position else ""
+            return "compiled", f", and runs on NumPy because {reason}{where}"
+        notes = [
+            (f"\n    {position}: {position.text}" if position else "") + f"\n        runs on NumPy because {why}"
+            for why, position in native.loaded.module.notes
+        ]
+        return "partly native" if notes else "native", "".join(notes)
 
     def _explain_refusal(self, refusal: DifferentiationError) -> str:
         from s2sad.general.entry import note_on
