@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import random_programs
 import scipy.special
-from checking import real
+from checking import assert_right, real
 from numpy.testing import assert_allclose, assert_array_equal
 from test_native import assert_same_natively
 
@@ -161,3 +161,24 @@ def test_side_effects_happen_once_though_a_kernel_fails(capsys):
         gradient(real(3), 4)
     assert capsys.readouterr().out == "once\n" * 2
     assert "partly native" in gradient.explain(real(3), 3)
+
+
+def test_a_read_only_argument_is_not_written():
+    def f(x):
+        x[1:] *= 2.0
+        return np.sum(x**2)
+
+    x = real(3).copy()
+    x.flags.writeable = False
+    with pytest.raises(ValueError, match="read-only"):
+        grad(f, jit=True)(x)
+
+
+def test_a_broadcast_view_sees_later_writes():
+    def f(x):
+        y = np.sin(x) * x + 1.0
+        rows = np.broadcast_to(y, (2, 3))
+        y[1:] *= np.cos(y[:-1]) + x[1:]
+        return np.sum(np.sin(rows) * rows + 2.0)
+
+    assert_right(f, real(3), jit=True)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from s2sad.analyses.aliases import Aliases
 from s2sad.fusion.plan import Item, Load, Nest, Step, steps_in
 from s2sad.ir.nodes import Effect, Op, Var
-from s2sad.ir.walk import free_vars, ops, results, vars_in
+from s2sad.ir.walk import free_vars, ops, reads, results, statements, vars_in
 
 LISTS = "lists"
 """All lists and stacks count as one piece of memory, so what touches them stays in order."""
@@ -50,7 +50,9 @@ class Memory:
                 # A list may hold any array that is written, and be the way to it.
                 written += [var for var in read if var.kind.sequence and self.aliases[var].written]
                 self._accesses[item] = [Access(LISTS, True)]
-            found = [Access(self.of(var), False) for var in read if var.kind.reference]
+            # What a loop takes from a stack or a list is not among its free variables.
+            inner = [var for each in statements([item]) for var in reads(each) if self.aliases[var].written]
+            found = [Access(self.of(var), False) for var in dict.fromkeys(read + inner) if var.kind.reference]
             self._accesses.setdefault(item, []).extend(found + [Access(self.of(var), True) for var in written])
         return self._accesses[item]
 

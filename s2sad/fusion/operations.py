@@ -57,6 +57,8 @@ def elementwise(b: Builder, op: Op) -> bool:
             raise NotNative("this takes an array for a scalar")
         return False
     if op.aliasing is not Aliasing.NEVER and op.function is not np.imag and storage_of(numbers[0]) == result:
+        if "order" in op.kwargs and b.aliases[op.target].written:
+            raise NotNative("whether this makes a view depends on the layout of an array that is written")
         return _stands_for(b, op, numbers[0])
     if op.function in (np.real, np.imag, real_like) and b.aliases[op.target].written and _is_complex(numbers[0]):
         b.set_shape(op.target, b.shape(numbers[0]))
@@ -79,10 +81,15 @@ def _stands_for(b: Builder, op: Op, source: Var) -> bool:
     return True
 
 
+def _require_no_later_write(b: Builder, op: Op) -> None:
+    """A view that becomes a copy must not miss a write. An adjoint is used up before its memory changes."""
+    if b.aliases[op.target].written and op.origin.phase is not Phase.ADJOINT:
+        raise NotNative("this broadcasts an array that is written")
+
+
 def _broadcast_to(b: Builder, op: Op) -> bool:
     given = arguments(op, "array", "shape")
-    if b.aliases[op.target].written and op.origin.phase is Phase.PRIMAL:
-        raise NotNative("this broadcasts an array that is written")
+    _require_no_later_write(b, op)
     shape = b.lengths_in(given["shape"])
     b.fit(given["array"], shape)
     b.define(op.target, shape, lambda positions: b.element(given["array"], positions))
@@ -217,6 +224,7 @@ def _einsum(b: Builder, op: Op) -> bool:
 
 def _refitted(b: Builder, op: Op) -> bool:
     """Sum over the axes that were broadcast, and broadcast along those that are missing."""
+    _require_no_later_write(b, op)
     source, shape = op.args[0], b.lengths_in(op.args[1])
     if len(b.shape(source)) != len(shape) or not shape:
         raise NotNative("this changes the rank of a derivative")

@@ -44,7 +44,7 @@ def _running_level(step: Step) -> int:
 
 def _neutral(step: Step) -> Any:
     letter = np.dtype(plan.type_of(step.target)).kind
-    low, high = (False, True) if letter == "b" else (-(2**63) + 1, 2**63 - 1) if letter == "i" else (-np.inf, np.inf)
+    low, high = (False, True) if letter == "b" else (-(2**63), 2**63 - 1) if letter == "i" else (-np.inf, np.inf)
     return {Combine.MAX: low, Combine.MIN: high}.get(step.combine, 0)  # type: ignore[arg-type]
 
 

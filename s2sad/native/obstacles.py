@@ -71,6 +71,8 @@ def _is_at_border(op: Op, given: set[Var]) -> bool:
 def _depends_on_layout(op: Op, knowledge: Knowledge, *, is_native: bool) -> bool:
     if op.template and op.template.by_layout and any(knowledge.aliases[var].written for var in op.targets):
         return True
+    if op.function is buffers.add_to and op.args[0].kind.may_be_array:
+        return True
     words = {leaf for leaf in leaves((op.args, op.kwargs)) if isinstance(leaf, str) and op.template is None}
     return not is_native and not BY_LAYOUT.isdisjoint({*words, getattr(op.function, "__name__", "")})
 

@@ -147,6 +147,8 @@ class Code:
         return Value(kind, self.context.data_model_manager[kind].from_data(self.builder, parts[0]))
 
     def store(self, array: Value, indices: tuple[Any, ...], thing: Any) -> None:
+        if not array.type.mutable:
+            return self.doubt(cgutils.true_bit)
         kind, pointers = array.type.dtype, self.pointers(array, indices)
         data = self.context.data_model_manager[kind].as_data(self.builder, self.value(thing, kind).llvm)
         parts = [self.builder.extract_value(data, k) for k in range(2)] if len(pointers) == 2 else [data]
