@@ -5,12 +5,11 @@ from __future__ import annotations
 import types
 from typing import Any
 
-import numpy as np
-
 from s2sad.api.dispatch import Pattern
 from s2sad.api.native import Thin
 from s2sad.cache.entries import Product
 from s2sad.conditions import Conditions
+from s2sad.cuda.module import print_device_module
 from s2sad.errors import DifferentiationError
 from s2sad.frontend.entry import Argument, Call
 from s2sad.frontend.source import has_changed
@@ -39,9 +38,11 @@ def compile_call(call: Call, request: Request, thin: Thin | None) -> Product:
     except Refusal as refusal:
         return refused(call, refusal.assumptions, refusal.error)
     product = compiled(call, assumptions, program)
-    classes = [each for each in assumptions.objects.values() if isinstance(each, type)]
-    on_gpu = any(cls.__name__ == "ndarray" and cls is not np.ndarray for cls in classes)
-    product.facts = {"repeatable": program.repeatable, "on_gpu": on_gpu}
+    product.facts = {"repeatable": program.repeatable, "on_gpu": program.on_device}
+    if program.on_device:
+        product.modules["numpy"] = print_device_module(program, request.mode, fused=thin is not None)
+        product.refusals["native"] = DifferentiationError("its arrays are on a GPU")
+        return product
     product.modules["numpy"] = print_module(program, request.mode)
     if thin is not None:
         _add_native(product, program, request, thin)
@@ -70,8 +71,6 @@ def _add_native(product: Product, program: Program, request: Request, thin: Thin
     from s2sad.native.module import NotNative, print_native_module
 
     try:
-        if product.facts["on_gpu"]:
-            raise NotNative("its arrays are on a GPU")
         product.modules["native"] = print_native_module(program, request.mode, None, thin)
     except NotNative as refusal:
         product.refusals["native"] = DifferentiationError(refusal.reason, refusal.position)

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from s2sad.errors import DifferentiationError
-from s2sad.ir.kinds import is_number
+from s2sad.ir.kinds import is_array, is_number
 from s2sad.registry import structural
 from s2sad.templates.buffers import instance_of
 
@@ -97,7 +97,9 @@ def _matching(other: Any, tree: Any, parts: dict[Any, Any], text: str) -> dict[A
 
 def pinned(tree: Any, text: str) -> Any:
     """The same numbers in containers and views of their own, which later changes of structure do not reach."""
-    return map_leaves(lambda leaf, *_: leaf.view() if isinstance(leaf, np.ndarray) else leaf, tree, text)
+    return map_leaves(
+        lambda leaf, *_: leaf.view() if isinstance(leaf, np.ndarray) or is_array(leaf) else leaf, tree, text
+    )
 
 
 def arrays_in(tree: Any) -> Iterator[Any]:
@@ -105,7 +107,7 @@ def arrays_in(tree: Any) -> Iterator[Any]:
     for part in queue:
         if id(part) not in seen:
             seen.add(id(part))
-            if isinstance(part, np.ndarray):
+            if isinstance(part, np.ndarray) or is_array(part):
                 yield part
             elif not is_number(part):
                 queue += (parts_of(part, subclasses=True) or {}).values()

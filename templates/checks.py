@@ -17,7 +17,7 @@ class NotDifferentiable(TypeError):
 @helper
 def kind_of(value: Any) -> str:
     if type(value).__name__ in ("ndarray", "memmap"):
-        return f"{value.dtype}[{','.join(':' * value.ndim)}]"
+        return f"{value.dtype}[{','.join(':' * value.ndim)}]" + " on a GPU" * (type(value).__module__ == "cupy")
     if isinstance(value, list | tuple | dict):
         return f"{type(value).__name__} of {list(value) if isinstance(value, dict) else len(value)}"
     return repr(value) if value is None or isinstance(value, str | bool) else type(value).__name__
@@ -26,10 +26,9 @@ def kind_of(value: Any) -> str:
 @helper
 def expect(name: str, value: Any, *kinds: str) -> None:
     kind = kind_of(value)
-    dtype, array, _ = kind.partition("[")
-    of_any_rank = (
-        (f"{dtype}[...]", "array") if array and dtype.startswith(("bool", "int", "uint", "float", "comp")) else ()
-    )
+    dtype, array, rest = kind.partition("[")
+    numeric, place = array and dtype.startswith(("bool", "int", "uint", "float", "comp")), rest.partition("]")[2]
+    of_any_rank = (f"{dtype}[...]{place}", f"array{place}") if numeric else ()
     if kind not in kinds and set(of_any_rank).isdisjoint(kinds):
         raise TypeError(f"{name} is {kind}, but this code was generated for {' or '.join(kinds)}")
 
@@ -44,7 +43,7 @@ def expect_each(name: str, items: Any, *kinds: str) -> None:
 
 @helper
 def is_number(value: Any) -> bool:
-    if type(value).__name__ in ("ndarray", "memmap") or isinstance(value, np.generic):
+    if type(value) in (np.ndarray, np.memmap) or isinstance(value, np.generic):
         return value.dtype.kind in "biufc"
     return isinstance(value, int | float | complex)
 
@@ -52,7 +51,7 @@ def is_number(value: Any) -> bool:
 @helper
 def expect_number(name: str, value: Any) -> None:
     if not is_number(value):
-        raise TypeError(f"{name} is a {type(value).__name__}, but this code was generated for a number or an array")
+        raise TypeError(f"{name} is a {kind_of(value)}, but this code was generated for a number or an array")
 
 
 @helper

@@ -18,7 +18,7 @@ from s2sad.templates.matrices import like_first, reciprocal_except
 @helper
 def negligible(gaps: Array, scale: Array) -> Array:
     """Whether dividing by a gap would leave little but rounding error, in a matrix with entries like `scale`."""
-    return abs(gaps) <= np.finfo(gaps.dtype).eps ** 0.75 * abs(scale).max((-2, -1), keepdims=True, initial=0)
+    return abs(gaps) <= np.finfo(gaps.dtype).eps ** 0.75 * np.max(abs(scale), (-2, -1), keepdims=True, initial=0)
 
 
 constant(negligible)
@@ -128,7 +128,7 @@ def of_any_basis(d: Array, basis: Array) -> Array:
 @helper
 def same_for_any_basis(d: Array, basis: Array) -> Array:
     turn = basis.conj().mT @ d
-    if np.any(abs(turn - turn.conj().mT) > np.finfo(d.dtype).eps ** 0.5 * abs(d).max(initial=0)):
+    if np.any(abs(turn - turn.conj().mT) > np.finfo(d.dtype).eps ** 0.5 * np.max(abs(d), initial=0)):
         raise NotDifferentiable("the result depends on which basis of a null space svd chose")
     return d.copy()
 

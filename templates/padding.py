@@ -24,7 +24,7 @@ constant(pad_pairs, example=lambda widths, ndim: np.ones((1, 2), int))
 
 @helper
 def unpadded(padded: Array, pad_width: Any) -> Array:
-    pairs = zip(pad_pairs(pad_width, np.ndim(padded)), np.shape(padded), strict=True)
+    pairs = zip(pad_pairs(pad_width, np.ndim(padded)).tolist(), np.shape(padded), strict=True)
     return np.asanyarray(padded)[(*(slice(before, n - after) for (before, after), n in pairs), ...)]
 
 

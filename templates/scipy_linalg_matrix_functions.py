@@ -16,7 +16,7 @@ from s2sad.templates.matrices import dagger, like_first
 @helper
 def balancing_scale(a: Array, direction: Array) -> Array:
     """A power of two that makes the direction no larger than a."""
-    sizes = [np.frexp(abs(m).max((-2, -1), keepdims=True, initial=0))[1] for m in (a, direction)]
+    sizes = [np.frexp(np.max(abs(m), (-2, -1), keepdims=True, initial=0))[1] for m in (a, direction)]
     limits = np.finfo(np.result_type(a.real, direction.real))
     return np.ldexp(limits.dtype.type(1), np.clip(sizes[0] - sizes[1] - 1, limits.minexp, limits.maxexp - 2))
 

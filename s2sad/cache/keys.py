@@ -53,6 +53,6 @@ def environment() -> dict[str, str]:
 
 def outline(value: Any) -> str:
     """Less than the conditions test of an argument, so that it never parts calls that one derivative serves."""
-    if type(value) is np.ndarray:
+    if type(value) is np.ndarray or (type(value).__module__, type(value).__name__) == ("cupy", "ndarray"):
         return f"{value.dtype}[{','.join(':' * value.ndim)}]" if value.dtype.kind in "biufc" else "ndarray"
     return type(value).__name__

@@ -122,6 +122,13 @@ def _add_emit(choices: Any) -> None:
     modes = "; ".join(f"{name} defines {mode.defines}" for name, mode in MODES.items())
     command.add_argument("--mode", choices=MODES, default="reverse", help=f"{modes} (default: reverse)")
     command.add_argument("--args", metavar="KINDS", default="", help="the arguments' kinds, in order or as NAME=KIND")
+    command.add_argument(
+        "--target",
+        dest="platform",
+        choices=("numpy", "cuda"),
+        default="numpy",
+        help="cuda prints a module for CuPy arrays, with fused kernels (default: numpy)",
+    )
     command.add_argument("-o", "--output", metavar="FILE", type=Path, help="where to write (default: standard output)")
 
 

@@ -42,7 +42,7 @@ def emit(options: Namespace) -> None:
         target = load_target(options.target)
         if destination:
             check_destination(destination, target.module, may_be_empty=True)
-        text = module_text(target, Recipe(options.mode, _wrt(options), options.args))
+        text = module_text(target, Recipe(options.mode, _wrt(options), options.args, platform=options.platform))
     if destination:
         write_module(destination, text)
     else:

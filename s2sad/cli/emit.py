@@ -15,6 +15,7 @@ from s2sad.cli.merging import merged
 from s2sad.cli.parameters import EMPTY, Parameter, choose, is_literal, parameters_of, widened
 from s2sad.cli.target import Target
 from s2sad.cli.usage import UsageError
+from s2sad.cuda.module import print_device_module
 from s2sad.errors import DifferentiationError, Position
 from s2sad.frontend.entry import Argument, Call
 from s2sad.generated import Module
@@ -49,6 +50,7 @@ class Recipe:
     wrt: str | None
     kinds: str
     jit: bool = False
+    platform: str = "numpy"
 
 
 def module_text(target: Target, recipe: Recipe) -> str:
@@ -66,7 +68,10 @@ def module_text(target: Target, recipe: Recipe) -> str:
             raise DifferentiationError(refusal.reason, refusal.position, advice) from None
         except TypeError as error:
             raise UsageError(str(error)) from None
-        module = print_module(program, emitted.mode, _defaults(job, program))
+        if recipe.platform == "cuda":
+            module = print_device_module(program, emitted.mode, _defaults(job, program), fused=True, standalone=True)
+        else:
+            module = print_module(program, emitted.mode, _defaults(job, program))
         text = _with_native(module, program, job) if recipe.jit else module.text
     if module.supplied:
         raise DifferentiationError(

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import inspect
 import itertools
+import sys
 import types
 from typing import Any
 
@@ -87,6 +88,8 @@ def _of_number(ctx: Context, value: Value, name: str) -> Value:
         return Partial(METHODS[name], (value,))
     member = getattr(np.ndarray, name, None) or getattr(float, name, None) or getattr(int, name, None)
     if member is None:
+        if hasattr(getattr(sys.modules.get("cupy"), "ndarray", None), name):
+            ctx.refuse(f"CuPy's .{name} has no derivative rule")
         return MISSING
     bound = read_only_call(ctx, getattr, (value, name), f"ndarray.{name}")
     if not callable(member):

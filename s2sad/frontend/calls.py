@@ -8,6 +8,8 @@ import types
 from collections.abc import Callable
 from typing import Any
 
+from s2sad.cuda.placement import arrays_by_place
+from s2sad.cuda.twins import host_twin
 from s2sad.errors import DifferentiationError, Position
 from s2sad.frontend.context import Context, NeedsUnrolling, Restart, TooLarge
 from s2sad.frontend.externals import check, check_identity, guard, library_of, lift, root
@@ -43,6 +45,9 @@ def call(ctx: Context, function: Value, args: tuple[Value, ...], kwargs: dict[st
     if isinstance(function, External) and _is_own(function.value):
         check_identity(ctx, function.text, function.value)
         function = function.value
+    if isinstance(function, External) and (twin := _twin(ctx, function, args, kwargs)):
+        check_identity(ctx, function.text, function.value)
+        function = twin
     if is_hashable(function) and function in INTRINSICS:
         result = _run_intrinsic(ctx, INTRINSICS[function], (ctx, *args), kwargs)
         if result is not NotImplemented:
@@ -63,6 +68,13 @@ def call(ctx: Context, function: Value, args: tuple[Value, ...], kwargs: dict[st
     if ctx.origin.phase is not Phase.PRIMAL and is_static(function) and not isinstance(function, type):
         return _call_in_rule(ctx, function, args, kwargs)
     return _call_python(ctx, function, args, kwargs)
+
+
+def _twin(ctx: Context, function: External, args: tuple[Value, ...], kwargs: dict[str, Value]) -> Any:
+    """A function on host arrays may use the GPU for work that has no derivative. That is left as it is."""
+    twin = host_twin(function.value, len(args))
+    on_host = twin and (arrays_by_place(ctx.assumptions.guards)[0] or (ctx.oracle and not ctx.oracle.on_device))
+    return None if on_host else twin
 
 
 def _call_in_rule(ctx: Context, function: Any, args: tuple[Value, ...], kwargs: dict[str, Value]) -> Value:

@@ -69,6 +69,7 @@ class Oracle:
     holds: Callable[[Any], bool]
     reaches: Callable[[Any], bool]
     small_integers_are_constant: bool
+    on_device: bool = False
     PARAMETER: ClassVar[str] = "_tracker"
 
 

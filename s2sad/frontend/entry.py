@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from s2sad.cuda.placement import place
 from s2sad.errors import DifferentiationError, Position
 from s2sad.frontend import calls, externals, lists
 from s2sad.frontend.context import Context, Diverged, Hints, Oracle, Restart
@@ -92,6 +93,7 @@ def _lower_once(call: Call, hints: Hints) -> Program:
     program.operators = tuple(recipe.operator for recipe in reversed(call.request.inner)) if call.request else ()
     if call.oracle:
         program.differentiated = {each.var: (each.text, "") for each in found.inputs if each.tracked}
+    place(program, call.oracle.on_device if call.oracle else None)
     program.repeatable = all(map(is_repeatable, ops(body)))
     return program
 

@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 
+from s2sad.cuda.placement import arrays_by_place
 from s2sad.frontend import attributes, iteration, lists, operators, subscripts
 from s2sad.frontend.context import Context
 from s2sad.frontend.externals import guard, lookup
@@ -20,9 +21,9 @@ from s2sad.frontend.instances import MISSING, special_method
 from s2sad.frontend.methods import make_dict
 from s2sad.frontend.operands import class_of, is_static, materialise
 from s2sad.frontend.values import Closure, Container, External, Intrinsic, Partial, Range, Super, Value, Walk
-from s2sad.ir.kinds import BOOL, INT, SCALAR, Atom, Items, Kind, Number, open_tuple
+from s2sad.ir.kinds import BOOL, INT, SCALAR, Atom, Items, Kind, Number, is_device_class, open_tuple
 from s2sad.ir.nodes import Var
-from s2sad.ir.walk import operand_kind
+from s2sad.ir.walk import leaves, map_leaves, operand_kind
 from s2sad.registry import Aliasing, templates_of
 from s2sad.templates import sequences
 
@@ -103,6 +104,11 @@ def _by_class(ctx: Context, value: Value, answer: Callable[[type], Any]) -> Any:
 
 
 def _isinstance(ctx: Context, value: Value, classes: Value) -> Value:
+    if isinstance(value, Var) and value.kind.numeric and any(map(is_device_class, leaves(classes))):
+        host, device = arrays_by_place(ctx.assumptions.guards)
+        if not (host or device):
+            ctx.refuse("this asks for the class of an array before it is known where the arrays are")
+        classes = map_leaves(lambda cls: np.ndarray if device and is_device_class(cls) else cls, classes)
     answer = _by_class(ctx, value, lambda cls: issubclass(cls, classes)) if is_static(classes) else MISSING
     return _query(ctx, isinstance, (value, classes), BOOL) if answer is MISSING else answer
 

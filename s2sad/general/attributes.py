@@ -11,11 +11,11 @@ import numpy as np
 
 from s2sad.general import primitives
 from s2sad.general.members import MISSING, class_attribute, first_member, in_python
-from s2sad.general.objects import PLAIN, SCALARS
+from s2sad.general.objects import PLAIN, SCALARS, Arrays
 from s2sad.general.recorder import Recorder
 from s2sad.templates.writes import set_part
 
-RAW_MEMORY = {"ctypes", "data", "__array_interface__", "__array_struct__"}
+RAW_MEMORY = {"ctypes", "data", "__array_interface__", "__array_struct__", "__cuda_array_interface__", "cstruct"}
 NEED_CARE = RAW_MEMORY | {"real", "imag", "flat", "T"}
 
 
@@ -42,12 +42,14 @@ def attribute(recorder: Recorder, value: Any, name: str) -> Any:
 
 def _of_number(recorder: Recorder, value: Any, name: str) -> Any:
     found = getattr(value, name)
-    if isinstance(value, np.ndarray) and value.dtype.hasobject and name in ("real", "imag"):
+    if isinstance(value, Arrays.types) and value.dtype.hasobject and name in ("real", "imag"):
         return recorder.call(getattr(np, name), value) if recorder.recording.reaches(value) else found
     if not recorder.recording.holds(value):
         return found
     if name in RAW_MEMORY:
         recorder.refuse(f"`.{name}` gives out the raw memory of differentiated numbers")
+    if type(value) is Arrays.device and name == "flat":
+        recorder.refuse("`.flat` of an array on a GPU has no derivative rule", "Use ravel().")
     if type(value) not in SCALARS:
         return found
     if name == "flat":
@@ -106,7 +108,7 @@ def set_plain_attribute(
         recorder.call(setter, member, target, value)
     elif isinstance(member, property) and member.fset:
         recorder.call(member.fset, target, value)
-    elif isinstance(target, np.ndarray) and type(member) is types.GetSetDescriptorType:
+    elif isinstance(target, Arrays.types) and type(member) is types.GetSetDescriptorType:
         _set_array_attribute(recorder, target, name, value)
     else:
         store(target, name, value)
@@ -123,7 +125,7 @@ def _set_array_attribute(recorder: Recorder, array: Any, name: str, value: Any) 
         recorder.refuse(f"this assigns to the {name} of a differentiated array")
     else:
         recorder.recording.reshaped(array)
-        getattr(np.ndarray, name).__set__(array, value)
+        getattr(np.ndarray if isinstance(array, np.ndarray) else type(array), name).__set__(array, value)
 
 
 def delete_attribute(recorder: Recorder, target: Any, name: str) -> None:

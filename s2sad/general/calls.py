@@ -8,11 +8,12 @@ from typing import Any
 
 import numpy as np
 
+from s2sad.cuda.twins import host_twin
 from s2sad.frontend.externals import library_of
 from s2sad.frontend.opaque import name_of
 from s2sad.general import classes, functions, methods, movers, primitives, scalars, wrapped
 from s2sad.general.members import in_python
-from s2sad.general.objects import NUMBERS
+from s2sad.general.objects import NUMBERS, Arrays
 from s2sad.general.recorder import Recorder
 from s2sad.general.rewriting import is_rewritten, with_recorder
 from s2sad.general.special import GETTERS, SPECIAL, call_getter
@@ -32,6 +33,12 @@ def call(recorder: Recorder, function: Any, args: tuple[Any, ...], kwargs: dict[
     if cls is types.FunctionType and is_rewritten(function.__code__):
         own = any(cell is recorder.cell for cell in function.__closure__)
         return (function if own else with_recorder(function, function.__code__, recorder.cell))(*args, **kwargs)
+    if recorder.recording.devices:
+        if type(getattr(function, "__self__", None)) is Arrays.device:
+            return methods.call_builtin_method(recorder, function, args, kwargs)
+        if str(getattr(function, "__module__", "")).split(".")[:2] == ["numpy", "ma"]:
+            recorder.refuse("CuPy has no masked arrays")
+        function = host_twin(function, len(args)) or function
     if _can_look_up(function) and (treatment := _treatment(function)):
         return treatment(recorder, function, args, kwargs)
     return _call_unlisted(recorder, function, args, kwargs)
@@ -89,6 +96,8 @@ def _call_standin(recorder: Recorder, function: Any, args: tuple[Any, ...], kwar
 def _call_recorded(recorder: Recorder, function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     recording = recorder.recording
     if recording.reaches(args, kwargs) or (recording.escaped and any(map(callable, (*args, *kwargs.values())))):
+        if recording.devices:
+            recorder.refuse(f"{name_of(function)} runs on the host, but these arrays are on a GPU")
         if recording.outer:
             advice = "For the outer derivative, pass backend=s2sad.backends.FiniteDifference()."
             recorder.refuse(f"{name_of(function)} has a rule only for first derivatives", advice)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.lib.array_utils import byte_bounds
 
-from s2sad.general.objects import owner
+from s2sad.general.objects import Arrays, owner
 
 
 class Element(NamedTuple):
@@ -43,18 +43,18 @@ class Derivatives:
             return [self.get(item) for item in place]
         if type(place) is Element:
             return self.shadow(place.array)[place.position]
-        return self.shadow(place) if isinstance(place, np.ndarray) else self.scalars.get(id(place), 0.0)
+        return self.shadow(place) if isinstance(place, Arrays.types) else self.scalars.get(id(place), 0.0)
 
     def set(self, place: Place, d: Any) -> None:
         if type(place) is Element:
             self.shadow(place.array)[place.position] = d
-        elif isinstance(place, np.ndarray):
+        elif isinstance(place, Arrays.types):
             self.shadow(place)[...] = d if place.dtype.kind == "c" else np.real(d)
         else:
             self.scalars[id(place)] = d[()] if isinstance(d, np.ndarray) else d
 
     def add(self, place: Place, d: Any) -> None:
-        if isinstance(place, np.ndarray):
+        if isinstance(place, Arrays.types):
             if may_overlap(place):
                 np.add.at(*self._cells(place), d)
             else:
@@ -70,7 +70,7 @@ class Derivatives:
     def take(self, place: Place) -> Any:
         """Remove a derivative and give it. None stands for zero."""
         array = place.array if type(place) is Element else place
-        if not isinstance(array, np.ndarray):
+        if not isinstance(array, Arrays.types):
             return self.scalars.pop(id(place), None)
         if id(owner(array)) not in self._memory:
             return None
@@ -102,7 +102,7 @@ class Derivatives:
 
 
 def may_overlap(array: Any) -> bool:
-    if array.flags.forc:
+    if array.flags.c_contiguous or array.flags.f_contiguous:
         return False
     reach = array.itemsize
     for stride, length in sorted((abs(s), n) for s, n in zip(array.strides, array.shape, strict=True) if n > 1):

@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from s2sad.cuda.placement import MIXED_ADVICE
 from s2sad.errors import DifferentiationError
 from s2sad.frontend.entry import Argument, Call
 from s2sad.frontend.source import source_of, title_of
@@ -21,7 +22,7 @@ from s2sad.general.functions import THREADED, THREADED_ADVICE
 from s2sad.general.hooks import Hooks
 from s2sad.general.inputs import Inputs
 from s2sad.general.nested import Nested
-from s2sad.general.objects import numbers_in
+from s2sad.general.objects import Arrays, numbers_in
 from s2sad.general.recorder import Recorder
 from s2sad.general.recording import Recording, Tangents, Tape, TwoWayTape
 from s2sad.ir.kinds import is_number
@@ -31,7 +32,7 @@ from s2sad.registry import load_templates, structural
 from s2sad.request import Mode, Request
 from s2sad.signatures import callee_of, position_in
 from s2sad.templates import buffers, checks
-from s2sad.trees import EVERY_LEAF, map_leaves, pinned
+from s2sad.trees import EVERY_LEAF, leaves_of, map_leaves, pinned
 
 CONSTANT_RESULT = (
     "the result of {} depends on no differentiated argument, so its derivative is zero. "
@@ -75,7 +76,8 @@ class GeneralCall:
             return value, (self.push_forward if recording.pushes else None, self.pull_back)
         if mode is Mode.PULLBACK:
             return value, self.pull_back
-        checks.check_real_scalar(self._output(value))
+        output = self._output(value)
+        checks.check_real_scalar(np.empty(output.shape, output.dtype) if type(output) is Arrays.device else output)
         gradients = self.pull_back(1.0)
         return value, gradients[0] if self.request.single else gradients
 
@@ -107,9 +109,9 @@ class GeneralCall:
             return example
 
         def other_leaf(leaf: Any) -> Any:
-            if isinstance(leaf, float | complex) or (isinstance(leaf, np.ndarray) and leaf.dtype.kind in "fcO"):
+            if isinstance(leaf, float | complex) or (isinstance(leaf, Arrays.types) and leaf.dtype.kind in "fcO"):
                 raise TypeError(f"cannot differentiate with respect to {name}: it holds a {type(leaf).__name__}")
-            return self.inputs.copy(leaf, name) if isinstance(leaf, np.ndarray) and is_number(leaf) else leaf
+            return self.inputs.copy(leaf, name) if isinstance(leaf, Arrays.types) and is_number(leaf) else leaf
 
         example = buffers.promoted(example) if is_number(example) else example
         value = map_leaves(self._track, example, name, argument.selection, other_leaf)
@@ -118,11 +120,15 @@ class GeneralCall:
 
     def _track(self, leaf: Any, selection: Any, text: str) -> Any:
         recording = self.recording
-        copy = self.inputs.copy(leaf, text) if isinstance(leaf, np.ndarray) else recording.apply(buffers.distinct, leaf)
+        if recording.devices and isinstance(leaf, np.ndarray):
+            raise DifferentiationError(f"{text} is a NumPy array, but others are on a GPU", advice=MIXED_ADVICE)
+        copy = (
+            self.inputs.copy(leaf, text) if isinstance(leaf, Arrays.types) else recording.apply(buffers.distinct, leaf)
+        )
         if selection is not None:
             recording.vary(copy)
             if isinstance(recording, Tangents):
-                recording.tangents.set(copy, buffers.direction_like(leaf, selection, f"d{text}"))
+                recording.tangents.set(copy, recording.version_of(buffers.direction_like)(leaf, selection, f"d{text}"))
         return copy
 
     def _output(self, value: Any) -> Any:
@@ -140,7 +146,7 @@ class GeneralCall:
         derivatives = self.recording.new_derivatives()
 
         def seed(leaf: Any, part: Any, text: str) -> None:
-            direction = buffers.direction_like(leaf, part, text)
+            direction = self.recording.version_of(buffers.direction_like)(leaf, part, text)
             if isinstance(self.recording, Nested) and self.recording.reaches(part):
                 direction = self.recording.apply(
                     buffers.derivative_like, self.recording.apply(np.asarray, part), direction
@@ -218,10 +224,23 @@ def recorded(recorder: Recorder, run: Callable[[], Any]) -> Any:
     return value
 
 
+def _choose_place(recording: Recording, varied: list[Any], others: list[Any]) -> None:
+    """The differentiated arrays decide, and if there are none, any array that the call can reach."""
+    Arrays.notice_cupy()
+    if Arrays.device:
+        classes = {type(leaf) for leaf in leaves_of(varied) if isinstance(leaf, Arrays.types)}
+        if Arrays.device in (classes or map(type, numbers_in(others))):
+            recording.use_device()
+
+
 def outermost(call: Call, request: Request, why: DifferentiationError, f: Callable[..., Any]) -> GeneralCall:
     """`f` is the call's function with the request's inner operators applied."""
     recording = {Mode.TANGENT: Tangents, Mode.LINEAR: TwoWayTape}.get(request.mode, Tape)()
     recording.checkpoint = request.checkpoint
+    if why.advice == MIXED_ADVICE:
+        raise why.copy()
+    varied = [argument.example for argument in call.arguments if argument.selection is not None]
+    _choose_place(recording, varied, [call.function, *(argument.example for argument in call.arguments)])
     # Outside the call the recorder is idle, so that a closure or a generator that outlives it records nothing.
     recorder = new_recorder(call.function, Tape())
     recorder.notes[call.function.__code__] = (call.function, why)
@@ -241,6 +260,7 @@ def in_place(thunk: Callable[[], Any], arrays: list[Any]) -> GeneralCall:
     """The gradient with respect to arrays themselves, wherever the function comes upon them."""
     recording, recorder = Tape(), new_recorder(callee_of(thunk).function, Tape())
     recorder.recording.statics.escaped = True
+    _choose_place(recording, arrays, [])
 
     def invoke(*_: Any) -> Any:
         return recorded(recorder, lambda: recorder.call(thunk))

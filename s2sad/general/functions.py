@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import dis
+import functools
 import inspect
 import linecache
 import logging
@@ -46,11 +47,21 @@ THREADED_ADVICE = "Use a plain loop here, or take the derivative inside each tas
 
 def untouched(recorder: Recorder, function: Any, args: Arguments, kwargs: Keywords) -> Any:
     """Run code that is given no derivative."""
-    escaped = recorder.recording.escaped
-    result = watched(recorder, function, *args, **kwargs) if escaped else function(*args, **kwargs)
+    recording = recorder.recording
+    run = functools.partial(_on_device, recorder, function) if recording.devices else function
+    result = watched(recorder, run, *args, **kwargs) if recording.escaped else run(*args, **kwargs)
     if recorder.shown:
         text.check_result(recorder, function, (*args, *kwargs.values(), getattr(function, "__self__", None)), result)
     return result
+
+
+def _on_device(recorder: Recorder, function: Any, /, *args: Any, **kwargs: Any) -> Any:
+    try:
+        return recorder.recording.version_of(function)(*args, **kwargs)
+    except TypeError as error:
+        if type(error).__name__ == "NotDifferentiable":
+            recorder.refuse(str(error))
+        raise
 
 
 def call_opaque(recorder: Recorder, function: Any, args: Arguments, kwargs: Keywords) -> Any:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from s2sad.errors import DifferentiationError
+from s2sad.general.objects import Arrays
 from s2sad.general.recording import Recording
 from s2sad.general.statics import Statics
 from s2sad.ir.kinds import is_number
@@ -31,6 +32,11 @@ class _Input:
         return bool(self.given.tobytes() != self.before.tobytes())
 
 
+def _is_writable(array: Any) -> bool:
+    """CuPy has no read-only arrays."""
+    return getattr(array.flags, "writeable", True)
+
+
 class Inputs:
     def __init__(self, recording: Recording) -> None:
         self._recording = recording
@@ -46,15 +52,17 @@ class Inputs:
     def lend(self, tree: Any, name: str) -> None:
         """The function gets these arrays themselves, since the objects that hold them cannot be copied."""
         for array in filter(is_number, arrays_in(tree)):
-            before = self._recording.apply(np.copy, array) if array.flags.writeable else array
+            before = self._recording.apply(np.copy, array) if _is_writable(array) else array
             self._inputs.append(_Input(name, array, array.view(), before, borrowed=True))
 
     def detached(self, value: Any) -> Any:
         """A result that is a view of an argument must not change when that argument is restored."""
         borrowed = [each.original for each in self._inputs if each.borrowed]
 
+        may_share = self._recording.version_of(np.may_share_memory)
+
         def own(leaf: Any, *_: Any) -> Any:
-            is_borrowed = isinstance(leaf, np.ndarray) and any(np.may_share_memory(leaf, other) for other in borrowed)
+            is_borrowed = isinstance(leaf, Arrays.types) and any(may_share(leaf, other) for other in borrowed)
             return self._recording.apply(np.copy, leaf) if is_borrowed else leaf
 
         unchanged = not borrowed or all(own(array) is array for array in arrays_in(value))
@@ -65,7 +73,7 @@ class Inputs:
         for each in self._inputs:
             # Where an enclosing derivative is being taken, a write can change that and leave the numbers alone.
             tracked = self._recording.outer and each.borrowed and self._recording.holds(each.given)
-            if each.given.flags.writeable and (tracked or any(each is other for other in self._changed)):
+            if _is_writable(each.given) and (tracked or any(each is other for other in self._changed)):
                 self._recording.apply(operator.setitem, each.given, ..., each.before)
         self._changed += [each for each in self._inputs if not each.borrowed and each.changed]
 
@@ -75,6 +83,10 @@ class Inputs:
             others = [(other.name, other.original) for other in self._inputs if other is not each]
             others += [] if each.borrowed else [("a global array", array) for array in statics.arrays()]
             for name, other in others:
-                if np.shares_memory(each.original, other):
-                    reason = f"the function writes {each.name}, which shares memory with {name}"
-                    raise DifferentiationError(reason, advice="Pass a copy of one of them.")
+                if isinstance(other, np.ndarray) == isinstance(each.original, np.ndarray):
+                    self._require_apart(each, name, other)
+
+    def _require_apart(self, each: _Input, name: str, other: Any) -> None:
+        if np.shares_memory(each.original, other):
+            reason = f"the function writes {each.name}, which shares memory with {name}"
+            raise DifferentiationError(reason, advice="Pass a copy of one of them.")

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from s2sad.general.members import in_python
-from s2sad.general.objects import CONTAINERS
+from s2sad.general.objects import CONTAINERS, Arrays
 from s2sad.general.recorder import Recorder
 from s2sad.general.rewriting import is_rewritten
 from s2sad.general.subscripts import item
@@ -28,12 +28,14 @@ def iterable(recorder: Recorder, value: Any) -> Any:
         return value
     if cls is types.GeneratorType:
         return value if is_recorded(value) else _until(functools.partial(watched, recorder, next, value), StopIteration)
+    if cls is Arrays.device:
+        return (item(recorder, value, i) for i in range(len(value)))
     if method := in_python(value, "__iter__"):
         iterator = recorder.call(method, value)
         if not in_python(iterator, "__next__"):
             return iterator if iterator is value else iterable(recorder, iterator)
         return _until(functools.partial(following, recorder, iterator), StopIteration)
-    if isinstance(value, np.ndarray):
+    if isinstance(value, Arrays.types):
         makes_scalars = value.ndim == 1 and value.dtype.kind in "fcV"
         return (item(recorder, value, i) for i in range(len(value))) if makes_scalars else value
     if cls is np.flatiter or cls is np.broadcast:

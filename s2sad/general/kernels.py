@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from s2sad.errors import DifferentiationError
 from s2sad.frontend.entry import Call
-from s2sad.general.pairs import Pair
+from s2sad.general.pairs import Pair, print_pair
 from s2sad.generated import FUNCTION_PARAMETER
 from s2sad.ir.clone import cloned
 from s2sad.ir.nodes import Input, Op, Origin, Program, Rule, Symbol
@@ -17,7 +17,6 @@ from s2sad.loading import Loaded
 from s2sad.modes.prepare import prepare
 from s2sad.modes.recorded import derivative_alone, differentiate_for_recorder
 from s2sad.pipeline import compiling, derive_with
-from s2sad.printer.module import print_module
 from s2sad.request import Mode
 from s2sad.templates import buffers, syntax
 
@@ -56,9 +55,7 @@ class Kernel:
         def make(program: Program) -> Pair:
             summary = differentiate_for_recorder(program, mode, overlap=self.overlap)
             positions = [program.parameters.index(text) for text in summary.inputs]
-            pair = Pair(
-                Loaded(print_module(program, mode)), summary, lambda *xs: tuple(xs[i] for i in positions), False
-            )
+            pair = Pair(Loaded(print_pair(program, mode)), summary, lambda *xs: tuple(xs[i] for i in positions), False)
             KERNELS[id(pair)] = pair, self
             return pair
 

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from s2sad.general import attributes, classes, functions, iteration, movers, primitives, subscripts, text
-from s2sad.general.objects import SCALARS
-from s2sad.general.operators import NUMERIC
+from s2sad.general.objects import SCALARS, Arrays
+from s2sad.general.operators import is_numeric
 from s2sad.general.recorder import Recorder
 from s2sad.general.standins import nested_lists
 from s2sad.general.watching import watched
@@ -30,7 +30,7 @@ def call_builtin_method(recorder: Recorder, method: Any, args: tuple[Any, ...], 
         return attributes.plain_attribute(recorder, receiver, *args)
     if name == "__setattr__":
         return attributes.set_plain_attribute(recorder, receiver, args[0], args[1], lambda _, *rest: method(*rest))
-    if isinstance(receiver, NUMERIC):
+    if is_numeric(receiver):
         if recorder.recording.reaches(receiver, args, kwargs):
             return _call_numeric_method(recorder, method, args, kwargs)
     elif name == "__call__" and isinstance(receiver, type):
@@ -64,7 +64,7 @@ def _call_numeric_method(recorder: Recorder, method: Any, args: tuple[Any, ...],
     if name == "tolist" and is_number(receiver):
         return functions.step_through(recorder, nested_lists, (receiver,), {})
     if name in ("__copy__", "__deepcopy__") and is_number(receiver):
-        return recorder.call(np.copy, receiver) if isinstance(receiver, np.ndarray) else receiver
+        return recorder.call(np.copy, receiver) if isinstance(receiver, Arrays.types) else receiver
     if name == "__getitem__" and recorder.recording.holds(receiver):
         return subscripts.array_item(recorder, receiver, *args)
     if name == "__setitem__":

@@ -17,7 +17,7 @@ from s2sad.errors import DifferentiationError
 from s2sad.general import pairs, primitives
 from s2sad.general.derivatives import Derivatives, Element, Place, may_overlap
 from s2sad.general.kernels import KERNELS, Kernel, kernel_of
-from s2sad.general.objects import owner
+from s2sad.general.objects import Arrays, owner
 from s2sad.general.pairs import Pair, Signature
 from s2sad.general.recorder import Recorder
 from s2sad.general.recording import Linear, Recording, Step, TwoWayTape
@@ -34,6 +34,7 @@ class Nested(TwoWayTape):
         self.scalars, self.memory, self.statics = outer.scalars, outer.memory, outer.statics
         self.mode, self.label = outer.mode, outer.label
         self.directions = [Mode.TANGENT] * push + [Mode.PULLBACK] * pull
+        self.devices = outer.devices
         self.own = Tracker()
         """What has a derivative at this level."""
 
@@ -79,7 +80,7 @@ class Nested(TwoWayTape):
         pair = self.outer.find(key, function, signature, values)
         if isinstance(pair, Pair) and any(map(self.own.holds, pair.read_inputs(*values, function))):
             try:
-                call = lambda: pairs.call_of(function, signature, values, self)  # noqa: E731
+                call = lambda: pairs.call_of(function, self.placed(signature), values, self)  # noqa: E731
                 self._prepare(kernel_of(pair, call, overlap=signature.primitive))
             except DifferentiationError as refusal:
                 return refusal
@@ -117,7 +118,7 @@ class Nested(TwoWayTape):
     def _saved(self, value: Any) -> Any:
         if type(value) in (list, tuple):
             return type(value)(map(self._saved, value))
-        return self.apply(buffers.private_copy, value) if isinstance(value, np.ndarray) else value
+        return self.apply(buffers.private_copy, value) if isinstance(value, Arrays.types) else value
 
     def _replay(self, kernel: Kernel, *values: Any) -> Any:
         recording = self.recorder.recording
@@ -142,6 +143,10 @@ class RecordedDerivatives(Derivatives):
     def __init__(self, recorder: Recorder) -> None:
         super().__init__()
         self.call = recorder.call
+        if recorder.recording.devices:
+            plain = recorder.recording.devices.DeviceDerivatives()
+            self._memory = plain._memory
+            vars(self).update(shadow=plain.shadow, _cells=plain._cells, _first_showings=plain._first_showings)
 
     def copy(self, d: Any) -> Any:
         return d
@@ -149,29 +154,29 @@ class RecordedDerivatives(Derivatives):
     def get(self, place: Place) -> Any:
         if type(place) is Element:
             return self.call(operator.getitem, self.shadow(place.array), place.position)
-        return self.call(np.copy, self.shadow(place)) if isinstance(place, np.ndarray) else super().get(place)
+        return self.call(np.copy, self.shadow(place)) if isinstance(place, Arrays.types) else super().get(place)
 
     def set(self, place: Place, d: Any) -> None:
         array, position = place if type(place) is Element else (place, ...)
         d = self.call(np.real, d) if np.iscomplexobj(d) and not np.iscomplexobj(array) else d
-        if isinstance(array, np.ndarray):
+        if isinstance(array, Arrays.types):
             self.call(operator.setitem, self.shadow(array), position, d)
         else:
-            self.scalars[id(place)] = self.call(operator.getitem, d, ()) if isinstance(d, np.ndarray) else d
+            self.scalars[id(place)] = self.call(operator.getitem, d, ()) if isinstance(d, Arrays.types) else d
 
     def add(self, place: Place, d: Any) -> None:
         if place is None or type(place) is list:
             super().add(place, d)
-        elif isinstance(place, np.ndarray) and may_overlap(place):
+        elif isinstance(place, Arrays.types) and may_overlap(place):
             self.call(np.add.at, *self._cells(place), d)
-        elif type(place) is Element or isinstance(place, np.ndarray) or id(place) in self.scalars:
+        elif type(place) is Element or isinstance(place, Arrays.types) or id(place) in self.scalars:
             self.set(place, self.call(operator.add, self.get(place), d))
         else:
             self.set(place, d)
 
     def take(self, place: Place) -> Any:
         array = place.array if type(place) is Element else place
-        if not isinstance(array, np.ndarray) or id(owner(array)) not in self._memory:
+        if not isinstance(array, Arrays.types) or id(owner(array)) not in self._memory:
             return super().take(place)
         d = self.get(place)
         if array is place and may_overlap(place):

@@ -7,10 +7,11 @@ import contextvars
 import functools
 import gc
 import logging
+import sys
 import types
 import weakref
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -21,7 +22,7 @@ SCALARS |= {np.complex64, np.complex128, np.clongdouble}
 INERT = frozenset({int, bool, str, bytes, type(None), np.int64, np.bool_, slice, range, types.EllipsisType})
 NUMBERS = SCALARS | {int}
 ATOMS = SCALARS | INERT
-PLAIN = ATOMS | {np.ndarray}
+PLAIN: set[Any] = {*ATOMS, np.ndarray}
 CONTAINERS: tuple[type, ...] = (list, tuple, dict, set, frozenset, collections.deque, types.MappingProxyType)
 """Built-in types that hold references, and whose methods compute nothing."""
 CONTAINERS += (contextvars.ContextVar, types.GeneratorType, BaseException, slice, type({}.keys()))
@@ -29,8 +30,23 @@ CONTAINERS += (types.SimpleNamespace,)
 NOT_FOLLOWED = (type, types.ModuleType, types.CodeType, types.FrameType, np.dtype, np.ufunc, logging.Logger)
 
 
+class Arrays:
+    """The classes of arrays. CuPy's joins NumPy's once it has been imported."""
+
+    types: ClassVar[Any] = (np.ndarray,)
+    device: ClassVar[Any] = None
+
+    @classmethod
+    def notice_cupy(cls) -> None:
+        if cls.device is None and (found := getattr(sys.modules.get("cupy"), "ndarray", None)):
+            cls.device, cls.types = found, (np.ndarray, found)
+            PLAIN.add(found)
+
+
 def owner(array: Any) -> Any:
-    """The array whose memory this one is a view of."""
+    """The array whose memory this one is a view of, or on a device the allocation."""
+    if not isinstance(array, np.ndarray):
+        return array.data.mem
     found, link = array, array.base
     while link is not None:
         found = link if isinstance(link, np.ndarray) else found
@@ -47,7 +63,7 @@ def numbers_in(roots: Iterable[Any]) -> Iterator[Any]:
             yield thing
         elif cls not in INERT and id(thing) not in seen:
             seen.add(id(thing))
-            if issubclass(cls, np.ndarray):
+            if issubclass(cls, Arrays.types):
                 yield thing
             queue += referents(thing)
 
@@ -56,6 +72,8 @@ def referents(thing: Any) -> Iterable[Any]:
     cls = type(thing)
     if cls is tuple or cls is list:
         return thing  # type: ignore[no-any-return]
+    if cls is Arrays.device:
+        return ()
     if cls is dict:
         return () if "__builtins__" in thing or "__build_class__" in thing else gc.get_referents(thing)
     if issubclass(cls, np.ndarray):

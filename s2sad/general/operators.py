@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from s2sad.cuda.placement import MIXED_ADVICE
 from s2sad.general import iteration, primitives, scalars, text
 from s2sad.general.members import in_python
-from s2sad.general.objects import ATOMS, NUMBERS, PLAIN, SCALARS
+from s2sad.general.objects import ATOMS, NUMBERS, PLAIN, SCALARS, Arrays
 from s2sad.general.recorder import Recorder
 from s2sad.general.rewriting import OPERATORS
 from s2sad.general.watching import watched
@@ -18,6 +19,10 @@ FUNCTIONS: dict[str, Any] = {name: getattr(operator, name) for name in OPERATORS
 FUNCTIONS |= {"divmod": divmod, "abs": abs}
 MIRRORED = {"lt": "gt", "le": "ge", "eq": "eq", "ne": "ne", "ge": "le", "gt": "lt"}
 NUMERIC = (np.ndarray, np.generic, float, complex)
+
+
+def is_numeric(value: Any) -> bool:
+    return isinstance(value, NUMERIC) or type(value) is Arrays.device
 
 
 def binary(recorder: Recorder, name: str, a: Any, b: Any) -> Any:
@@ -31,14 +36,23 @@ def binary(recorder: Recorder, name: str, a: Any, b: Any) -> Any:
     if isinstance(a, str | bytes):
         return function(a, text.shown(recorder, b))
     repeats = name == "mul" and any(isinstance(n, np.integer) and type(s) in (list, tuple) for n, s in [(a, b), (b, a)])
-    if (isinstance(a, NUMERIC) or isinstance(b, NUMERIC)) and not repeats and recorder.recording.reaches(a, b):
+    if (is_numeric(a) or is_numeric(b)) and not repeats and recorder.recording.reaches(a, b):
         return primitives.apply(recorder, function, (a, b), {})
-    return function(a, b)
+    return _plainly(recorder, function, a, b)
+
+
+def _plainly(recorder: Recorder, function: Any, a: Any, b: Any) -> Any:
+    devices = recorder.recording.devices
+    if not devices or Arrays.device not in (type(a), type(b)):
+        return function(a, b)
+    if isinstance(a, np.ndarray) or isinstance(b, np.ndarray):
+        recorder.refuse("a NumPy array meets an array on a GPU", MIXED_ADVICE)
+    return devices.on_host(function(devices.as_operand(a), devices.as_operand(b)))
 
 
 def _overloaded(recorder: Recorder, name: str, mirrored: str, a: Any, b: Any) -> Any:
     forward, reflected = in_python(a, name), in_python(b, mirrored)
-    if reflected and (type(a) is type(b) or (isinstance(a, np.ndarray) and not forward and not _outranks_arrays(b))):
+    if reflected and (type(a) is type(b) or (isinstance(a, Arrays.types) and not forward and not _outranks_arrays(b))):
         reflected = None
     attempts = [(forward, a, b), (reflected, b, a)]
     overridden = reflected and isinstance(b, type(a)) and reflected is not in_python(a, mirrored)
@@ -59,7 +73,7 @@ def unary(recorder: Recorder, name: str, value: Any) -> Any:
         return scalars.apply(recorder, function, (value,))
     if method := in_python(value, f"__{name}__"):
         return recorder.call(method, value)
-    if isinstance(value, np.ndarray) and recorder.recording.reaches(value):
+    if isinstance(value, Arrays.types) and recorder.recording.reaches(value):
         return primitives.apply(recorder, function, (value,), {})
     return function(value)
 
@@ -72,7 +86,7 @@ def in_place(recorder: Recorder, name: str, target: Any, value: Any) -> Any:
     if method := in_python(target, f"__i{stem}__"):
         result = recorder.call(method, target, value)
         return binary(recorder, name, target, value) if result is NotImplemented else result
-    if isinstance(target, np.ndarray):
+    if isinstance(target, Arrays.types):
         if not recorder.recording.reaches(target, value):
             return function(target, value)
         return primitives.apply(recorder, function, (target, value), {})
@@ -85,7 +99,7 @@ def in_place(recorder: Recorder, name: str, target: Any, value: Any) -> Any:
 def compare(recorder: Recorder, name: str, a: Any, b: Any) -> Any:
     function = getattr(operator, name)
     if type(a) in PLAIN and type(b) in PLAIN:
-        return function(a, b)
+        return _plainly(recorder, function, a, b) if recorder.recording.devices else function(a, b)
     result = _overloaded(recorder, f"__{name}__", f"__{MIRRORED[name]}__", a, b)
     if result is not NotImplemented:
         return result

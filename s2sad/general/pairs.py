@@ -16,15 +16,16 @@ import numpy as np
 
 from s2sad.cache.entries import Lookup, Product, qualified_name
 from s2sad.compilation import compiled, refused
+from s2sad.cuda.module import print_device_module
 from s2sad.errors import CacheMiss, DifferentiationError
 from s2sad.frontend.assumptions import Assumptions
 from s2sad.frontend.context import Oracle
 from s2sad.frontend.entry import Argument, Call
 from s2sad.frontend.opaque import name_of
 from s2sad.general.tracking import Tracker
-from s2sad.generated import FUNCTION_PARAMETER
+from s2sad.generated import FUNCTION_PARAMETER, Module
 from s2sad.ir.kinds import is_number
-from s2sad.ir.nodes import Symbol
+from s2sad.ir.nodes import Program, Symbol
 from s2sad.ir.walk import leaves, ops
 from s2sad.loading import Loaded
 from s2sad.modes.recorded import Summary, differentiate_for_recorder
@@ -59,6 +60,7 @@ class Signature:
     constants: bool = False
     """Compile for the values of small integers, which are likely to be axes or exponents."""
     checkpoint: bool = False
+    on_device: bool = False
 
 
 Outcome = Pair | DifferentiationError
@@ -111,7 +113,7 @@ def _pair(product: Product, signature: Signature) -> Pair:
 def call_of(function: types.FunctionType, signature: Signature, values: tuple[Any, ...], tracker: Tracker) -> Call:
     named = enumerate(zip(signature.names, values, strict=True))
     arguments = tuple(Argument(name, value, None, i >= signature.positional) for i, (name, value) in named)
-    oracle = Oracle(tracker.holds, tracker.reaches, signature.constants)
+    oracle = Oracle(tracker.holds, tracker.reaches, signature.constants, signature.on_device)
     return Call(function, arguments, (), oracle=oracle, checkpoint=signature.checkpoint)
 
 
@@ -142,8 +144,12 @@ def _compile(call: Call, signature: Signature, tracker: Tracker) -> Product:
     assumptions.checks |= {f"not {each}": None for each in handed}
     product = compiled(call, assumptions, program)
     product.facts = {"summary": astuple(summaries[-1]), "trusts": trusts}
-    product.modules["numpy"] = print_module(program, signature.mode)
+    product.modules["numpy"] = print_pair(program, signature.mode)
     return product
+
+
+def print_pair(program: Program, mode: Mode) -> Module:
+    return print_device_module(program, mode, host_scalars=True) if program.on_device else print_module(program, mode)
 
 
 def _assume_dtypes(call: Call, assumptions: Assumptions) -> None:

@@ -10,11 +10,12 @@ from typing import Any, NoReturn
 
 import numpy as np
 
+from s2sad.cuda.placement import MIXED_ADVICE
 from s2sad.errors import DifferentiationError
 from s2sad.frontend.opaque import name_of
 from s2sad.general import pairs, text
 from s2sad.general.members import in_python
-from s2sad.general.objects import ATOMS, PLAIN, owner
+from s2sad.general.objects import ATOMS, PLAIN, Arrays, owner
 from s2sad.general.pairs import Signature
 from s2sad.general.recorder import Recorder
 from s2sad.ir.kinds import is_number
@@ -54,15 +55,17 @@ def apply(recorder: Recorder, function: Any, args: Arguments, kwargs: Keywords) 
     if templates and all(template.style is Style.CONSTANT for template in templates):
         return _constant(recorder, function, args, kwargs)
     if templates and not _writes(function, args, kwargs):
-        may_be_view = templates[0].aliasing is not Aliasing.NEVER and args and isinstance(args[0], np.ndarray)
-        if may_be_view and as_view(recorder, view := function(*args, **kwargs), args[0]):
+        may_be_view = templates[0].aliasing is not Aliasing.NEVER and args and isinstance(args[0], Arrays.types)
+        if may_be_view and as_view(recorder, view := _plainly(recorder, function, args, kwargs), args[0]):
             return view
     for arg in args:
-        if type(arg) is np.ndarray and arg.dtype.kind not in "fc" and recorder.recording.holds(arg):
+        if type(arg) in Arrays.types and arg.dtype.kind not in "fc" and recorder.recording.holds(arg):
             recorder.refuse(f"this reads the bytes of differentiated numbers as {arg.dtype}")
     text.checked_for_parsing(recorder, args)
     pair = find(recorder, function, args, kwargs)
     if isinstance(pair, DifferentiationError):
+        if pair.advice == MIXED_ADVICE:
+            recorder.refuse(pair.reason, pair.advice)
         return _from_source(recorder, function, args, kwargs, pair)
     try:
         return recorder.recording.record(pair, _APPLY, (function, *args, *kwargs.values())).result
@@ -74,9 +77,16 @@ def apply(recorder: Recorder, function: Any, args: Arguments, kwargs: Keywords) 
 def fail(recorder: Recorder, function: Any, args: Arguments, kwargs: Keywords, error: Exception) -> NoReturn:
     """Raise what a plain call raises. Any other error is a refusal, which the user's `except` must not act on."""
     if not _is_refusal(error):
-        function(*args, **kwargs)
+        _plainly(recorder, function, args, kwargs)
         recorder.refuse(f"the derivative of {name_of(function)} fails here ({type(error).__name__}: {error})")
     recorder.refuse(str(error))
+
+
+def _plainly(recorder: Recorder, function: Any, args: Arguments, kwargs: Keywords) -> Any:
+    recording = recorder.recording
+    if not recording.devices:
+        return function(*args, **kwargs)
+    return guarded(recorder, functools.partial(recording.version_of(function), *args, **kwargs))
 
 
 def guarded(recorder: Recorder, function: Callable[..., Any], *args: Any) -> Any:
@@ -99,17 +109,17 @@ def _writes(function: Any, args: Arguments, kwargs: Keywords) -> bool:
 
 def _constant(recorder: Recorder, function: Any, args: Arguments, kwargs: Keywords) -> Any:
     """What it writes to an `out` array, by whatever name or position, replaces that array's derivative with zero."""
-    result = function(*args, **kwargs)
+    result = _plainly(recorder, function, args, kwargs)
     is_out = "out" in kwargs or any(result is arg for arg in args[1:])
-    if is_out and type(result) is np.ndarray and recorder.recording.holds(result):
-        written = np.broadcast_to(kwargs.get("where", True), result.shape)
+    if is_out and type(result) in Arrays.types and recorder.recording.holds(result):
+        written = recorder.recording.version_of(np.broadcast_to)(kwargs.get("where", True), result.shape)
         apply(recorder, operator.setitem, (result, written, result[written]), {})
     return result
 
 
 def as_view(recorder: Recorder, result: Any, source: Any) -> bool:
     """Whether a result is a view of a tracked array. It then has that array's shadow, and needs no record."""
-    if not (isinstance(result, np.ndarray) and isinstance(source, np.ndarray) and owner(result) is owner(source)):
+    if not (isinstance(result, Arrays.types) and isinstance(source, Arrays.types) and owner(result) is owner(source)):
         return False
     if result.dtype != source.dtype and source.dtype.kind in "fc" and recorder.recording.holds(source):
         same_parts = result.dtype.kind in "fc" and result.real.dtype == source.real.dtype
@@ -165,7 +175,7 @@ def _from_source(
         finally:
             recorder.expanding.discard(attempt)
     for arg in args:
-        if isinstance(arg, np.ndarray) and not is_number(arg):
+        if isinstance(arg, Arrays.types) and not is_number(arg):
             kind = f"an array of dtype {arg.dtype}" if type(arg) is np.ndarray else f"a {type(arg).__name__}"
             recorder.refuse(f"{name_of(function)} is given {kind}, which is not a plain numeric array")
     recorder.refuse(refusal.reason)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import abc
+import dataclasses
 import types
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
@@ -11,7 +12,7 @@ import numpy as np
 
 from s2sad.general import pairs
 from s2sad.general.derivatives import Derivatives, Element, Place
-from s2sad.general.objects import SCALARS, owner
+from s2sad.general.objects import SCALARS, Arrays, owner
 from s2sad.general.pairs import Outcome, Pair, Signature
 from s2sad.general.tracking import Tracker
 from s2sad.registry import structural
@@ -42,6 +43,13 @@ class Recording(Tracker, abc.ABC):
         self._pinned: dict[int, tuple[Any, Any]] = {}
         self.outer: Recording | None = None
         self.checkpoint = False
+        self.devices: Any = None
+        """The module of that name, if the arrays are on a GPU."""
+
+    def use_device(self) -> None:
+        from s2sad.general import devices
+
+        self.devices = devices
 
     def varies(self, *roots: Any) -> bool:
         """Whether these reach a derivative of this level. They may reach only those of enclosing ones."""
@@ -52,19 +60,26 @@ class Recording(Tracker, abc.ABC):
 
     def apply(self, function: Any, /, *args: Any, **kwargs: Any) -> Any:
         """Do some of this level's own work, where any enclosing level can see it."""
-        return function(*args, **kwargs)
+        return self.version_of(function)(*args, **kwargs)
+
+    def version_of(self, function: Any) -> Any:
+        """What does a function's work where the arrays are."""
+        return self.devices.version_of(function) if self.devices else function
 
     def new_derivatives(self) -> Derivatives:
-        return Derivatives()
+        return self.devices.DeviceDerivatives() if self.devices else Derivatives()
+
+    def placed(self, signature: Signature) -> Signature:
+        return dataclasses.replace(signature, on_device=True) if self.devices else signature
 
     def find(self, key: Any, function: types.FunctionType, signature: Signature, values: tuple[Any, ...]) -> Outcome:
-        return pairs.find(key, function, signature, values, self)
+        return pairs.find(key, function, self.placed(signature), values, self)
 
     def element(self, array: Any, index: Any) -> Element:
         """An element of a view that keeps its shape, since code may assign to `array.shape` later."""
         pinned = self._pinned.get(id(array))
         if pinned is None:
-            pinned = self._pinned[id(array)] = array, np.ndarray.view(array, np.ndarray)
+            pinned = self._pinned[id(array)] = array, _plain_view(array)
         return Element(pinned[1], index)
 
     def reshaped(self, array: Any) -> None:
@@ -144,17 +159,19 @@ class _Callback(NamedTuple):
 
 def _arrays(inputs: tuple[Any, ...]) -> list[Any]:
     items = [item for each in inputs for item in (each if type(each) in (list, tuple) else [each])]
-    return [item for item in items if isinstance(item, np.ndarray)]
+    return [item for item in items if isinstance(item, Arrays.types)]
 
 
 def _is_new(carrier: Any, old: set[int]) -> bool:
-    if isinstance(carrier, np.ndarray):
+    if isinstance(carrier, Arrays.types):
         return carrier.dtype.kind in "fc" and id(owner(carrier)) not in old
     return type(carrier) in SCALARS
 
 
 def _zeros(value: Any) -> Any:
-    return np.zeros(value.shape, np.result_type(value, 1.0)) if isinstance(value, np.ndarray) else 0.0
+    if not isinstance(value, Arrays.types):
+        return 0.0
+    return np.zeros_like(value, np.result_type(value.dtype, 1.0), order="C")
 
 
 class Tape(Recording):
@@ -208,9 +225,13 @@ class Tape(Recording):
                             adjoints.add(source, part)
 
 
+def _plain_view(array: Any) -> Any:
+    return np.ndarray.view(array, np.ndarray) if isinstance(array, np.ndarray) else array.view()
+
+
 def _fixed(places: list[Place]) -> list[Place]:
     """Views that keep their shape, since code may assign to `array.shape` later."""
-    return [np.ndarray.view(place, np.ndarray) if isinstance(place, np.ndarray) else place for place in places]
+    return [_plain_view(place) if isinstance(place, Arrays.types) else place for place in places]
 
 
 class TwoWayTape(Tape):
@@ -271,6 +292,10 @@ class Tangents(Recording):
     def __init__(self) -> None:
         super().__init__()
         self.tangents = Derivatives()
+
+    def use_device(self) -> None:
+        super().use_device()
+        self.tangents = self.new_derivatives()
 
     def move(self, source: Place, target: Place) -> None:
         self.tangents.set(target, 0.0 if source is None else self.tangents.get(source))

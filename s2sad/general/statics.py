@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from s2sad.general.objects import ATOMS, names_in, owner, referents
+from s2sad.general.objects import ATOMS, Arrays, names_in, owner, referents
 
 _NOT_STATE = ATOMS | {types.FunctionType, types.BuiltinFunctionType, types.ModuleType, np.ufunc, type, type(np.sum)}
 
@@ -48,12 +48,12 @@ class Statics:
 
     def arrays(self) -> list[Any]:
         self._open()
-        return [each for each in self._known.values() if isinstance(each, np.ndarray)]
+        return [each for each in self._known.values() if isinstance(each, Arrays.types)]
 
     def __contains__(self, thing: Any) -> bool:
         if self._unopened:
             self._open()
-        key = id(owner(thing)) if isinstance(thing, np.ndarray) else id(thing)
+        key = id(owner(thing)) if isinstance(thing, Arrays.types) else id(thing)
         return key in self._known or isinstance(thing, type | types.ModuleType)
 
     def _open(self) -> None:
@@ -61,7 +61,7 @@ class Statics:
         for thing in queue:
             if id(thing) not in self._known:
                 self._known[id(thing)] = thing
-                parts = [owner(thing), *referents(thing)] if isinstance(thing, np.ndarray) else referents(thing)
+                parts = [owner(thing), *referents(thing)] if isinstance(thing, Arrays.types) else referents(thing)
                 queue += [part for part in parts if type(part) not in _NOT_STATE]
 
 

@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from s2sad.cuda.placement import MIXED_ADVICE
 from s2sad.general import primitives, text
 from s2sad.general.members import in_python
-from s2sad.general.objects import CONTAINERS, NUMBERS, SCALARS
+from s2sad.general.objects import CONTAINERS, NUMBERS, PLAIN, SCALARS, Arrays
 from s2sad.general.recorder import Recorder
 from s2sad.ir.kinds import is_number
 from s2sad.templates.syntax import assign
@@ -40,12 +41,28 @@ def item(recorder: Recorder, container: Any, index: Any) -> Any:
             set_plain_item(recorder, container, index, recorder.call(container.default_factory))  # type: ignore[attr-defined]
     elif not isinstance(container, (np.ndarray, *CONTAINERS)) and recording.reaches(container):
         recorder.refuse(f"this reads differentiated numbers through a {cls.__name__}")
-    return container[index]
+    return _plain_item(recorder, container, index) if cls is Arrays.device else container[index]
+
+
+def _plain_item(recorder: Recorder, array: Any, index: Any) -> Any:
+    if isinstance(array, np.ndarray):
+        return np.ndarray.__getitem__(array, index)
+    devices = recorder.recording.devices
+    return devices.item(array, index) if devices and type(array) is Arrays.device else array[index]
+
+
+def _set_plainly(recorder: Recorder, array: Any, index: Any, value: Any) -> None:
+    if isinstance(array, np.ndarray):
+        np.ndarray.__setitem__(array, index, value)
+    elif devices := recorder.recording.devices:
+        devices.Elements(array)[index] = value
+    else:
+        array[index] = value
 
 
 def array_item(recorder: Recorder, array: Any, index: Any) -> Any:
     recording = recorder.recording
-    result = np.ndarray.__getitem__(array, index) if isinstance(array, np.ndarray) else array[index]
+    result = array[index] if type(array) is np.ndarray else _plain_item(recorder, array, index)
     if type(result) in SCALARS and _names_one_element(array, index):
         recording.scalars[id(result)] = result
         recording.move(recording.element(array, index), result)
@@ -57,7 +74,7 @@ def array_item(recorder: Recorder, array: Any, index: Any) -> Any:
 def set_item(recorder: Recorder, container: Any, index: Any, value: Any) -> None:
     if type(container) is not np.ndarray and (method := in_python(container, "__setitem__")):
         recorder.call(method, container, index, value)
-    elif isinstance(container, np.ndarray):
+    elif isinstance(container, Arrays.types):
         set_array_item(recorder, container, index, value)
     elif isinstance(container, CONTAINERS):
         set_plain_item(recorder, container, index, value)
@@ -85,10 +102,10 @@ def set_array_item(recorder: Recorder, array: Any, index: Any, value: Any) -> No
     recording, letter = recorder.recording, array.dtype.kind
     one_number = type(value) in NUMBERS and _names_one_element(array, index)
     same_field = letter == ("c" if isinstance(value, complex | np.complexfloating) else "f")
-    if one_number and same_field and type(array) is np.ndarray:
+    if one_number and same_field and type(array) in PLAIN:
         _set_element(recorder, array, index, value)
     elif not recording.holds(array) and (letter in "biu" or not recording.reaches(value)):
-        np.ndarray.__setitem__(array, index, text.checked_for_parsing(recorder, value))
+        _set_plainly(recorder, array, index, text.checked_for_parsing(recorder, value))
     elif letter == "O" and _names_one_element(array, index):
         np.ndarray.__setitem__(array, index, value)
         recording.stored(array, value)
@@ -102,6 +119,10 @@ def set_array_item(recorder: Recorder, array: Any, index: Any, value: Any) -> No
 
 def _set_element(recorder: Recorder, array: Any, index: Any, value: Any) -> None:
     recording = recorder.recording
+    if type(array) is Arrays.device and not recording.devices and recording.holds(value):
+        recorder.refuse("a derivative on the host is stored in a CuPy array", MIXED_ADVICE)
+    if type(array) is np.ndarray and recording.devices and recording.holds(value):
+        recorder.refuse("a derivative on a GPU is stored in a NumPy array", MIXED_ADVICE)
     array[index] = value
     tracked = id(value) in recording.scalars
     if not recording.holds(array):

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from s2sad.general.objects import SCALARS, numbers_in, owner
+from s2sad.general.objects import SCALARS, Arrays, numbers_in, owner
 from s2sad.general.statics import Statics
 from s2sad.templates.checks import NotDifferentiable
 
@@ -16,7 +16,7 @@ from s2sad.templates.checks import NotDifferentiable
 class Tracker:
     def __init__(self) -> None:
         self.scalars: dict[int, Any] = {}
-        self.memory: dict[int, np.ndarray[Any, Any]] = {}
+        self.memory: dict[int, Any] = {}
         """Both keep their objects alive, so that no identity is ever used twice."""
         self.statics = Statics()
         self.failure: Exception | None = None
@@ -26,12 +26,12 @@ class Tracker:
         """Whether a number, an array, or a flat list of them carries a derivative."""
         if type(value) in SCALARS:
             return id(value) in self.scalars
-        if isinstance(value, np.ndarray):
-            return id(value if value.base is None else owner(value)) in self.memory
+        if isinstance(value, Arrays.types):
+            return id(value if type(value) is np.ndarray and value.base is None else owner(value)) in self.memory
         return type(value) in (list, tuple) and any(map(self.holds, value))
 
     def add(self, value: Any) -> None:
-        if isinstance(value, np.ndarray):
+        if isinstance(value, Arrays.types):
             memory = owner(value)
             self.memory[id(memory)] = memory
         else:
@@ -55,7 +55,7 @@ class Tracker:
 
     def add_written(self, array: Any) -> None:
         """Track an array that a derivative is written into."""
-        lender = owner(array).base
+        lender = getattr(owner(array), "base", None)
         if isinstance(lender, memoryview | bytearray | ArrayType) and not self.holds(array):
             name = type(getattr(lender, "obj", lender)).__name__
             raise NotDifferentiable(f"this writes differentiated numbers into the memory of a {name}")

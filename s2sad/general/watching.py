@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from s2sad.general.objects import names_in, numbers_in
+from s2sad.general.objects import Arrays, names_in, numbers_in
 from s2sad.general.recorder import Recorder
 from s2sad.general.rewriting import is_rewritten
 
@@ -89,5 +89,8 @@ class _Watch:
 
     @staticmethod
     def _footprint(roots: list[Any]) -> dict[int, tuple[Any, bytes]]:
-        inexact = [each for each in numbers_in(roots) if not isinstance(each, np.ndarray) or each.dtype.kind in "fc"]
-        return {id(each): (each, np.asarray(each).tobytes()) for each in inexact}
+        inexact = [each for each in numbers_in(roots) if not isinstance(each, Arrays.types) or each.dtype.kind in "fc"]
+        return {
+            id(each): (each, (each if isinstance(each, Arrays.types) else np.asarray(each)).tobytes())
+            for each in inexact
+        }

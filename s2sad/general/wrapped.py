@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from s2sad.general import functions
-from s2sad.general.objects import SCALARS
+from s2sad.general.objects import SCALARS, Arrays
 from s2sad.general.pairs import Pair
 from s2sad.general.recorder import Recorder
 from s2sad.general.recording import Recording, Tape
@@ -56,7 +56,7 @@ def _frozen(recorder: Recorder, tree: Any) -> Any:
     """Fresh copies, which have only the derivatives of the levels further out."""
 
     def copy(leaf: Any, *_: Any) -> Any:
-        if isinstance(leaf, np.ndarray):
+        if isinstance(leaf, Arrays.types):
             return _one_level_out(recorder, buffers.private_copy, leaf)
         return _one_level_out(recorder, buffers.distinct, leaf) if type(leaf) in SCALARS else leaf
 

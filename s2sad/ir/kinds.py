@@ -201,7 +201,11 @@ def is_number(value: object) -> bool:
 
 def is_array(value: object) -> bool:
     cls = type(value)
-    return cls in (np.ndarray, np.memmap) or (cls.__name__, cls.__module__) == ("ndarray", "cupy")
+    return cls in (np.ndarray, np.memmap) or is_device_class(cls)
+
+
+def is_device_class(cls: object) -> bool:
+    return isinstance(cls, type) and (cls.__name__, cls.__module__) == ("ndarray", "cupy")
 
 
 def kind_of(value: Any) -> Kind:

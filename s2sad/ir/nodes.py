@@ -229,6 +229,8 @@ class Program:
     """How many differentiations await it, its own included."""
     checkpoint: bool = False
     """Reverse mode repeats its outermost loops piece by piece, instead of keeping every step."""
+    on_device: bool = False
+    """Its arrays are on a GPU."""
 
 
 @dataclass(eq=False)

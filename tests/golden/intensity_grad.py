@@ -121,13 +121,21 @@ def zeros_for(value, dtype=None):
 
 def expect_number(name, value):
     if not is_number(value):
-        raise TypeError(f"{name} is a {type(value).__name__}, but this code was generated for a number or an array")
+        raise TypeError(f"{name} is a {kind_of(value)}, but this code was generated for a number or an array")
 
 
 def is_number(value):
-    if type(value).__name__ in ("ndarray", "memmap") or isinstance(value, np.generic):
+    if type(value) in (np.ndarray, np.memmap) or isinstance(value, np.generic):
         return value.dtype.kind in "biufc"
     return isinstance(value, int | float | complex)
+
+
+def kind_of(value):
+    if type(value).__name__ in ("ndarray", "memmap"):
+        return f"{value.dtype}[{','.join(':' * value.ndim)}]" + " on a GPU" * (type(value).__module__ == "cupy")
+    if isinstance(value, list | tuple | dict):
+        return f"{type(value).__name__} of {list(value) if isinstance(value, dict) else len(value)}"
+    return repr(value) if value is None or isinstance(value, str | bool) else type(value).__name__
 
 
 def namespace(*values):

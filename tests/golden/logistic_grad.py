@@ -90,17 +90,16 @@ def sum_along(a, axis, keepdims=False):
 
 def expect(name, value, *kinds):
     kind = kind_of(value)
-    dtype, array, _ = kind.partition("[")
-    of_any_rank = (
-        (f"{dtype}[...]", "array") if array and dtype.startswith(("bool", "int", "uint", "float", "comp")) else ()
-    )
+    dtype, array, rest = kind.partition("[")
+    numeric, place = array and dtype.startswith(("bool", "int", "uint", "float", "comp")), rest.partition("]")[2]
+    of_any_rank = (f"{dtype}[...]{place}", f"array{place}") if numeric else ()
     if kind not in kinds and set(of_any_rank).isdisjoint(kinds):
         raise TypeError(f"{name} is {kind}, but this code was generated for {' or '.join(kinds)}")
 
 
 def kind_of(value):
     if type(value).__name__ in ("ndarray", "memmap"):
-        return f"{value.dtype}[{','.join(':' * value.ndim)}]"
+        return f"{value.dtype}[{','.join(':' * value.ndim)}]" + " on a GPU" * (type(value).__module__ == "cupy")
     if isinstance(value, list | tuple | dict):
         return f"{type(value).__name__} of {list(value) if isinstance(value, dict) else len(value)}"
     return repr(value) if value is None or isinstance(value, str | bool) else type(value).__name__

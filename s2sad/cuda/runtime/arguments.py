@@ -1,0 +1,87 @@
+"""From the arguments of a NumPy function to those of CuPy's, which has fewer, names some anew, and converts none."""
+
+import functools
+import inspect
+from typing import Any
+
+import cupy
+import numpy
+
+from s2sad.cuda.runtime.transfers import HOST_SCALARS, NotDifferentiable, as_operand, holds_any, on_device
+
+ARRAY_PARAMETERS = {"a", "b", "c", "m", "p", "v", "x", "y", "z", "A", "a1", "a2", "x1", "x2", "ar", "ar1", "ar2", "arr"}
+ARRAY_PARAMETERS |= {"ary", "array", "val", "values", "condition", "indices", "weights", "xp", "fp", "element"}
+ARRAY_PARAMETERS |= {"test_elements", "prototype", "input", "in1", "in2", "mask", "sorter", "prepend", "append"}
+SEQUENCE_PARAMETERS = {"arrays", "tup", "arys", "operands", "xi", "args", "choices", "condlist", "choicelist", "keys"}
+INTEGER_PARAMETERS = {"shape", "axis", "axes", "shift", "n", "s", "k", "N", "M", "reps", "pad_width", "kth", "num"}
+INTEGER_PARAMETERS |= {"indices_or_sections", "source", "destination", "offset", "new_shape", "window_shape", "repeats"}
+INTEGER_PARAMETERS |= {"minlength", "strides", "start_or_stop", "stop", "step"}
+WITHOUT_EFFECT = {"subok", "stable", "kind", "writeable", "check_finite", "hermitian", "workers", "sorted"}
+"""Hints on how to compute. Every sort of CuPy's is stable."""
+TAKES_SCALARS = {"where": {"x", "y"}, "linspace": {"stop"}, "logspace": {"stop"}}
+"""Python's numbers must stay weak in these."""
+
+
+def plain_integers(value: Any) -> Any:
+    if isinstance(value, list | tuple):
+        return type(value)(map(plain_integers, value))
+    if isinstance(value, cupy.ndarray | numpy.ndarray):
+        return tuple(value.tolist()) if value.ndim else value.item()
+    return value
+
+
+def _converted(function: str, name: str, value: Any) -> Any:
+    if name in TAKES_SCALARS.get(function, ()):
+        return as_operand(value)
+    if name in INTEGER_PARAMETERS:
+        return plain_integers(value)
+    if name in ARRAY_PARAMETERS and isinstance(value, HOST_SCALARS):
+        return on_device(value)
+    if name in SEQUENCE_PARAMETERS and isinstance(value, list | tuple):
+        if function == "einsum" and not isinstance(value[0], str):
+            return [part if isinstance(part, list) else on_device(part) for part in value]
+        return [part if isinstance(part, str) else on_device(part) for part in value]
+    if name == "out" and holds_any(value, numpy.ndarray):
+        raise NotDifferentiable("this writes numbers from a GPU into a NumPy array")
+    return as_operand(value) if name in ARRAY_PARAMETERS or isinstance(value, numpy.ndarray) else value
+
+
+@functools.cache
+def _signature(function: Any) -> inspect.Signature | None:
+    try:
+        return inspect.signature(function)
+    except (TypeError, ValueError):
+        return None
+
+
+@functools.cache
+def _names_in_cupy(host: Any, device: Any) -> dict[str, str | None]:
+    """CuPy's name for each of NumPy's parameters. One that only CuPy has, in the same position, is a renaming."""
+    ours, theirs = (list(found.parameters) if (found := _signature(each)) else [] for each in (host, device))
+    renamed = {a: b for a, b in zip(ours, theirs, strict=False) if b not in ours and ours.index(a) < 2}
+    takes_any = not theirs or "kwargs" in theirs
+    return {name: name if name in theirs or takes_any else renamed.get(name) for name in ours}
+
+
+def translated(name: str, host: Any, device: Any, args: Any, kwargs: Any) -> tuple[list[Any], dict[str, Any]]:
+    signature = _signature(host)
+    if signature is None or isinstance(host, numpy.ufunc) or isinstance(getattr(host, "__self__", 0), numpy.ufunc):
+        return [*map(as_operand, args)], {key: _converted(name, key, value) for key, value in kwargs.items()}
+    names, theirs = _names_in_cupy(host, device), _signature(device)
+    order = list(theirs.parameters) if theirs else list(signature.parameters)
+    positional: list[Any] = []
+    named: dict[str, Any] = {}
+    for key, value in signature.bind(*args, **kwargs).arguments.items():
+        parameter, value, their_name = signature.parameters[key], _converted(name, key, value), names[key]
+        is_next = order[len(positional) : len(positional) + 1] in ([their_name], ["args"])
+        if parameter.kind is parameter.VAR_POSITIONAL:
+            positional += value
+        elif parameter.kind is parameter.VAR_KEYWORD:
+            named |= value
+        elif their_name and is_next and key not in kwargs:
+            positional.append(value)
+        elif their_name:
+            named[their_name] = value
+        elif key not in WITHOUT_EFFECT and value is not parameter.default:
+            raise NotDifferentiable(f"CuPy's {name} has no argument {key!r}")
+    return positional, named

@@ -1,0 +1,53 @@
+"""Subscripts with NumPy's meaning, for code that the compiler has not prepared for a device."""
+
+import functools
+from typing import Any
+
+import cupy
+import numpy
+
+from s2sad.cuda.runtime.scatters import write_in_order
+from s2sad.cuda.runtime.transfers import NotDifferentiable, apart_from, as_operand, on_host, own_scalar
+
+
+def _plain_index(index: Any) -> Any:
+    if isinstance(index, slice):
+        return slice(*map(on_host, (index.start, index.stop, index.step)))
+    return tuple(map(_plain_index, index)) if type(index) is tuple else on_host(index)
+
+
+class Elements:
+    """`Elements(a)[index]` is `a[index]`, for any container."""
+
+    def __init__(self, container: Any) -> None:
+        self.container = container
+
+    def __getitem__(self, index: Any) -> Any:
+        found, parts = self.container[_plain_index(index)], index if type(index) is tuple else (index,)
+        is_element = isinstance(self.container, cupy.ndarray) and not any(part is ... for part in parts)
+        return own_scalar(found) if is_element else found
+
+    def __setitem__(self, index: Any, value: Any) -> None:
+        a, index = self.container, _plain_index(index)
+        parts = index if type(index) is tuple else (index,)
+        if not isinstance(a, cupy.ndarray):
+            a[index] = value
+        elif any(isinstance(part, list | tuple | numpy.ndarray | cupy.ndarray) for part in parts):
+            write_in_order(a, index, value)
+        else:
+            a[index] = apart_from(as_operand(value), a)
+
+
+def refusing(helper: Any) -> Any:
+    """What CuPy's arrays cannot do in a rule's own code is no fault of the user's."""
+
+    @functools.wraps(helper)
+    def run(*args: Any, **kwargs: Any) -> Any:
+        try:
+            return helper(*args, **kwargs)
+        except NotDifferentiable:
+            raise
+        except (TypeError, AttributeError) as error:
+            raise NotDifferentiable(f"the derivative rule for this does not run on CuPy arrays ({error})") from error
+
+    return run

@@ -1,0 +1,71 @@
+"""Moving numbers between the host and the device."""
+
+from typing import Any
+
+import cupy
+import numpy
+
+HOST_SCALARS = (bool, int, float, complex, numpy.number, numpy.bool_)
+
+
+class NotDifferentiable(TypeError):
+    """These values take the function where its derivative code cannot follow."""
+
+
+def holds_any(value: Any, cls: Any) -> bool:
+    if isinstance(value, list | tuple):
+        return any(holds_any(part, cls) for part in value)
+    return isinstance(value, cls)
+
+
+def is_device_scalar(value: Any) -> bool:
+    return isinstance(value, cupy.ndarray) and not value.ndim
+
+
+def on_device(value: Any, dtype: Any = None) -> Any:
+    """A device array for a number, an array, or nested lists of any of them."""
+    if dtype is not None and numpy.dtype(dtype).kind not in "biufc":
+        raise NotDifferentiable(f"CuPy has no arrays of dtype {numpy.dtype(dtype)}")
+    if isinstance(value, cupy.ndarray):
+        return value if dtype is None else value.astype(dtype, copy=False)
+    if holds_any(value, cupy.ndarray):
+        return cupy.stack([on_device(part, dtype) for part in value])
+    array = numpy.asarray(value, dtype)
+    if array.dtype.kind not in "biufc" or array.dtype.char in "gG":
+        raise NotDifferentiable(f"CuPy has no arrays of dtype {array.dtype}")
+    return cupy.asarray(array) if array.ndim else cupy.full((), array[()], array.dtype)
+
+
+def as_operand(value: Any) -> Any:
+    return on_device(value) if isinstance(value, list | tuple | range | numpy.ndarray) else value
+
+
+def on_host(value: Any) -> Any:
+    """A NumPy scalar for a device scalar, which waits for the device. Arrays stay where they are."""
+    if type(value) in (list, tuple) and any(map(is_device_scalar, value)):
+        return type(value)(map(on_host, value))
+    return value.get()[()] if is_device_scalar(value) else value
+
+
+def own_scalar(value: Any) -> Any:
+    """In CuPy `a[i]` is a view of one element, where NumPy gives a number that later writes do not change."""
+    return value.copy() if is_device_scalar(value) else value
+
+
+def apart_from(value: Any, written: Any) -> Any:
+    """A value that can be written into an array. CuPy does not define a copy between overlapping memory."""
+    shared = isinstance(value, cupy.ndarray) and cupy.may_share_memory(value, written)
+    return value.copy() if shared else value
+
+
+def require_device(name: str, value: Any) -> None:
+    if isinstance(value, list | tuple):
+        for i, part in enumerate(value):
+            require_device(f"{name}[{i}]", part)
+    elif isinstance(value, numpy.ndarray):
+        raise TypeError(f"{name} is a NumPy array, but this derivative runs on a GPU: pass cupy.asarray({name})")
+    elif isinstance(value, cupy.ndarray) and value.size and value.device.id != cupy.cuda.runtime.getDevice():
+        current = cupy.cuda.runtime.getDevice()
+        raise ValueError(
+            f"{name} is on GPU {value.device.id}, but the current one is {current}: use `with {name}.device`"
+        )

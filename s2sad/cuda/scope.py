@@ -1,0 +1,110 @@
+"""The global names of a module for a GPU: there `np` is the runtime's view of NumPy, and some helpers are its own."""
+
+from __future__ import annotations
+
+import ast
+import functools
+import importlib.resources
+from typing import Any
+
+from s2sad.cuda.carrying import USES, for_device
+from s2sad.printer.imports import import_groups, import_of
+from s2sad.printer.scope import Scope
+
+RUNTIME = "s2sad.cuda.runtime"
+FILES = ("transfers", "scatters", "elements", "functions", "arguments", "library", "helpers")
+"""Each after those that it imports."""
+LIBRARIES = ("numpy", "scipy")
+
+
+@functools.cache
+def runtime_source(file: str) -> str:
+    return importlib.resources.files(RUNTIME).joinpath(file).read_text(encoding="utf-8")
+
+
+@functools.cache
+def _statements(file: str) -> list[ast.stmt]:
+    return ast.parse(runtime_source(f"{file}.py")).body[1:]
+
+
+@functools.cache
+def runtime_names() -> dict[str, str]:
+    """The file that defines each name."""
+    found: dict[str, str] = {}
+    for file in FILES:
+        for node in _statements(file):
+            targets = node.targets if isinstance(node, ast.Assign) else [getattr(node, "target", node)]
+            found |= {name: file for each in targets if (name := getattr(each, "id", getattr(each, "name", "")))}
+    return found
+
+
+def _runtime_as_text() -> tuple[list[str], str]:
+    """The imports of the whole runtime, and the rest of it."""
+    imports, parts = [], []
+    for file in FILES:
+        found = [node for node in _statements(file) if isinstance(node, ast.Import | ast.ImportFrom)]
+        imports += [ast.unparse(node) for node in found if not getattr(node, "module", "").startswith(RUNTIME)]
+        parts.append("\n".join(runtime_source(f"{file}.py").splitlines()[found[-1].end_lineno :]).strip())
+    return imports, "\n\n\n".join(parts)
+
+
+def _binding(statement: str) -> tuple[str, str] | None:
+    """For an import from NumPy or SciPy: the name that it binds, and the path of what it binds there."""
+    (node,) = ast.parse(statement).body
+    assert isinstance(node, ast.Import | ast.ImportFrom)
+    alias, module = node.names[0], getattr(node, "module", None)
+    path = f"{module}.{alias.name}" if module else alias.name
+    library = path.partition(".")[0]
+    if library not in LIBRARIES:
+        return None
+    return (alias.asname or alias.name, path) if module or alias.asname else (library, library)
+
+
+def _computes(helper: Any) -> bool:
+    """The checks raise TypeError on purpose, and the lengths of a plan are plain integers."""
+    return not helper.__module__.endswith((".checks", ".sizes"))
+
+
+class DeviceScope(Scope):
+    def __init__(self, roots: dict[str, Any], parameters: list[str], *, standalone: bool) -> None:
+        super().__init__(roots, parameters)
+        self.standalone = standalone
+        self.from_runtime = {"np"}
+
+    def runtime(self, name: str) -> str:
+        self.from_runtime.add(name)
+        return self.global_name(name)
+
+    def _carry(self, helper: Any) -> None:
+        if helper.__name__ in runtime_names():
+            self.from_runtime.add(helper.__name__)
+        else:
+            self.from_runtime.update(USES if _computes(helper) else ())
+            super()._carry(helper)
+
+    def _imports(self) -> tuple[list[str], list[str]]:
+        """The import statements, and the assignments that take the place of those from NumPy and SciPy."""
+        found = {*self.imports, *(import_of(thing, name) for name, thing in self.importable().items())}
+        bindings = {line: binding for line in found if (binding := _binding(line))}
+        assignments = {
+            f'{name} = DeviceLibrary("{library}"){dot}{rest}'
+            for name, path in bindings.values()
+            for library, dot, rest in [path.partition(".")]
+            if name != "np"
+        }
+        return [line for line in found if line not in bindings], sorted(assignments)
+
+    def header(self) -> list[str]:
+        imports, assignments = self._imports()
+        if self.standalone:
+            return import_groups([*imports, *_runtime_as_text()[0]])
+        names = self.from_runtime | ({"DeviceLibrary"} if assignments else set())
+        return import_groups([*imports, *(f"from {RUNTIME}.{runtime_names()[name]} import {name}" for name in names)])
+
+    def footer(self, decorators: dict[str, str]) -> list[str]:
+        runtime = [_runtime_as_text()[1]] if self.standalone else []
+        texts = super().footer(decorators)
+        texts[: len(self.helpers)] = [
+            for_device(t) if _computes(h) else t for h, t in zip(self.helpers, texts, strict=False)
+        ]
+        return [*runtime, *filter(None, ["\n".join(self._imports()[1])]), *texts]

@@ -1,0 +1,54 @@
+"""The NumPy or SciPy function that a function of CuPy's stands for, so that both meet the same template."""
+
+from __future__ import annotations
+
+import functools
+import importlib
+import inspect
+import sys
+from typing import Any
+
+import numpy as np
+
+from s2sad.registry import load_scipy_templates
+
+LIBRARIES = {"cupy": "numpy", **{f"cupy.{name}": f"numpy.{name}" for name in ("linalg", "fft", "lib.stride_tricks")}}
+LIBRARIES |= {
+    f"cupyx.scipy.{name}": f"scipy.{name}" for name in ("special", "linalg", "fft", "signal", "ndimage", "stats")
+}
+
+
+@functools.cache
+def _twins(imported: tuple[str, ...]) -> dict[int, tuple[Any, Any]]:
+    found: dict[int, tuple[Any, Any]] = {}
+    for name in imported:
+        host = importlib.import_module(LIBRARIES[name])
+        for key, function in vars(sys.modules[name]).items():
+            twin = None if key.startswith("_") else vars(host).get(key)
+            if callable(twin) and twin is not function and not isinstance(twin, type):
+                found.setdefault(id(function), (function, twin))
+    load_scipy_templates()
+    return found
+
+
+def _positional_names(function: Any) -> list[str]:
+    try:
+        return list(inspect.signature(function).parameters)
+    except (TypeError, ValueError):
+        return []
+
+
+def host_twin(function: Any, count: int) -> Any:
+    """None if there is none, or if the two would read `count` positional arguments differently."""
+    if "cupy" not in sys.modules:
+        return None
+    twins = _twins(tuple(name for name in LIBRARIES if name in sys.modules))
+    _, owner = twins.get(id(getattr(function, "__self__", None)), (None, None))
+    if isinstance(owner, np.ufunc):
+        return getattr(owner, function.__name__, None)
+    if id(function) not in twins:
+        return None
+    twin = twins[id(function)][1]
+    theirs, ours = _positional_names(function), _positional_names(twin)
+    differ = any(a != b and (a in ours or b in theirs) for a, b in zip(theirs[:count], ours, strict=False))
+    return None if differ else twin

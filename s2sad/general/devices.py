@@ -1,0 +1,93 @@
+"""The general path on CuPy arrays. Its arrays are on the device, and its scalars on the host, known by identity."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+import cupy
+import numpy as np
+
+from s2sad.cuda.runtime import helpers, scatters
+from s2sad.cuda.runtime.elements import Elements
+from s2sad.cuda.runtime.library import DeviceFunction
+from s2sad.cuda.runtime.transfers import as_operand, on_host
+from s2sad.frontend.externals import library_of
+from s2sad.general.derivatives import Derivatives, Element, Place
+from s2sad.places import public_place
+from s2sad.registry import HELPERS, is_hashable
+
+__all__ = ["DeviceDerivatives", "Elements", "as_operand", "item", "on_host", "version_of"]
+
+KEEP_AN_ARRAY: set[Any] = {np.array, np.asarray, np.asanyarray, np.copy, np.reshape, np.squeeze, np.broadcast_to}
+KEEP_AN_ARRAY |= {np.where, np.transpose, np.tensordot}
+KEEP_AN_ARRAY |= {np.zeros, np.ones, np.empty, np.full, np.zeros_like, np.ones_like, np.empty_like, np.full_like}
+"""Where these give no axes, NumPy still gives an array and not a scalar."""
+ARRAY_METHODS = {"astype", "copy", "reshape", "squeeze", "transpose", "view", "__copy__", "__deepcopy__"}
+
+
+def version_of(function: Any) -> Any:
+    """What does a function's work with device arrays."""
+    if not is_hashable(function) or isinstance(function, type):
+        return function
+    if function in HELPERS:
+        return vars(helpers).get(function.__name__, function)
+    owner, method = getattr(function, "__self__", None), getattr(function, "__name__", "")
+    if isinstance(owner, cupy.ndarray):
+        return function if method in ARRAY_METHODS else lambda *args, **kwargs: on_host(function(*args, **kwargs))
+    if isinstance(owner, np.ufunc):
+        place = (found := public_place(owner)) and (found[0], f"{found[1]}.{method}")
+    else:
+        place = public_place(function) if library_of(function) in ("numpy", "scipy") else None
+    if not place or place[0].startswith("numpy.random"):
+        return function
+    on_gpu = DeviceFunction(function, ".".join(place))
+    return on_gpu if function in KEEP_AN_ARRAY else lambda *args, **kwargs: on_host(on_gpu(*args, **kwargs))
+
+
+def item(array: Any, index: Any) -> Any:
+    parts: Iterable[Any] = index if type(index) is tuple else (index,)
+    return array[index] if any(part is ... for part in parts) else on_host(array[index])
+
+
+class DeviceDerivatives(Derivatives):
+    """A view is known by its device pointer, within the allocation that it shares with the others."""
+
+    def shadow(self, array: Any) -> Any:
+        view = self._views.get(id(array), (None, None))[1]
+        if view is None or view.shape != array.shape:
+            if not array.size:
+                return cupy.zeros(array.shape, array.dtype)
+            memory = array.data.mem
+            if id(memory) not in self._memory:
+                self._memory[id(memory)] = cupy.zeros(memory.size, np.uint8)
+            start = self._memory[id(memory)].data + (array.data.ptr - memory.ptr)
+            view = cupy.ndarray(array.shape, array.dtype, start, array.strides)
+            self._views[id(array)] = array, view
+        return view
+
+    def get(self, place: Place) -> Any:
+        return on_host(super().get(place)) if type(place) is Element else super().get(place)
+
+    def set(self, place: Place, d: Any) -> None:
+        if isinstance(place, cupy.ndarray):
+            Elements(self.shadow(place))[...] = d if place.dtype.kind == "c" else d.real
+        else:
+            super().set(place, on_host(d))
+
+    def add(self, place: Place, d: Any) -> None:
+        if isinstance(place, cupy.ndarray):
+            scatters.add_into(self.shadow(place), d)
+        else:
+            super().add(place, on_host(d))
+
+    def copy(self, d: Any) -> Any:
+        return d.copy() if isinstance(d, cupy.ndarray) else d
+
+    def _first_showings(self, array: Any) -> Any:
+        memory, positions = self._cells(array)
+        backwards = positions.ravel()[::-1]
+        return scatters.surviving(memory.shape, backwards)[::-1].reshape(array.shape)
+
+    def _cells(self, array: Any) -> tuple[Any, Any]:
+        return scatters.cells_of(self.shadow(array))

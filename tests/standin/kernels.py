@@ -1,0 +1,1 @@
+RawKernel = None
