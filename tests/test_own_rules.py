@@ -141,6 +141,16 @@ def test_bad_rules():
     f.defjvp(lambda primals, tangents: (primals[0], np.clip(tangents[0], -1, 1)))
     with pytest.raises(DifferentiationError, match="not linear in its tangents"):
         grad(f)(2.0)
+
+    def writes(x):
+        tail = x[1:]
+        tail *= 2
+        return x * 1
+
+    h = custom_vjp(writes)
+    h.defvjp(lambda x: (writes(x), None), lambda _, dy: (dy,))
+    with pytest.raises(DifferentiationError, match="writes an argument"):
+        grad(lambda x: np.sum(h(x) * x))(X)
     g = custom_vjp(lambda x: x)
     g.defvjp(lambda x: (x, None), lambda _, dy: dy)
     with pytest.raises(TypeError, match="must return a tuple"):

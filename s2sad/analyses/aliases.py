@@ -10,8 +10,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from s2sad.ir.kinds import UNKNOWN, Items
-from s2sad.ir.nodes import Effect, Op, Program, Statement, Var
-from s2sad.ir.walk import flows, reads, statements, vars_in
+from s2sad.ir.nodes import Block, Effect, Op, Program, Statement, Var
+from s2sad.ir.walk import flows, ops, reads, statements, vars_in
 from s2sad.registry import Aliasing, Style
 from s2sad.templates import syntax
 
@@ -121,6 +121,13 @@ class Aliases:
         inputs = [each.var for each in program.inputs] if deferred or unknown_code else []
         for var in inputs + (vars_in(program.result) if deferred else []):
             self[var].exposed = True
+
+
+def writes_any(block: Block, variables: Iterable[Var]) -> bool:
+    """Whether some statements change one of these arrays or lists, also through a view."""
+    aliases = Aliases(Program.fragment(block))
+    written = {aliases[var] for op in ops(block) if op.effect is Effect.WRITES for var in vars_in(op.args[0])}
+    return any(aliases[var] in written for var in variables)
 
 
 def _is_container(var: Var) -> bool:

@@ -8,7 +8,6 @@ import numpy as np
 
 from s2sad.analyses.activity import Activity, operands_by_role
 from s2sad.analyses.aliases import Aliases
-from s2sad.errors import Position
 from s2sad.ir.nodes import Block, Op, Program, Var
 from s2sad.ir.walk import ops, reads, vars_in
 from s2sad.registry import Style
@@ -23,7 +22,7 @@ BLIND = {np.shape, np.size, np.ndim, np.result_type, np.iscomplexobj, np.zeros_l
 
 def is_linear(block: Block, variables: list[Var]) -> bool:
     """False where in doubt. A constant term is allowed, since it has no derivative."""
-    program = Program("", [], [], block, None, Position("", 0, ""), differentiated=dict.fromkeys(variables, ("", "")))
+    program = Program.fragment(block, variables)
     activity = Activity(program, Aliases(program), None)
     return all(_is_linear(op, activity) for op in ops(block) if activity.varied(reads(op)))
 

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import enum
 import itertools
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -229,6 +230,13 @@ class Program:
     """How many differentiations await it, its own included."""
     checkpoint: bool = False
     """Reverse mode repeats its outermost loops piece by piece, instead of keeping every step."""
+
+    @staticmethod
+    def fragment(body: Block, differentiated: Iterable[Var] = ()) -> Program:
+        """Some statements on their own, for an analysis."""
+        leaves = dict.fromkeys(differentiated, ("", ""))
+        return Program("", [], [], body, None, Position("", 0, ""), differentiated=leaves)
+
     on_device: bool = False
     """Its arrays are on a GPU."""
 

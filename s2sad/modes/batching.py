@@ -6,7 +6,7 @@ import inspect
 
 from s2sad.analyses.activity import Activity
 from s2sad.analyses.aliases import Aliases
-from s2sad.errors import DifferentiationError, Position
+from s2sad.errors import DifferentiationError
 from s2sad.ir.kinds import Kind, Number
 from s2sad.ir.nodes import Block, Effect, If, Loop, Op, Operand, Program, Record, Var
 from s2sad.ir.walk import blocks, defined_in, is_constant, map_vars, operand_kind, reads, substitute
@@ -30,8 +30,7 @@ def batch(block: Block, directions: dict[Var, Operand], count: Operand, result: 
 class _Batcher:
     def __init__(self, block: Block, directions: dict[Var, Operand], count: Operand) -> None:
         self.block, self.count, self.code = block, count, Splicer()
-        program = Program("", [], [], block, None, Position("", 0, ""))
-        program.differentiated = dict.fromkeys(directions, ("", ""))
+        program = Program.fragment(block, directions)
         self.aliases = Aliases(program)
         activity = Activity(program, self.aliases, None)
         self.own = defined_in(block)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from s2sad.analyses.aliases import Aliases
+from s2sad.analyses.aliases import writes_any
 from s2sad.frontend.context import Context, Diverged, Region
 from s2sad.frontend.entry import is_repeatable
 from s2sad.frontend.operands import materialise
@@ -74,9 +74,7 @@ class Inner:
         result = map_vars(resolver(captured), result)
         program = Program(name, [], inputs, [*self._prologue(), *body], result, position, level=ctx.level + 1)
         program.repeatable = all(map(is_repeatable, ops(body)))
-        aliases = Aliases(program)
-        written = {aliases[var] for op in ops(body) if op.effect is Effect.WRITES for var in vars_in(op.args[0])}
-        if any(aliases[each.var] in written and not each.argument for each in inputs):
+        if writes_any(body, [each.var for each in inputs if not each.argument]):
             ctx.refuse("a function that is differentiated inside another writes an array that is not its argument")
         return program
 

@@ -6,6 +6,7 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
+from s2sad.analyses.aliases import writes_any
 from s2sad.analyses.linearity import is_linear
 from s2sad.errors import DifferentiationError
 from s2sad.frontend.attributes import get_attribute
@@ -72,7 +73,7 @@ class _Ruled:
         ctx = self.ctx
         with ctx.changed(level=self.level - 1):
             region = ctx.isolated(call, conditional=False)
-        if any(op.effect is Effect.WRITES and op.args[0] in self.own for op in ops(region.block)):
+        if writes_any(region.block, self.own):
             ctx.refuse(f"{self.name} or its rule writes an argument")
         self.own |= defined_in(region.block)
         self.fixed |= {var: None for var in free_vars(region.block) if var not in self.own}
@@ -139,13 +140,9 @@ def _by_forward_rule(
     checked = Intrinsic(lambda *given: _numbers(ctx, ctx.call(rule, *given)))
     tangents = map_leaves(ctx, call.stand_in, rules.split(args, fixed)[1])
     region = call.aside(lambda: ctx.inline(rules.by_forward_rule, checked, *rules.split(frozen, fixed), tangents))
-    return _committed(call, region, tangents)
-
-
-def _committed(call: _Ruled, region: Region, tangents: Value) -> tuple[Value, Value]:
     if not is_linear(region.block, list(reachable(tangents))):
-        call.ctx.refuse(f"the rule of {call.name} is not plainly linear in its tangents")
-    value, tangent = call.ctx.commit(region)
+        ctx.refuse(f"the rule of {call.name} is not plainly linear in its tangents")
+    value, tangent = ctx.commit(region)
     return value, tangent
 
 
@@ -164,13 +161,10 @@ def _by_backward_rule(
     with ctx.changed(level=call.level - 1):
         region = ctx.isolated(lambda: materialise(ctx, ctx.inline(rules.by_backward_rule, backward, *given)))
     own = {*cotangents, *defined_in(region.block)}
-    for op in ops(region.block):
-        outside = op.effect is Effect.WRITES and not own.issuperset(_roots(op.args[0]))
-        if outside or op.effect is Effect.ANYTHING or isinstance(op.function, Subroutine):
-            ctx.refuse(f"the backward rule of {call.name} may change something outside itself")
-    if region.changes or region.diverged:
-        ctx.refuse(f"the backward rule of {call.name} changes a variable outside itself, or always raises")
     read = [*outputs, *(v for v in dict.fromkeys([*free_vars(region.block), *vars_in(region.value)]) if v not in own)]
+    opaque = any(op.effect is Effect.ANYTHING or isinstance(op.function, Subroutine) for op in ops(region.block))
+    if opaque or region.changes or region.diverged or writes_any(region.block, vars_in(read)):
+        ctx.refuse(f"the backward rule of {call.name} may change something outside itself, or always raises")
     cloner = Cloner()
     inside = [cloner.fresh(each) if isinstance(each, Var) else Var(operand_kind(each)) for each in read]
     rule = Rule(call.name, inside, cotangents, cloner.block(region.block), cloner.operand(tuple(region.value)))
@@ -180,14 +174,6 @@ def _by_backward_rule(
         stand_in.extent = extent_of(leaf)
     remaining = iter(found)
     return value, map_leaves(ctx, lambda *_: next(remaining), value)
-
-
-def _roots(var: Var) -> list[Var]:
-    """The arrays that this one may be a view of. One that a branch or loop chooses counts as from outside."""
-    if var.op is None:
-        return [var if var.name == "cotangent" else Var(var.kind)]
-    sources = vars_in(var.op.args[0]) if var.op.aliasing.name != "NEVER" else []
-    return [var, *(root for source in sources for root in _roots(source))]
 
 
 def elementwise(ctx: Context, wrapper: Value, /, *args: Value) -> Value:
