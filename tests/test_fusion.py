@@ -182,3 +182,13 @@ def test_a_broadcast_view_sees_later_writes():
         return np.sum(np.sin(rows) * rows + 2.0)
 
     assert_right(f, real(3), jit=True)
+
+
+def test_short_rows_run_as_one_only_where_they_adjoin():
+    def f(x, width):
+        return np.sum(np.tanh(x[1:, :width]) * x[:-1, :width] ** 2)
+
+    native, plain = value_and_grad(f, jit=True), value_and_grad(f)
+    for x, width in [(real(50, 3), 3), (real(50, 3), 2), (real(1, 3), 3), (real(60_000, 2), 2)]:
+        for got, expected in zip(native(x, width), plain(x, width), strict=True):
+            assert_allclose(got, expected, 1e-12)

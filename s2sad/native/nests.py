@@ -14,9 +14,10 @@ from s2sad.frontend.source import Node
 from s2sad.fusion import plan, pointwise
 from s2sad.fusion.borders import without_borders
 from s2sad.fusion.plan import CHUNK, Apply, Combine, Expression, Index, Length, Level, Load, Lookup, Nest, Step, Within
+from s2sad.fusion.rows import arrays_read_by_rows
 from s2sad.ir.hints import hint_of
 from s2sad.ir.nodes import Var
-from s2sad.native.runtime import arithmetic
+from s2sad.native.runtime import arithmetic, machine
 from s2sad.native.runtime.lowering import independent
 from s2sad.native.scalars import Scalars
 from s2sad.printer.expressions import Expressions, as_tuple, name, subscript
@@ -124,6 +125,8 @@ class NestPrinter:
         interior, ranges = without_borders(steps) if vectorises else (steps, [])
         if any(index.axis == level for index, _ in ranges):
             self._split(loop, level, interior, ranges)
+        elif arrays := arrays_read_by_rows(loop, level):
+            self._merge(loop, level, arrays)
         else:
             self._for(level, self._bounds(level, loop.length), independent if vectorises else range)
             self._body(loop.body, level + 1)
@@ -131,6 +134,21 @@ class NestPrinter:
         for step in (step for step in reductions if _running_level(step) == level):
             place, total = self._expression(step.target), self._running(step)
             self._assign(place, total if step.reduces[0] == level else self._combined(step, place, total))
+
+    def _merge(self, loop: Level, level: int, arrays: list[Var]) -> None:
+        """Where rows adjoin, the first one runs on through all the others."""
+        (inner,) = loop.body
+        assert isinstance(inner, Level)
+        first, last = ["0", *self._bounds(level, loop.length)][-2:]
+        length, dense = self._length(inner.length), self._name((loop, "dense"), "dense")
+        self._assign(
+            name(dense), self.scalars.call(machine.rows_adjoin, length, *(name(self._name(x)) for x in arrays))
+        )
+        self._for(level, [first, f"{first} + 1 if {dense} else {last}"], range)
+        rows = last if first == "0" else f"{last} - {first}"
+        self._for(level + 1, [f"{expression_text(length)} * ({rows} if {dense} else 1)"], independent)
+        self._body(inner.body, level + 2)
+        self._depth -= 2
 
     def _split(self, loop: Level, level: int, interior: list[Step], ranges: list[tuple[Index, Length]]) -> None:
         """The vector loop needs no masks if the few elements at the borders are done apart."""

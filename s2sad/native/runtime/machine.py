@@ -86,6 +86,18 @@ def quotient(code: Code, a: Any, b: Any) -> Value:
 
 
 @primitive
+def rows_adjoin(code: Code, length: Any, *arrays: Value) -> Value:
+    """Whether, in each array, the element after a row of this length is the first of the next row."""
+    builder, found = code.builder, cgutils.true_bit
+    for array in arrays:
+        *_, row, step = code.attribute(array, "strides")
+        if array.type.layout == "C":
+            row, step = code.attribute(array, "shape")[-1], code.value(1)
+        found = builder.and_(found, builder.icmp_signed("==", row.llvm, builder.mul(code.word(length), step.llvm)))
+    return Value(types.boolean, found)
+
+
+@primitive
 def address_of(code: Code, array: Value) -> Value:
     return Value(types.int64, code.builder.ptrtoint(code.field(array, "data"), WORD))
 
