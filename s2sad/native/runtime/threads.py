@@ -1,7 +1,8 @@
 """Running the chunks of a loop nest on all cores.
 
-Threads are started for one nest and joined at its end, so nothing is shared between calls, and a fork is safe. Which
-thread runs a chunk changes no result.
+Threads are started for one nest and end with it, so nothing is shared between calls, and a fork is safe. The caller
+works too, and waits only for chunks that have been begun: on a busy machine it does them all itself. Which thread runs
+a chunk changes no result.
 """
 
 from __future__ import annotations
@@ -15,6 +16,7 @@ from llvmlite import binding, ir
 from numba import config, types
 from numba.core import cgutils
 
+from s2sad.native.runtime.arithmetic import smaller
 from s2sad.native.runtime.lowering import attempt, lowered, map_values, primitive, values_in
 from s2sad.native.runtime.machine import (
     address_of,
@@ -23,20 +25,19 @@ from s2sad.native.runtime.machine import (
     call_c,
     fetch_add,
     offer_c_function,
-    on_stack,
     quotient,
     words,
 )
-from s2sad.native.runtime.sizes import MOST_CHUNKS
 from s2sad.native.runtime.values import WORD, Code, Value
 
 HAS_THREADS = os.name == "posix"
-NEXT, FAILED, CHUNKS, LENGTH, TASK, FRAME = range(6)
+JOB_WORDS = 8
+NEXT, DONE, FAILED, HOLDERS, CHUNKS, LENGTH, TASK, FRAME = range(JOB_WORDS)
 thread_count = ctypes.c_int64(config.NUMBA_NUM_THREADS)
 binding.add_symbol("s2sad_thread_count", ctypes.addressof(thread_count))
 if HAS_THREADS:
-    offer_c_function("pthread_create")
-    offer_c_function("pthread_join")
+    for _name in ("pthread_create", "pthread_detach", "sched_yield", "malloc", "free"):
+        offer_c_function(_name)
 
 
 @primitive
@@ -69,8 +70,7 @@ def as_c_function(code: Code, function: Any, count: int, arguments: tuple[Any, .
 
 
 @lowered(inline=False)
-def work_on(address: int) -> None:
-    job = array_at(address, (FRAME + 1,), np.int64)
+def work_on(job: Any) -> None:
     chunks, length = job[CHUNKS], job[LENGTH]
     turn = fetch_add(job, NEXT, 1)
     while turn < chunks:
@@ -80,23 +80,55 @@ def work_on(address: int) -> None:
             chunk, bit = 2 * chunk + (turn & bit != 0), 2 * bit
         first, last = quotient(length * chunk, chunks), quotient(length * (chunk + 1), chunks)
         fetch_add(job, FAILED, call_c(job[TASK], chunk, first, last, job[FRAME]))
+        fetch_add(job, DONE, 1)
         turn = fetch_add(job, NEXT, 1)
+
+
+@lowered()
+def leave(job: Any) -> None:
+    if fetch_add(job, HOLDERS, -1) == 1:
+        call_c("s2sad_free", address_of(job))
+
+
+@lowered(inline=False)
+def help_with(address: int) -> None:
+    work_on(array_at(address, (JOB_WORDS,), np.int64))
+    leave(array_at(address, (JOB_WORDS,), np.int64))
+
+
+@lowered(lambda *arguments: types.int64)
+def with_helpers(own: Any, helpers: int) -> Any:
+    """Gives the number of failures. The job is on the heap, since a helper may start when it is long done."""
+    address, thread = call_c("s2sad_malloc", 8 * JOB_WORDS), words(0)
+    if address == 0:
+        raise MemoryError("no memory for a job")
+    job = array_at(address, (JOB_WORDS,), np.int64)
+    for word in range(JOB_WORDS):
+        job[word] = own[word]
+    job[HOLDERS] = 1 + helpers
+    for _ in range(helpers):
+        if np.int32(call_c("s2sad_pthread_create", address_of(thread), 0, as_c_function(help_with, 1), address)) == 0:
+            call_c("s2sad_pthread_detach", thread[0])
+        else:
+            leave(job)
+    work_on(job)
+    while fetch_add(job, DONE, 0) < job[CHUNKS]:
+        call_c("s2sad_sched_yield")
+    failures = job[FAILED]
+    leave(job)
+    return failures
 
 
 @lowered(inline=False)
 def share_out(task: int, frame: int, chunks: int, length: int) -> None:
-    job = address_of(words(0, 0, chunks, length, task, frame))
-    threads, started = on_stack(MOST_CHUNKS, np.int64), 0
+    job, threads = words(0, 0, 0, 0, chunks, length, task, frame), 1
     if HAS_THREADS:
-        allowed = array_at(address_of_symbol("s2sad_thread_count"), (1,), np.int64)[0]
-        for _ in range(1, allowed if allowed < chunks else chunks):
-            place = address_of(threads) + 8 * started
-            started += np.int32(call_c("s2sad_pthread_create", place, 0, as_c_function(work_on, 1), job)) == 0
-    work_on(job)
-    if HAS_THREADS:
-        for thread in range(started):
-            call_c("s2sad_pthread_join", threads[thread], 0)
-    if array_at(job, (FRAME + 1,), np.int64)[FAILED] != 0:
+        threads = smaller(array_at(address_of_symbol("s2sad_thread_count"), (1,), np.int64)[0], chunks)
+        if threads > 1:
+            job[FAILED] = with_helpers(job, threads - 1)
+    if threads <= 1:
+        work_on(job)
+    if job[FAILED] != 0:
         raise ArithmeticError("a loop met an index or a value that native code does not cover")
 
 
