@@ -7,8 +7,10 @@ import types
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from s2sad.cache.storage import Storage, digest
-from s2sad.generated import Module
+from s2sad.generated import CHECK, Module
 from s2sad.tracebacks import located
 
 
@@ -32,6 +34,10 @@ class Loaded:
         """In Mode.GRADIENT: the function that gives the gradient alone, and may skip work that only the value needs."""
         self.count = None if module.takes_function else -1
         """How many of a call's arguments the entry takes. The last one is the differentiated function."""
+
+    def skip_checks(self) -> None:
+        """For a caller that has tested the conditions, which cover all that the module checks, on NumPy's arrays."""
+        vars(self.namespace)[CHECK] = lambda *_: np
 
     def run(self, arguments: tuple[Any, ...]) -> Any:
         return self.guarded(self.entry, *arguments[: self.count])

@@ -8,11 +8,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from s2sad.api.native import Form, Native, Thin, numba_version
 from s2sad.cache.entries import Lookup, Product, qualified_name
-from s2sad.generated import CHECK, FUNCTION_PARAMETER, Module
+from s2sad.generated import FUNCTION_PARAMETER, Module
 from s2sad.loading import Loaded
 from s2sad.request import Request
 
@@ -66,8 +64,7 @@ class Specialisation:
     def on_numpy(self) -> Loaded:
         loaded = Loaded(self.module)
         if self.repeatable and not self._product.facts["on_gpu"]:
-            # `applies` has tested all that the module would test again.
-            vars(loaded.namespace)[CHECK] = lambda *_: np
+            loaded.skip_checks()
         return loaded
 
     @functools.cached_property

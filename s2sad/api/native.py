@@ -70,6 +70,8 @@ class Native:
             self.reason, self.position = form.reason, form.position
             return None
         loaded = Loaded(form)
+        if not getattr(loaded.namespace, "HAS_EFFECTS", False):
+            loaded.skip_checks()
         MachineCode(loaded.namespace, self._title).serve_kernels()
         return self._modules.setdefault(thin, loaded)
 
