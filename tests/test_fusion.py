@@ -192,3 +192,14 @@ def test_short_rows_run_as_one_only_where_they_adjoin():
     for x, width in [(real(50, 3), 3), (real(50, 3), 2), (real(1, 3), 3), (real(60_000, 2), 2)]:
         for got, expected in zip(native(x, width), plain(x, width), strict=True):
             assert_allclose(got, expected, 1e-12)
+
+
+def test_a_carried_array_may_shrink_or_grow():
+    def f(x):
+        grown = x[:1]
+        for _ in range(3):
+            x = np.sin(x[1:]) * x[:-1]
+            grown = np.concatenate([grown, x])
+        return np.sum(x) + np.sum(grown**2)
+
+    assert_same_natively(f, real(6))

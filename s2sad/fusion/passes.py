@@ -17,6 +17,7 @@ from s2sad.fusion.storage import storage_of
 from s2sad.fusion.updates import gather_updates
 from s2sad.ir.nodes import Block, Carry, Effect, If, Loop, Merge, Op, Operand, Var
 from s2sad.ir.walk import free_vars, loop_variables, map_vars, results, vars_in
+from s2sad.native.runtime import sizes
 from s2sad.templates import syntax
 
 
@@ -122,8 +123,10 @@ class _Planner(Builder):
         lengths = self.lengths
         pairs = list(zip(self.shape(var), self.shape(following), strict=False))
         for old, new in pairs:
-            varies = isinstance(new, Var) and lengths.home(new) is lengths.scope
-            if old != new and (varies or 1 in (old, new) or isinstance(old, int) == isinstance(new, int) is True):
+            # Only a length that was read from another array, or given, is likely to be the same by design.
+            is_derived = new in lengths.computed and new.op.function is not sizes.length_of  # type: ignore[union-attr]
+            varies = isinstance(new, Var) and (is_derived or lengths.home(new) is lengths.scope)
+            if old != new and (varies or 1 in (old, new) or not vars_in((old, new))):
                 self.changing.add(var)
                 return False
         for old, new in pairs:
