@@ -71,7 +71,7 @@ def write(function: Function, count: int, rank: int, a: Many, index: Any, value:
         function(a.array, places, value)
 
 
-def from_the_end(axis: Axes, rank: int) -> Axes:
+def from_the_end(axis: Axes, rank: int) -> Any:
     if isinstance(axis, tuple):
         return tuple([each % rank - rank for each in axis])
     return tuple([each - rank for each in range(rank)]) if axis is None else axis % rank - rank

@@ -11,7 +11,7 @@ from s2sad.templates.broadcast import chain
 def flattened(args: tuple[Any, ...]) -> tuple[Shape, list[Any]]:
     """The broadcast shape, and each argument as a vector of that size. A scalar stays a scalar."""
     given = [arg if np.isscalar(arg) else np.asarray(arg) for arg in args]
-    spread = False
+    spread: Array = False
     for arg in given:
         spread = spread | np.zeros(np.shape(arg), bool) if np.ndim(arg) else spread
     shape = np.shape(spread)

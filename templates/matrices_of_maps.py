@@ -75,8 +75,9 @@ def batch_width(*sizes: int) -> int:
 constant(batch_width)
 
 
-def fill_in_batches(matrix: Array, many: Any, read: tuple[Array, ...], source: Any) -> None:
+def fill_in_batches(matrix: Array, batched_map: Any, source: Any) -> None:
     """Each row becomes the image of a unit vector."""
+    many, read = batched_map
     width, positions = batch_width(*matrix.shape, *[np.size(array) for array in read]), positions_of(source)
     for start in range(0, len(matrix), width):
         chosen = np.arange(len(matrix))[start : start + width]
@@ -92,7 +93,7 @@ def by_columns(push: Any, source: Any, target: Any, in_batches: bool) -> Array:
     matrix, positions = empty_matrix(source, target), positions_of(source)
     many = batched(push) if in_batches and len(leaves_of(target)) else None
     if many is not None:
-        fill_in_batches(matrix.T, *many, source)
+        fill_in_batches(matrix.T, many, source)
         return matrix
     for column in range(matrix.shape[1]):
         matrix[:, column] = raveled(push(unit(source, positions, column)))
@@ -107,7 +108,7 @@ def by_rows(pull: Any, source: Any, target: Any, in_batches: bool) -> Array:
     matrix, positions = empty_matrix(source, target), positions_of(target)
     many = batched(pull) if in_batches and len(leaves_of(source)) and not any_complex((source, target)) else None
     if many is not None:
-        fill_in_batches(matrix, *many, target)
+        fill_in_batches(matrix, many, target)
         return matrix
     for row in range(matrix.shape[0]):
         gradient = raveled(pull(unit(target, positions, row)))

@@ -48,7 +48,7 @@ def test_forward_mode(project):
         assert_allclose(tangent, np.cos(a * x) * (a * dx + x * da))
 
 
-@pytest.mark.parametrize("kinds", ["f64[:], f64"])
+@pytest.mark.parametrize("kinds", ["f64[:], f64", ""])
 def test_second_derivatives_and_jacobians(project, kinds):
     project.write("model.py", "def f(x, a=2.0):\n    return a * np.sum(x**3)\ndef g(x, a):\n    return a * x**2")
     x, v = real(3), real(3, seed=1)

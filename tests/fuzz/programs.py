@@ -70,7 +70,7 @@ GRAMMAR = {
         "mix_into({place}, {vector})",
         "relax({place}, {vector})",
         "np.concatenate([{place}[2:], {place}[:2]])",
-        "np.cos({vector}) ** 2",
+        "(np.cos({vector}) ** 2)",
     ],
     "test": [
         "{scalar}.real > 0.83",
