@@ -203,3 +203,14 @@ def test_a_carried_array_may_shrink_or_grow():
         return np.sum(x) + np.sum(grown**2)
 
     assert_same_natively(f, real(6))
+
+
+def test_a_dtype_that_depends_on_values_is_kept():
+    def f(x):
+        root = np.emath.sqrt(x)
+        return np.sin(root) * root + 2.0 * root
+
+    for x in (real(3), -real(3)):
+        value, pullback = vjp(f, x, jit=True)
+        assert value.dtype == f(x).dtype
+        assert_allclose(pullback(np.ones_like(value)), vjp(f, x)[1](np.ones_like(value)))

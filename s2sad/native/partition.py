@@ -6,8 +6,8 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 
 from s2sad.fusion.builder import Knowledge, is_shape
-from s2sad.fusion.storage import NotNative, storage
-from s2sad.ir.nodes import Block, Effect, If, Loop, Op, Program, Pullback, Statement, Var
+from s2sad.fusion.storage import NotNative, require_one_meaning, storage
+from s2sad.ir.nodes import Block, Effect, If, Loop, Op, Phase, Program, Pullback, Statement, Var
 from s2sad.ir.walk import blocks, free_vars, loop_variables, ops, reads, results, statements, vars_in
 from s2sad.native.obstacles import AT_THE_BORDER, Obstacles, is_write
 from s2sad.templates import buffers, syntax
@@ -103,9 +103,10 @@ class Partition:
         for run in self.runs:
             for var in run.inputs:
                 own = [each for each in readers[var] if each is not None and owners.get(each) is run]
+                is_vague = makers.get(var) not in owners and _has_several_types(var, makers.get(var))
                 for reader in own:
                     pushes = isinstance(reader, Op) and reader.function is syntax.push and reader.args[0] is var
-                    if pushes or not (_is_plain(var) or var in sealed):
+                    if pushes or is_vague or not (_is_plain(var) or var in sealed):
                         self._leave(reader, "" if var.kind.sequence else f"a value here is {var.kind}")
             if not run.may_hand_over:
                 self._leave_outward_writes(run, owners)
@@ -133,6 +134,18 @@ def _is_plain(var: Var) -> bool:
         return not var.kind.optional and (is_shape(var) or bool(storage(var.kind)))
     except NotNative:
         return False
+
+
+def _has_several_types(var: Var, maker: Statement | None) -> bool:
+    """A kernel gives each variable one type, but what Python makes has whichever it happens to have."""
+    if var.kind.array or not var.kind.numeric:
+        return var.kind.array and var.kind.dtype is None
+    try:
+        if maker is None or maker.origin.phase is Phase.PRIMAL:
+            require_one_meaning(var.kind)
+    except NotNative:
+        return True
+    return False
 
 
 def _is_worth_a_call(run: Run) -> bool:
