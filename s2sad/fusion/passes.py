@@ -142,7 +142,9 @@ class _Planner(Builder):
         uses = Counter(array for item in items if isinstance(item, Step) for array in arrays_of(item))
         block: Block = []
         scope.items = block  # type: ignore[assignment]
+        # What this scope has computed or checked counts again only once the schedule has placed it.
         scope.equal.maps[0].clear()
+        scope.known.clear()
         for each in Schedule(items, memory, self.lengths).run():
             found = nest_operations(each, uses, memory.private, self.lengths) if isinstance(each, list) else [each]
             block += found

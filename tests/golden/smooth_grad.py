@@ -77,7 +77,7 @@ def check_arguments(u, rate, steps):
 
 def unbroadcast(d, shape):
     """Sum over the axes that broadcasting added or stretched."""
-    if getattr(d, "shape", ()) == shape:
+    if getattr(d, "shape", None) == shape or np.shape(d) == shape:
         return d
     axes = [-i for i in range(1, np.ndim(d) + 1) if i > len(shape) or shape[-i] == 1]
     return (sum_along(d, tuple(axes)) if axes else np.copy(d)).reshape(shape)[()]

@@ -58,7 +58,9 @@ def rarely(code: Code, condition: Value) -> Value:
 def choose(code: Code, condition: Value, a: Any, b: Any) -> Value:
     """A conditional expression with no branch."""
     first, second = code.alike(a, b)
-    return Value(first.type, code.builder.select(condition.llvm, first.llvm, code.value(second, first.type).llvm))
+    return Value(
+        first.type, code.builder.select(code.truth(condition), first.llvm, code.value(second, first.type).llvm)
+    )
 
 
 @primitive
