@@ -9,7 +9,8 @@ from s2sad.api.dispatch import Pattern
 from s2sad.api.native import Thin
 from s2sad.cache.entries import Product
 from s2sad.conditions import Conditions
-from s2sad.cuda.module import print_device_module
+from s2sad.cuda.module import DeviceOptions, print_device_module
+from s2sad.cuda.thin_axes import assume_thin_axes
 from s2sad.errors import DifferentiationError
 from s2sad.frontend.entry import Argument, Call
 from s2sad.frontend.source import has_changed
@@ -40,7 +41,8 @@ def compile_call(call: Call, request: Request, thin: Thin | None) -> Product:
     product = compiled(call, assumptions, program)
     product.facts = {"repeatable": program.repeatable, "on_gpu": program.on_device}
     if program.on_device:
-        product.modules["numpy"] = print_device_module(program, request.mode, fused=thin is not None)
+        options = DeviceOptions() if thin is None else DeviceOptions(True, assume_thin_axes(call, program, assumptions))
+        product.modules["numpy"] = print_device_module(program, request.mode, options)
         product.refusals["native"] = DifferentiationError("its arrays are on a GPU")
         return product
     product.modules["numpy"] = print_module(program, request.mode)

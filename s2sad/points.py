@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import dataclasses
+import sys
 from collections.abc import Callable
 from typing import Any
 
 from s2sad.errors import DifferentiationError
-from s2sad.ir.kinds import is_number
+from s2sad.ir.kinds import is_device_class, is_number
 from s2sad.registry import structural
 from s2sad.request import Argnums, Recipe
 from s2sad.signatures import callee_of, places_of, position_in
 from s2sad.templates import buffers, operators
+from s2sad.trees import leaves_of
 from s2sad.wrappers import Wrapper
 
 Function = Callable[..., Any]
@@ -31,8 +33,10 @@ class Derived(Wrapper):
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         recipe = self.recipe
         if recipe.operator == "hvp":
-            return operators.hvp(Point(recipe, self.primal, (args[0], *args[2:]), kwargs), args[1])
-        return getattr(operators, recipe.operator)(Point(recipe, self.primal, args, kwargs))
+            at = Point(recipe, self.primal, (args[0], *args[2:]), kwargs)
+            return formulas_for(at).hvp(at, args[1])
+        at = Point(recipe, self.primal, args, kwargs)
+        return getattr(formulas_for(at), recipe.operator)(at)
 
 
 class Point:
@@ -65,8 +69,21 @@ class Point:
         return self.recipe.backend._linearise(self, push, pull)  # type: ignore[no-any-return]
 
 
+def formulas_for(at: Point) -> Any:
+    """The operators, for running uncompiled. The compiler and the recorder find the device by themselves."""
+    if "cupy" not in sys.modules or not any(is_device_class(type(leaf)) for leaf in leaves_of(at.primals)):
+        return operators
+    if at.recipe.sparsity is not None or not at.recipe.backend.compiles:
+        what = "this backend" if at.recipe.sparsity is None else "sparsity="
+        position = position_in(callee_of(at.function).function.__code__)
+        raise DifferentiationError(f"{what} works only with NumPy arrays, but an argument is on a GPU", position)
+    from s2sad.cuda.rebinding import rebound
+
+    return rebound(operators)
+
+
 def require_linear(at: Point) -> None:
-    if not operators.is_linear(at):
+    if not formulas_for(at).is_linear(at):
         _refuse_nonlinear(at.function)
 
 

@@ -33,9 +33,15 @@ def shaped(items: list[Any], shape: Shape) -> Array:
     return np.reshape(np.array(items), shape) if len(shape) else items[0]
 
 
+def one_number(value: Any) -> Any:
+    if isinstance(value, tuple | list):
+        raise TypeError("elementwise needs a function that returns one number")
+    return value
+
+
 def mapped(function: Any, args: tuple[Any, ...]) -> Array:
     shape, vectors = flattened(args)
-    return shaped([function(*elements_at(vectors, i)) for i in range(count_of(shape))], shape)
+    return shaped([one_number(function(*elements_at(vectors, i))) for i in range(count_of(shape))], shape)
 
 
 def mapped_with_tangent(slopes: Any, args: tuple[Any, ...], tangents: tuple[Any, ...]) -> Any:
@@ -46,7 +52,7 @@ def mapped_with_tangent(slopes: Any, args: tuple[Any, ...], tangents: tuple[Any,
     of_imaginary_part = [np.zeros(count, np.result_type(d)) for d in tangents]
     for i in range(count):
         value, pull = slopes(*elements_at(vectors, i))
-        values.append(value)
+        values.append(one_number(value))
         for gradients, gradient in zip(of_real_part, pull(1.0), strict=True):
             gradients[i] = gradient
         if np.iscomplexobj(value):

@@ -179,3 +179,22 @@ def test_recomputed_functions_that_write_and_nest(w):
 
     assert_right(f, real(3), w, wrt=(0, 1), strict=True)
     assert_right(grad(lambda x, w: np.sum(f(x, w)[0])), real(3), w, wrt=(0, 1))
+
+
+def test_a_decorated_method_compiles():
+    class Model:
+        scale = 3.0
+
+        @s2sad.checkpoint
+        def block(self, x):
+            return np.sin(self.scale * x)
+
+        @s2sad.grad
+        def slope(self, x):
+            return np.sum(self.scale * x**3)
+
+        def loss(self, x):
+            return np.sum(self.block(x) + self.slope(x))
+
+    x = np.array([0.2, 0.7])
+    np.testing.assert_allclose(s2sad.grad(Model().loss, strict=True)(x), 3 * np.cos(3 * x) + 18 * x)

@@ -15,7 +15,7 @@ from s2sad.cli.merging import merged
 from s2sad.cli.parameters import EMPTY, Parameter, choose, is_literal, parameters_of, widened
 from s2sad.cli.target import Target
 from s2sad.cli.usage import UsageError
-from s2sad.cuda.module import print_device_module
+from s2sad.cuda.module import DeviceOptions, print_device_module
 from s2sad.errors import DifferentiationError, Position
 from s2sad.frontend.entry import Argument, Call
 from s2sad.generated import Module
@@ -60,6 +60,7 @@ def module_text(target: Target, recipe: Recipe) -> str:
     parameters, emitted = parameters_of(target, *parse_kinds(recipe.kinds)), MODES[recipe.mode]
     chosen = choose(target, parameters, recipe.wrt)
     job = _Job(target, emitted, chosen, [widened(each) if each.name in chosen else each for each in parameters])
+    job = dataclasses.replace(job, for_device=recipe.platform == "cuda")
     with compiling():
         try:
             program = job.derive()
@@ -68,8 +69,9 @@ def module_text(target: Target, recipe: Recipe) -> str:
             raise DifferentiationError(refusal.reason, refusal.position, advice) from None
         except TypeError as error:
             raise UsageError(str(error)) from None
-        if recipe.platform == "cuda":
-            module = print_device_module(program, emitted.mode, _defaults(job, program), fused=True, standalone=True)
+        if job.for_device:
+            options = DeviceOptions(fused=True, standalone=True)
+            module = print_device_module(program, emitted.mode, options, _defaults(job, program))
         else:
             module = print_module(program, emitted.mode, _defaults(job, program))
         text = _with_native(module, program, job) if recipe.jit else module.text
@@ -112,10 +114,19 @@ class _Job:
     emitted: EmittedMode
     wrt: tuple[str, ...]
     parameters: list[Parameter]
+    for_device: bool = False
 
     def derive(self) -> Program:
         target, (arguments, wrt, request) = self.target, self._asked()
-        call = Call(target.function, arguments, wrt, target.path, inline_inactive=False, module=target.module)
+        call = Call(
+            target.function,
+            arguments,
+            wrt,
+            target.path,
+            inline_inactive=False,
+            module=target.module,
+            for_device=self.for_device,
+        )
         program, _ = derive(call, request)
         if program.always_raises:
             raise _always_raises(program)

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import json
+from dataclasses import dataclass, field
 from typing import Any
 
-from s2sad.cuda.placement import on_device
+from s2sad.cuda.kernels import Kernel
 from s2sad.cuda.porting import RuntimeFunction, port
 from s2sad.cuda.scope import DeviceScope
+from s2sad.cuda.stretches import Stretch, Thin, cut_stretches
 from s2sad.frontend.source import Node
 from s2sad.generated import CHECK, Module
 from s2sad.ir.nodes import Guard, Op, Program, Symbol, Var
@@ -19,12 +22,24 @@ from s2sad.request import Mode
 from s2sad.tidy.cloning import cloned
 
 
+@dataclass(frozen=True)
+class DeviceOptions:
+    fused: bool = False
+    thin: Thin = field(default_factory=dict)
+    standalone: bool = False
+    """The module carries the runtime, instead of importing it."""
+    host_scalars: bool = False
+    """Each scalar is fetched as it is made, for the general path."""
+
+
 class _DeviceExpressions(Expressions):
     scope: DeviceScope
 
     def function(self, function: Any) -> Node:
         if isinstance(function, RuntimeFunction):
             return name(self.scope.runtime(function.name))
+        if isinstance(function, Kernel):
+            return name(self.scope.kernel(function))
         return self.operand(function) if isinstance(function, Var | Symbol) else name(self.scope.reference(function))
 
 
@@ -33,38 +48,47 @@ class _DeviceLayout(Layout):
         """`s += e` would change a device scalar under its other names."""
 
 
-class DeviceWriter(Writer):
+class _DeviceWriter(Writer):
     scope: DeviceScope
 
-    def __init__(
-        self, program: Program, mode: Mode, defaults: dict[str, str] | None, *, standalone: bool, host_scalars: bool
-    ) -> None:
+    def __init__(self, program: Program, mode: Mode, defaults: dict[str, str] | None, options: DeviceOptions) -> None:
         super().__init__(program, mode, defaults)
-        self.scope = DeviceScope(program.roots, [*self.scope.parameters], standalone=standalone)
+        self.scope = DeviceScope(program.roots, [*self.scope.parameters], standalone=options.standalone)
         self.scope.module("numpy")
-        self.host_scalars = host_scalars
-        program.guards = [*map(on_device, program.guards)]
+        self.options = options
+        self.stretches: list[Stretch] = []
 
     def _shortcut(self, guarded: str) -> None:
         """The host's shortcut looks for a NaN in the result, which here would mean waiting for the device."""
 
     def _body(self, program: Program, find_namespace: str) -> tuple[list[Line], str | None]:
         mode, program = self.mode if program is self.program else None, cloned(program)
-        port(program, mode, host_scalars=self.host_scalars)
+        if self.options.fused:
+            self.stretches += cut_stretches(program, self.options.thin, len(self.stretches) + 1)
+            self.scope.names |= {each.name for stretch in self.stretches for each in stretch}
+        return self._lines(program, mode), None
+
+    def _lines(self, program: Program, mode: Mode | None) -> list[Line]:
+        port(program, mode, host_scalars=self.options.host_scalars)
         folding = Folding(program)
         expressions = _DeviceExpressions(self.scope, folding, {})
         _DeviceLayout(expressions, dry=True).function_body(program.body, program.result)
         self.scope.global_name(CHECK)
         expressions.names = assign_names(program, folding, set(self.scope.names))
-        return _DeviceLayout(expressions).function_body(program.body, program.result), None
+        return _DeviceLayout(expressions).function_body(program.body, program.result)
+
+    def add_stretches(self) -> None:
+        for program in (each for stretch in self.stretches for each in stretch):
+            self.scope.parameters |= set(program.parameters)
+            heading = Line(f"def {program.name}({', '.join(program.parameters)}):")
+            self.functions.append([heading, *self._lines(program, None)])
 
     def _guard(self, guard: Guard) -> str:
         test = super()._guard(guard)
         if guard.descriptions and not any(each.endswith("GPU") for each in guard.descriptions):
             return test
-        return (
-            f"{self.scope.runtime('require_device')}({guard.text!r}, {self.scope.symbol(guard.text)})\n{INDENT}{test}"
-        )
+        arguments = f"{json.dumps(guard.text)}, {self.scope.symbol(guard.text)}"
+        return f"{self.scope.runtime('require_device')}({arguments})\n{INDENT}{test}"
 
     def add_check(self, *, gives_namespace: bool) -> None:
         super().add_check(gives_namespace=False)
@@ -72,15 +96,9 @@ class DeviceWriter(Writer):
 
 
 def print_device_module(
-    program: Program,
-    mode: Mode,
-    defaults: dict[str, str] | None = None,
-    *,
-    fused: bool = False,
-    standalone: bool = False,
-    host_scalars: bool = False,
+    program: Program, mode: Mode, options: DeviceOptions, defaults: dict[str, str] | None = None
 ) -> Module:
-    """A `standalone` module carries the runtime. One with `host_scalars` is for the general path."""
-    writer = DeviceWriter(cloned(program), mode, defaults, standalone=standalone, host_scalars=host_scalars)
+    writer = _DeviceWriter(cloned(program), mode, defaults, options)
     writer.add_entry()
+    writer.add_stretches()
     return writer.module()

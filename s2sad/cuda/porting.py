@@ -14,6 +14,7 @@ from s2sad.ir.kinds import SCALAR
 from s2sad.ir.nodes import Block, Effect, Loop, Op, Operand, Origin, Phase, Program, Pullback, Symbol, Var
 from s2sad.ir.walk import blocks, flows, map_vars, ops, results, statements, vars_in
 from s2sad.modes.raw import PULLBACK
+from s2sad.native.runtime import sizes
 from s2sad.registry import Aliasing, Style, is_template_code
 from s2sad.request import Mode
 from s2sad.templates import buffers, syntax
@@ -54,6 +55,10 @@ def _is_among(function: Any, known: tuple[Any, ...]) -> bool:
     return not isinstance(function, Var | Symbol) and function in known
 
 
+def _gives_host_values(op: Op) -> bool:
+    return _is_among(op.function, GIVE_HOST_VALUES) or getattr(op.function, "__module__", "") == sizes.__name__
+
+
 def _takes_device_scalars(op: Op) -> bool:
     """`math`, the builtins and code that the compiler has not looked into expect Python's or NumPy's numbers."""
     function = op.function
@@ -84,7 +89,7 @@ def _resident(program: Program) -> set[Var]:
         for statement in statements(program.body):
             found.update(var for var, source in flows(statement) if not found.isdisjoint(vars_in(source)))
             found.update(var for var in results(statement) if var.kind.reference or var.kind.unknown)
-            if isinstance(statement, Op) and not _is_among(statement.function, GIVE_HOST_VALUES):
+            if isinstance(statement, Op) and not _gives_host_values(statement):
                 reads = vars_in((statement.args, statement.kwargs))
                 is_opaque = isinstance(statement.function, RuntimeFunction) or is_template_code(statement.function)
                 if is_opaque or not found.isdisjoint(reads):

@@ -5,14 +5,17 @@ from __future__ import annotations
 import ast
 import functools
 import importlib.resources
+import json
 from typing import Any
 
 from s2sad.cuda.carrying import USES, for_device
+from s2sad.cuda.kernels import Kernel
+from s2sad.cuda.prelude import prelude_for
 from s2sad.printer.imports import import_groups, import_of
 from s2sad.printer.scope import Scope
 
 RUNTIME = "s2sad.cuda.runtime"
-FILES = ("transfers", "scatters", "elements", "functions", "arguments", "library", "helpers")
+FILES = ("transfers", "scatters", "elements", "functions", "arguments", "library", "helpers", "launching")
 """Each after those that it imports."""
 LIBRARIES = ("numpy", "scipy")
 
@@ -70,10 +73,25 @@ class DeviceScope(Scope):
         super().__init__(roots, parameters)
         self.standalone = standalone
         self.from_runtime = {"np"}
+        self._kernels: dict[str, tuple[str, Kernel]] = {}
+        """By their text, so that equal ones are compiled once."""
 
     def runtime(self, name: str) -> str:
         self.from_runtime.add(name)
         return self.global_name(name)
+
+    def kernel(self, kernel: Kernel) -> str:
+        self.from_runtime.add("CudaKernel")
+        name, _ = self._kernels.setdefault(kernel.source(""), (f"kernel_{len(self._kernels) + 1}", kernel))
+        return self.global_name(name)
+
+    def _kernels_text(self) -> list[str]:
+        source = "\n".join(kernel.source(name) for name, kernel in self._kernels.values())
+        launchers = [
+            f"{name} = CudaKernel(CUDA_SOURCE, {', '.join(map(json.dumps, (name, kernel.loops, *kernel.kinds)))})"
+            for name, kernel in self._kernels.values()
+        ]
+        return [f'CUDA_SOURCE = """\n{prelude_for(source)}\n{source}"""', "\n".join(launchers)] if source else []
 
     def _carry(self, helper: Any) -> None:
         if helper.__name__ in runtime_names():
@@ -107,4 +125,4 @@ class DeviceScope(Scope):
         texts[: len(self.helpers)] = [
             for_device(t) if _computes(h) else t for h, t in zip(self.helpers, texts, strict=False)
         ]
-        return [*runtime, *filter(None, ["\n".join(self._imports()[1])]), *texts]
+        return [*runtime, *filter(None, ["\n".join(self._imports()[1])]), *texts, *self._kernels_text()]

@@ -23,6 +23,7 @@ from s2sad.ir.kinds import TEXT, is_number
 from s2sad.ir.nodes import Var
 from s2sad.registry import ATTRIBUTES, METHODS, TEMPLATE_PACKAGE, templates_of
 from s2sad.templates import checks, writes
+from s2sad.wrappers import Wrapper
 
 CHANGING_ARRAY_METHODS = {"byteswap", "dump", "partition", "put", "resize", "setfield", "setflags", "sort", "tofile"}
 
@@ -120,7 +121,7 @@ def _of_instance(ctx: Context, value: Container | tuple[Value, ...], name: str) 
 def _of_external(ctx: Context, external: External, name: str) -> Value:
     value, text = external.value, f"{external.text}.{name}"
     member = inspect.getattr_static(value, name, MISSING)
-    if isinstance(member, property):
+    if isinstance(member, property) or (isinstance(member, Wrapper) and _is_bound(value, name)):
         return class_member(ctx, type(value), name, external)
     if _runs_python(value, member):
         return unknown_call(ctx, getattr, (external, name), {}, no_rule(ctx, f"the attribute {name!r}"))
@@ -134,6 +135,11 @@ def _of_external(ctx: Context, external: External, name: str) -> Value:
     if is_method and not templates_of(found):
         return Partial(lift(ctx, member, f"{text}.__func__"), (external,))
     return setting(ctx, lift(ctx, found, text))
+
+
+def _is_bound(value: Any, name: str) -> bool:
+    """An attribute of a module, or one of the instance itself, is no method."""
+    return name not in getattr(value, "__dict__", ()) and not isinstance(value, type)
 
 
 def _runs_python(value: Any, member: Any) -> bool:

@@ -10,6 +10,7 @@ from typing import Any
 
 from s2sad.cuda.placement import arrays_by_place
 from s2sad.cuda.twins import host_twin
+from s2sad.cuda.vectorising import vectorised
 from s2sad.errors import DifferentiationError, Position
 from s2sad.frontend.context import Context, NeedsUnrolling, Restart, TooLarge
 from s2sad.frontend.externals import check, check_identity, guard, library_of, lift, root
@@ -26,7 +27,7 @@ from s2sad.frontend.values import UNBOUND, Closure, External, Frame, Home, Intri
 from s2sad.ir.nodes import Phase, Var
 from s2sad.ir.walk import map_leaves
 from s2sad.registry import HELPERS, RECORDED, STRUCTURAL, is_hashable, is_template_code, templates_of
-from s2sad.wrappers import LinearMap
+from s2sad.wrappers import Elementwise, LinearMap
 
 DEEPEST_CALLS = 150
 DEEPEST_RECURSION = 16
@@ -48,6 +49,8 @@ def call(ctx: Context, function: Value, args: tuple[Value, ...], kwargs: dict[st
     if isinstance(function, External) and (twin := _twin(ctx, function, args, kwargs)):
         check_identity(ctx, function.text, function.value)
         function = twin
+    if function is Elementwise.__call__ and (whole := vectorised(ctx, args[0], args[1:])) is not None:
+        return whole
     if is_hashable(function) and function in INTRINSICS:
         result = _run_intrinsic(ctx, INTRINSICS[function], (ctx, *args), kwargs)
         if result is not NotImplemented:
@@ -73,7 +76,11 @@ def call(ctx: Context, function: Value, args: tuple[Value, ...], kwargs: dict[st
 def _twin(ctx: Context, function: External, args: tuple[Value, ...], kwargs: dict[str, Value]) -> Any:
     """A function on host arrays may use the GPU for work that has no derivative. That is left as it is."""
     twin = host_twin(function.value, len(args))
-    on_host = twin and (arrays_by_place(ctx.assumptions.guards)[0] or (ctx.oracle and not ctx.oracle.on_device))
+    on_host = (
+        twin
+        and not ctx.for_device
+        and (arrays_by_place(ctx.assumptions.guards)[0] or (ctx.oracle and not ctx.oracle.on_device))
+    )
     return None if on_host else twin
 
 

@@ -97,6 +97,8 @@ class Context(abc.ABC):
         self.assumptions = hints.assumptions = Assumptions()
         self.parameters: list[str] = []
         self.oracle: Oracle | None = None
+        self.for_device = False
+        """The kinds are declared, and their arrays will be on a GPU."""
         self.caller: Position | None = None
         self.calls: list[tuple[Node, Node, int]] = []
         """For each call being inlined: the calling node, the function, and the depth of branches and loops."""

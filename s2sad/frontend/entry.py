@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from s2sad.cuda.placement import place
+from s2sad.cuda.placement import on_device, place
 from s2sad.errors import DifferentiationError, Position
 from s2sad.frontend import calls, externals, lists
 from s2sad.frontend.context import Context, Diverged, Hints, Oracle, Restart
@@ -49,6 +49,7 @@ class Call:
     oracle: Oracle | None = None
     checkpoint: bool = False
     request: Request | None = None
+    for_device: bool = False
 
 
 def lower(call: Call, hints: Hints) -> Program:
@@ -66,6 +67,7 @@ def _lower_once(call: Call, hints: Hints) -> Program:
     position = Position(source.file, line, name, source.lines[line - 1].strip())
     ctx = Lowering(Origin(position), hints, inline_inactive=call.inline_inactive)
     ctx.oracle, ctx.level = call.oracle, int(not call.request or call.request.mode is not Mode.VALUE)
+    ctx.for_device = call.for_device
     ctx.parameters = [*(argument.name for argument in call.arguments), FUNCTION_PARAMETER]
     text = FUNCTION_PARAMETER
     if call.text:
@@ -93,7 +95,8 @@ def _lower_once(call: Call, hints: Hints) -> Program:
     program.operators = tuple(recipe.operator for recipe in reversed(call.request.inner)) if call.request else ()
     if call.oracle:
         program.differentiated = {each.var: (each.text, "") for each in found.inputs if each.tracked}
-    place(program, call.oracle.on_device if call.oracle else None)
+    program.guards = [*map(on_device, program.guards)] if call.for_device else program.guards
+    place(program, call.oracle.on_device if call.oracle else call.for_device or None)
     program.repeatable = all(map(is_repeatable, ops(body)))
     return program
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from s2sad.frontend.context import Context
 from s2sad.frontend.externals import check, lift, root
-from s2sad.frontend.operands import change, class_of
+from s2sad.frontend.operands import change, class_of, setting
 from s2sad.frontend.values import Cell, Container, External, Partial, Value
 from s2sad.points import Derived
 from s2sad.registry import OWN_CODE, templates_of
@@ -42,7 +42,10 @@ def class_member(ctx: Context, cls: type, name: str, receiver: Value, after: typ
         return lift(ctx, getattr(start, name), text)
     if receiver is cls:
         return lift(ctx, getattr(start, name), text)
-    if isinstance(member, types.FunctionType):
+    if isinstance(member, Derived):
+        primal, recipe = (lift(ctx, getattr(member, part), text and f"{text}.{part}") for part in ("primal", "recipe"))
+        return Container(Derived, Cell({"primal": Partial(primal, (receiver,)), "recipe": setting(ctx, recipe)}))
+    if isinstance(member, types.FunctionType | Wrapper):
         return Partial(lift(ctx, member, text), (receiver,))
     if isinstance(member, property):
         return ctx.call(lift(ctx, member.fget, text and f"{text}.fget"), receiver)

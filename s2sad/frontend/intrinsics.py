@@ -24,7 +24,9 @@ from s2sad.frontend.values import Closure, Container, External, Intrinsic, Parti
 from s2sad.ir.kinds import BOOL, INT, SCALAR, Atom, Items, Kind, Number, is_device_class, open_tuple
 from s2sad.ir.nodes import Var
 from s2sad.ir.walk import leaves, map_leaves, operand_kind
+from s2sad.points import formulas_for
 from s2sad.registry import Aliasing, templates_of
+from s2sad.templates import operators as formulas
 from s2sad.templates import sequences
 
 
@@ -106,9 +108,10 @@ def _by_class(ctx: Context, value: Value, answer: Callable[[type], Any]) -> Any:
 def _isinstance(ctx: Context, value: Value, classes: Value) -> Value:
     if isinstance(value, Var) and value.kind.numeric and any(map(is_device_class, leaves(classes))):
         host, device = arrays_by_place(ctx.assumptions.guards)
-        if not (host or device):
+        on_gpu = ctx.for_device or device
+        if not (host or on_gpu):
             ctx.refuse("this asks for the class of an array before it is known where the arrays are")
-        classes = map_leaves(lambda cls: np.ndarray if device and is_device_class(cls) else cls, classes)
+        classes = map_leaves(lambda cls: np.ndarray if on_gpu and is_device_class(cls) else cls, classes)
     answer = _by_class(ctx, value, lambda cls: issubclass(cls, classes)) if is_static(classes) else MISSING
     return _query(ctx, isinstance, (value, classes), BOOL) if answer is MISSING else answer
 
@@ -227,6 +230,7 @@ INTRINSICS: dict[Any, Callable[..., Value]] = {
     reversed: iteration.reversed_walk,
     bool: operators.truth,
     isinstance: _isinstance,
+    formulas_for: lambda ctx, at: formulas,
     type: _type,
     callable: _callable,
     hasattr: _hasattr,

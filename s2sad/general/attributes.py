@@ -104,12 +104,13 @@ def set_plain_attribute(
     recorder: Recorder, target: Any, name: str, value: Any, store: Any = object.__setattr__
 ) -> None:
     member, recording = class_attribute(type(target), name), recorder.recording
-    if member is not MISSING and (setter := in_python(member, "__set__")):
+    is_array = isinstance(target, Arrays.types) and type(member) is types.GetSetDescriptorType
+    if is_array or (type(target) is Arrays.device and member is not MISSING):
+        _set_array_attribute(recorder, target, name, value)
+    elif member is not MISSING and (setter := in_python(member, "__set__")):
         recorder.call(setter, member, target, value)
     elif isinstance(member, property) and member.fset:
         recorder.call(member.fset, target, value)
-    elif isinstance(target, Arrays.types) and type(member) is types.GetSetDescriptorType:
-        _set_array_attribute(recorder, target, name, value)
     else:
         store(target, name, value)
         recording.stored(target, value)

@@ -106,11 +106,16 @@ def _call_recorded(recorder: Recorder, function: Any, args: tuple[Any, ...], kwa
 
 
 def _call_primitive(recorder: Recorder, function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-    if args and not kwargs and NUMBERS.issuperset(map(type, args)) and _has_one_result(function):
+    on_scalars = args and not kwargs and NUMBERS.issuperset(map(type, args)) and _has_one_result(function)
+    if on_scalars and not (recorder.recording.devices and _may_make_array(function)):
         return scalars.apply(recorder, function, args)
     if recorder.recording.reaches(*args, kwargs, getattr(function, "__self__", None)):
         return primitives.apply(recorder, function, args, kwargs)
     return functions.untouched(recorder, function, args, kwargs)
+
+
+def _may_make_array(function: Any) -> bool:
+    return type(function) is not np.ufunc and library_of(function) == "numpy"
 
 
 def _has_one_result(function: Any) -> bool:

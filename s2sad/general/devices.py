@@ -8,14 +8,15 @@ from typing import Any
 import cupy
 import numpy as np
 
-from s2sad.cuda.runtime import helpers, scatters
+from s2sad.cuda.rebinding import rebound
+from s2sad.cuda.runtime import scatters
 from s2sad.cuda.runtime.elements import Elements
 from s2sad.cuda.runtime.library import DeviceFunction
 from s2sad.cuda.runtime.transfers import as_operand, on_host
 from s2sad.frontend.externals import library_of
 from s2sad.general.derivatives import Derivatives, Element, Place
 from s2sad.places import public_place
-from s2sad.registry import HELPERS, is_hashable
+from s2sad.registry import is_hashable, is_template_code
 
 __all__ = ["DeviceDerivatives", "Elements", "as_operand", "item", "on_host", "version_of"]
 
@@ -30,8 +31,8 @@ def version_of(function: Any) -> Any:
     """What does a function's work with device arrays."""
     if not is_hashable(function) or isinstance(function, type):
         return function
-    if function in HELPERS:
-        return vars(helpers).get(function.__name__, function)
+    if is_template_code(function):
+        return rebound(function)
     owner, method = getattr(function, "__self__", None), getattr(function, "__name__", "")
     if isinstance(owner, cupy.ndarray):
         return function if method in ARRAY_METHODS else lambda *args, **kwargs: on_host(function(*args, **kwargs))

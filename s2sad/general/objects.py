@@ -54,6 +54,10 @@ def owner(array: Any) -> Any:
     return found
 
 
+def bytes_of(number: Any) -> bytes:
+    return bytes((number if isinstance(number, Arrays.types) else np.asarray(number)).tobytes())
+
+
 def numbers_in(roots: Iterable[Any]) -> Iterator[Any]:
     """Each inexact scalar and each array, the nearest first. Classes and modules are left to `Statics`."""
     queue, seen = list(roots), set()

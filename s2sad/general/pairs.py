@@ -16,7 +16,7 @@ import numpy as np
 
 from s2sad.cache.entries import Lookup, Product, qualified_name
 from s2sad.compilation import compiled, refused
-from s2sad.cuda.module import print_device_module
+from s2sad.cuda.module import DeviceOptions, print_device_module
 from s2sad.errors import CacheMiss, DifferentiationError
 from s2sad.frontend.assumptions import Assumptions
 from s2sad.frontend.context import Oracle
@@ -149,7 +149,9 @@ def _compile(call: Call, signature: Signature, tracker: Tracker) -> Product:
 
 
 def print_pair(program: Program, mode: Mode) -> Module:
-    return print_device_module(program, mode, host_scalars=True) if program.on_device else print_module(program, mode)
+    if program.on_device:
+        return print_device_module(program, mode, DeviceOptions(host_scalars=True))
+    return print_module(program, mode)
 
 
 def _assume_dtypes(call: Call, assumptions: Assumptions) -> None:

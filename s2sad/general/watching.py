@@ -11,9 +11,7 @@ import types
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-
-from s2sad.general.objects import Arrays, names_in, numbers_in
+from s2sad.general.objects import Arrays, bytes_of, names_in, numbers_in
 from s2sad.general.recorder import Recorder
 from s2sad.general.rewriting import is_rewritten
 
@@ -90,7 +88,4 @@ class _Watch:
     @staticmethod
     def _footprint(roots: list[Any]) -> dict[int, tuple[Any, bytes]]:
         inexact = [each for each in numbers_in(roots) if not isinstance(each, Arrays.types) or each.dtype.kind in "fc"]
-        return {
-            id(each): (each, (each if isinstance(each, Arrays.types) else np.asarray(each)).tobytes())
-            for each in inexact
-        }
+        return {id(each): (each, bytes_of(each)) for each in inexact}

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from s2sad.general import functions
-from s2sad.general.objects import SCALARS, Arrays
+from s2sad.general.objects import SCALARS, Arrays, bytes_of
 from s2sad.general.pairs import Pair
 from s2sad.general.recorder import Recorder
 from s2sad.general.recording import Recording, Tape
@@ -47,9 +47,9 @@ def call_wrapper(recorder: Recorder, wrapper: Wrapper | LinearMap, args: Argumen
 
 def _one_level_out(recorder: Recorder, function: Callable[..., Any], /, *args: Any) -> Any:
     """Call as if the innermost derivative were not being taken."""
-    outer = recorder.recording.outer
+    outer, run = recorder.recording.outer, recorder.recording.version_of(function)
     with recorder.using(outer or Tape()):
-        return recorder.call(function, *args) if outer else function(*args)
+        return recorder.call(function, *args) if outer else run(*args)
 
 
 def _frozen(recorder: Recorder, tree: Any) -> Any:
@@ -97,10 +97,10 @@ def _by_rule(recorder: Recorder, wrapper: Custom, args: Arguments, kwargs: Keywo
     if (wrapper.rule if isinstance(wrapper, CustomJvp) else getattr(wrapper, "backward", None)) is None:
         recorder.refuse(f"{name} has no rule yet", "Give it one with defjvp or defvjp.")
     frozen = tuple(arg if i in fixed else _frozen(recorder, arg) for i, arg in enumerate(args))
-    before = [np.asarray(leaf).tobytes() for leaf in leaves_of(frozen)]
+    before = [bytes_of(leaf) for leaf in leaves_of(frozen)]
     by_rule = _by_forward_rule if isinstance(wrapper, CustomJvp) else _by_backward_rule
     value = by_rule(recorder, wrapper, frozen, covered)  # type: ignore[arg-type]
-    if before != [np.asarray(leaf).tobytes() for leaf in leaves_of(frozen)]:
+    if before != [bytes_of(leaf) for leaf in leaves_of(frozen)]:
         recorder.refuse(f"{name} or its rule writes an argument", "Have it return the new values instead.")
     return value
 
@@ -123,7 +123,7 @@ def _by_forward_rule(recorder: Recorder, wrapper: CustomJvp, frozen: Arguments, 
     with recorder.using(Tape()):
         opposite = rule(-2.0)[1]
     for once, twice in zip(leaves_of(tangent), leaves_of(opposite), strict=True):
-        if np.any(np.abs(twice + 2 * once) > 1e-3 * np.max(np.abs(once), initial=0)):
+        if np.any(np.abs(twice + 2 * once) > 1e-3 * recorder.recording.version_of(np.max)(np.abs(once), initial=0)):
             recorder.refuse(f"the rule of {wrapper.primal.__name__} is not linear in its tangents", "Use custom_vjp.")
     value = _value(recorder, wrapper, frozen, by_rule)
     return _attach(recorder.recording, value, leaves_of(tangent), tuple, tuple)

@@ -56,7 +56,7 @@ def fetched(tree):
 @contextlib.contextmanager
 def _globals_sent():
     with contextlib.ExitStack() as stack:
-        for names in [vars(module) for name, module in sys.modules.items() if name.startswith("cases_")]:
+        for names in [vars(module) for name, module in sys.modules.items() if name.startswith(("cases_", "samples."))]:
             arrays = {name: sent(value) for name, value in names.items() if type(value) is np.ndarray}
             stack.enter_context(mock.patch.dict(names, arrays))
         yield

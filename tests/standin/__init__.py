@@ -20,6 +20,7 @@ def install():
         # cupyx.scipy imports these large libraries, and only its names and signatures are wanted.
         stub = sys.modules[f"cupy_backends.cuda.libs.{name}"] = mock.MagicMock()
         setattr(sys.modules["cupy_backends.cuda.libs"], name, stub)
+    importlib.import_module("cupy_backends.cuda.libs.nvrtc").getVersion()  # It loads its library with CuPy's help.
     modules = {"cupy": "numpy", **{f"cupy.{n}": f"numpy.{n}" for n in ("linalg", "fft", "lib", "lib.stride_tricks")}}
     modules |= {"cupyx": None, "cupyx.scipy": None, **{f"cupyx.scipy.{name}": f"scipy.{name}" for name in SCIPY}}
     warnings.filterwarnings("ignore", "cupyx.jit.rawkernel is experimental")

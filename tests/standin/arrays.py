@@ -17,6 +17,11 @@ IMPLICIT = (
 )
 
 
+def as_if_compiled(method):
+    """CuPy's methods must not look like Python functions that could be stepped through."""
+    return functools.lru_cache(maxsize=0)(method)
+
+
 class Memory:
     def __init__(self, array):
         self.array = array
@@ -94,7 +99,7 @@ def host_index(array, index):
     for part in parts:
         if isinstance(part, slice) and any(isinstance(each, ndarray) for each in (part.start, part.stop, part.step)):
             raise TypeError("slice indices must be integers or None or have an __index__ method")
-    advanced = [isinstance(part, ndarray | np.ndarray | list | tuple) for part in parts]
+    advanced = [isinstance(part, ndarray | np.ndarray | list | tuple | bool | np.bool_) for part in parts]
     parts = [unwrapped(part, [], host_arrays=True) for part in parts]
     parts = [np.array(p, None if np.size(p) else int) if a else p for p, a in zip(parts, advanced, strict=True)]
     used = [0 if p is None or p is ... else p.ndim if getattr(p, "dtype", 0) == bool else 1 for p in parts]  # noqa: E721
@@ -208,8 +213,7 @@ class ndarray:
 def _add_members():
     def method(name, function):
         function.__name__ = name
-        # CuPy's methods are compiled, so they must not look like Python functions that could be stepped through.
-        setattr(ndarray, name, functools.lru_cache(maxsize=0)(function))
+        setattr(ndarray, name, as_if_compiled(function))
 
     def forwarded(name):
         def call(self, *args, **kwargs):

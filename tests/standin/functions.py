@@ -6,7 +6,17 @@ import types
 
 import numpy as np
 
-from standin.arrays import SCALARS, TRAFFIC, host_index, ndarray, on_host_memory, require_operands, unwrapped, wrapped
+from standin.arrays import (
+    SCALARS,
+    TRAFFIC,
+    as_if_compiled,
+    host_index,
+    ndarray,
+    on_host_memory,
+    require_operands,
+    unwrapped,
+    wrapped,
+)
 
 TAKE_HOST_DATA = {"array", "asarray", "asanyarray", "ascontiguousarray"}
 NO_ARRAY_FIRST = {
@@ -42,6 +52,7 @@ class ufunc:
         require_operands(args)
         return on_host_memory(self._host, args, kwargs)
 
+    @as_if_compiled
     def at(self, a, indices, b=None):
         if a.dtype.char not in ATOMIC.get(self.__name__, ""):
             raise TypeError(f"cupy.{self.__name__}.at does not support {a.dtype}")
@@ -136,4 +147,6 @@ def add_own(cupy):
     cupy.ndarray, cupy.ufunc, cupy.RawKernel, cupy.__version__ = ndarray, ufunc, RawKernel, "stand-in"
     cupy.asnumpy = lambda a: a.get() if isinstance(a, ndarray) else np.asarray(a)
     cupy.get_array_module = lambda *args: cupy if any(isinstance(each, ndarray) for each in args) else np
-    cupy.cuda = types.SimpleNamespace(runtime=types.SimpleNamespace(getDevice=lambda: 0))
+    cupy.cuda = types.SimpleNamespace(
+        runtime=types.SimpleNamespace(getDevice=lambda: 0, deviceSynchronize=lambda: None)
+    )

@@ -16,7 +16,7 @@ SEQUENCE_PARAMETERS = {"arrays", "tup", "arys", "operands", "xi", "args", "choic
 INTEGER_PARAMETERS = {"shape", "axis", "axes", "shift", "n", "s", "k", "N", "M", "reps", "pad_width", "kth", "num"}
 INTEGER_PARAMETERS |= {"indices_or_sections", "source", "destination", "offset", "new_shape", "window_shape", "repeats"}
 INTEGER_PARAMETERS |= {"minlength", "strides", "start_or_stop", "stop", "step"}
-WITHOUT_EFFECT = {"subok", "stable", "kind", "writeable", "check_finite", "hermitian", "workers", "sorted"}
+WITHOUT_EFFECT = {"subok", "stable", "kind", "writeable", "check_finite", "device", "workers", "sorted"}
 """Hints on how to compute. Every sort of CuPy's is stable."""
 TAKES_SCALARS = {"where": {"x", "y"}, "linspace": {"stop"}, "logspace": {"stop"}}
 """Python's numbers must stay weak in these."""
