@@ -6,7 +6,7 @@ import types
 from typing import Any
 
 from s2sad.api.dispatch import Pattern
-from s2sad.api.native import Thin
+from s2sad.api.native import Thin, require_numba
 from s2sad.cache.entries import Product
 from s2sad.conditions import Conditions
 from s2sad.cuda.module import DeviceOptions, print_device_module
@@ -69,6 +69,7 @@ def _edited_source(call: Call, conditions: Conditions) -> str:
 
 
 def _add_native(product: Product, program: Program, request: Request, thin: Thin) -> None:
+    require_numba()
     # Importing Numba takes a second, so nothing imports it until jit=True is used.
     from s2sad.native.module import NotNative, print_native_module
 

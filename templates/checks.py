@@ -30,7 +30,8 @@ def expect(name: str, value: Any, *kinds: str) -> None:
     numeric, place = array and dtype.startswith(("bool", "int", "uint", "float", "comp")), rest.partition("]")[2]
     of_any_rank = (f"{dtype}[...]{place}", f"array{place}") if numeric else ()
     if kind not in kinds and set(of_any_rank).isdisjoint(kinds):
-        raise TypeError(f"{name} is {kind}, but this code was generated for {' or '.join(kinds)}")
+        advice = ": emit it with --target cuda" if "GPU" in place and "GPU" not in "".join(kinds) else ""
+        raise TypeError(f"{name} is {kind}, but this code was generated for {' or '.join(kinds)}{advice}")
 
 
 @helper

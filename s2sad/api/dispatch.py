@@ -54,6 +54,7 @@ class Specialisation:
         self.pattern, self.request, self.mode, self.title = pattern, pattern.request, pattern.request.mode, title
         self._product, self.assumptions = product, product.conditions
         self.refusal, self.repeatable = product.refusals.get("numpy"), product.facts.get("repeatable", False)
+        self.on_gpu: bool = product.facts.get("on_gpu", False)
         self.applies: Callable[..., bool] = self.assumptions.predicate([*pattern.names, FUNCTION_PARAMETER])
 
     @property
@@ -63,7 +64,7 @@ class Specialisation:
     @functools.cached_property
     def on_numpy(self) -> Loaded:
         loaded = Loaded(self.module)
-        if self.repeatable and not self._product.facts["on_gpu"]:
+        if self.repeatable and not self.on_gpu:
             loaded.skip_checks()
         return loaded
 

@@ -135,6 +135,9 @@ class Invocation:
         return "\n".join([f"{root[0]}: {outcome}{detail}", *inlined])
 
     def _explain_native(self) -> tuple[str, str]:
+        if self.compiled.on_gpu:
+            kernels = self.compiled.module.text.count("__global__")
+            return "compiled", f" for the GPU, with {kernels} fused kernel{'s' * (kernels != 1)}"
         native = self.compiled.native
         _, reason = native.run(self.arguments)
         if reason or not native.loaded:

@@ -21,6 +21,8 @@ def require_numba() -> None:
 
 
 def numba_version() -> str:
+    if importlib.util.find_spec("numba") is None:
+        return "is not installed"
     import numba
 
     return str(numba.__version__)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from typing import Any
 
 from s2sad.api.native import require_numba
@@ -23,7 +24,7 @@ def recipe_for(operator: str, argnums: Any, /, *, backend: Backend | None = None
         raise TypeError(f"{operator}() has no option {name!r}: it takes {', '.join(allowed)} and backend")
     backend = Automatic() if backend is None else backend
     check_backend(backend)
-    if options.get("jit"):
+    if options.get("jit") and not sys.modules.get("cupy"):
         require_numba()
     if (sparsity := options.pop("sparsity", None)) is not None:
         from s2sad.sparsity import Sparsity

@@ -16,6 +16,7 @@ from s2sad.cli.parameters import EMPTY, Parameter, choose, is_literal, parameter
 from s2sad.cli.target import Target
 from s2sad.cli.usage import UsageError
 from s2sad.cuda.module import DeviceOptions, print_device_module
+from s2sad.cuda.portability import accept_device_arrays
 from s2sad.errors import DifferentiationError, Position
 from s2sad.frontend.entry import Argument, Call
 from s2sad.generated import Module
@@ -73,6 +74,8 @@ def module_text(target: Target, recipe: Recipe) -> str:
             options = DeviceOptions(fused=True, standalone=True)
             module = print_device_module(program, emitted.mode, options, _defaults(job, program))
         else:
+            if not recipe.jit:
+                accept_device_arrays(program)
             module = print_module(program, emitted.mode, _defaults(job, program))
         text = _with_native(module, program, job) if recipe.jit else module.text
     if module.supplied:

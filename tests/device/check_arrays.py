@@ -1,5 +1,10 @@
 """Placement, CuPy's own names, the operators, and each place where CuPy differs from NumPy."""
 
+import runpy
+import subprocess
+import sys
+from pathlib import Path
+
 import numpy as np
 import pytest
 import scipy.special
@@ -181,3 +186,29 @@ def test_what_runs_only_on_the_host_says_so():
     for options in ({"sparsity": np.eye(4)}, {"backend": s2sad.backends.FiniteDifference()}):
         with pytest.raises(s2sad.DifferentiationError, match="works only with NumPy arrays"):
             s2sad.jacobian(smooth, **options)(sent(X))
+
+
+EMITTED = {
+    "logistic": ("f64[:], f64[:,:], f64[:]", (X, M, real(3))),
+    "rosenbrock": ("f64[:]", (X,)),
+    "lennard_jones": ("f64[:,:]", (M,)),
+    "phase_retrieval": ("f64[:,:], f64[:,:], f64[:,:]", (M, M + 1, M * M)),
+    "calibration": ("c128[:], c128[:,:,:], c128[:,:,:]", (X + 1j, real(4, 4, 2) + 0.5j, real(4, 4, 2, seed=1) - 1j)),
+    "heat": ("f64[:,:], f64[:,:], int", (real(2, 3) / 9, real(4, 5), 3)),
+    "pendulum": ("f64[:], int", (X, 5)),
+    "gauss_seidel": ("f64[:,:], int", (real(4, 4), 2)),
+}
+
+
+@pytest.mark.parametrize("name", EMITTED)
+def test_a_module_emitted_for_numpy_is_right_on_the_device_or_says_what_to_do(name, tmp_path):
+    (kinds, args), file = EMITTED[name], Path(__file__).parents[2] / "tools" / "bench" / "workloads.py"
+    command = [sys.executable, "-m", "s2sad", "emit", f"{file}:{name}", "--args", kinds, "-o", tmp_path / "emitted.py"]
+    subprocess.run(command, check=True)
+    module = runpy.run_path(tmp_path / "emitted.py")
+    for gradient in (module[f"grad_{name}"], module[f"value_and_grad_{name}"]):
+        if name in ("pendulum", "gauss_seidel"):
+            with pytest.raises(TypeError, match="emit it with --target cuda"):
+                gradient(*sent(args))
+        else:
+            assert_same(gradient(*sent(args)), gradient(*args))

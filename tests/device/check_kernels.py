@@ -158,6 +158,7 @@ def test_an_elementwise_function_is_one_kernel():
     with traffic() as counts:
         found = s2sad.value_and_grad(f, (0, 1), jit=True)(*given)
     assert counts == {"waits": 0, "uploads": 0, "launches": 1}
+    assert "compiled for the GPU, with 1 fused kernel" in s2sad.grad(f, jit=True).explain(*given)
     assert_same(found, s2sad.value_and_grad(f, (0, 1))(*args))
 
 
@@ -179,8 +180,9 @@ def test_an_emitted_module_needs_only_cupy(tmp_path):
         modules["cuda"](sent(x[0, :2]), sent(x))
     with pytest.raises(TypeError, match="x is a NumPy array"):
         modules["cuda"](sent(w), x)
-    with pytest.raises(TypeError, match=r"w is float32\[:\] on a GPU"):
-        modules["numpy"](cupy.asarray(w), cupy.asarray(x))
+    found = modules["numpy"](sent(w), sent(x))
+    assert isinstance(found, cupy.ndarray)
+    assert_same(found, modules["numpy"](w, x), 1e-5)
 
 
 @pytest.mark.parametrize("name", ["mlp", "mixture", "lennard_jones", "calibration"])

@@ -47,9 +47,9 @@ def grad_logistic(w, X, y):
 
 def check_arguments(w, X, y):
     """Raise TypeError for kinds that this module was not generated for."""
-    expect("w", w, "float64[:]")
-    expect("X", X, "float64[:,:]")
-    expect("y", y, "float64[:]")
+    expect("w", w, "float64[:]", "float64[:] on a GPU")
+    expect("X", X, "float64[:,:]", "float64[:,:] on a GPU")
+    expect("y", y, "float64[:]", "float64[:] on a GPU")
     return namespace(w, X, y)
 
 
@@ -94,7 +94,8 @@ def expect(name, value, *kinds):
     numeric, place = array and dtype.startswith(("bool", "int", "uint", "float", "comp")), rest.partition("]")[2]
     of_any_rank = (f"{dtype}[...]{place}", f"array{place}") if numeric else ()
     if kind not in kinds and set(of_any_rank).isdisjoint(kinds):
-        raise TypeError(f"{name} is {kind}, but this code was generated for {' or '.join(kinds)}")
+        advice = ": emit it with --target cuda" if "GPU" in place and "GPU" not in "".join(kinds) else ""
+        raise TypeError(f"{name} is {kind}, but this code was generated for {' or '.join(kinds)}{advice}")
 
 
 def kind_of(value):

@@ -58,7 +58,7 @@ def guarded_jvp_smooth(u, rate, steps, du):
 
 def check_arguments(u, rate, steps):
     """Raise TypeError for kinds that this module was not generated for."""
-    expect("u", u, "float64[:]")
+    expect("u", u, "float64[:]", "float64[:] on a GPU")
     expect("rate", rate, "float", "float64")
     expect("steps", steps, "int", "int64")
     return namespace(u)
@@ -118,7 +118,8 @@ def expect(name, value, *kinds):
     numeric, place = array and dtype.startswith(("bool", "int", "uint", "float", "comp")), rest.partition("]")[2]
     of_any_rank = (f"{dtype}[...]{place}", f"array{place}") if numeric else ()
     if kind not in kinds and set(of_any_rank).isdisjoint(kinds):
-        raise TypeError(f"{name} is {kind}, but this code was generated for {' or '.join(kinds)}")
+        advice = ": emit it with --target cuda" if "GPU" in place and "GPU" not in "".join(kinds) else ""
+        raise TypeError(f"{name} is {kind}, but this code was generated for {' or '.join(kinds)}{advice}")
 
 
 def kind_of(value):
