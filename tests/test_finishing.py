@@ -98,3 +98,8 @@ def test_many_repeated_rows_are_added_up():
     table, rows = real(5, 3), np.arange(150) % 4 - 1
     counts = np.bincount(rows % 5, minlength=5)[:, None]
     assert_allclose(grad(lambda table: np.sum(np.sin(table[rows])))(table), counts * np.cos(table))
+
+
+def test_an_unneeded_composite_still_raises():
+    with pytest.raises(ValueError, match="mismatch"):
+        grad(lambda x, a, b: np.sum(x**2) + np.dot(a, b))(real(2), real(3), real(4))

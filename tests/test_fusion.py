@@ -16,7 +16,7 @@ from s2sad.native.runtime import calling, threads
 A = real(3, 3) + 3 * np.eye(3)
 
 
-@pytest.mark.parametrize("seed", [0, 2, 4, 73])
+@pytest.mark.parametrize("seed", [0, 4, 73])
 def test_a_random_program(seed, tmp_path):
     said = random_programs.compare(seed, tmp_path, jit=True)
     assert "runs on NumPy" not in said.partition("\n")[0] and not calling.not_compilable

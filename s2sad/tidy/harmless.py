@@ -9,10 +9,12 @@ import operator
 
 import numpy as np
 
-from s2sad.ir.nodes import QUIET, Effect, Op, Program
-from s2sad.ir.walk import extent_of, is_constant, operand_kind, ops
+from s2sad.frontend.primitives import NEVER_RAISES, SAFE_ON_SCALARS
+from s2sad.ir.nodes import QUIET, Effect, Op, Phase, Program
+from s2sad.ir.walk import extent_of, is_constant, operand_kind, ops, reads
 from s2sad.templates.complex import abs2
 from s2sad.tidy.dead_code import remove_dead_code
+from s2sad.tidy.metadata import is_metadata, is_transpose
 from s2sad.tidy.simplify import is_ordinary_factor
 
 EVERYWHERE_FINITE = {operator.add, operator.sub, operator.mul, operator.neg, abs, abs2, np.absolute, np.square}
@@ -23,9 +25,20 @@ OPERATORS = (operator.add, operator.sub, operator.mul, operator.truediv, operato
 
 def remove_harmless_code(program: Program, *, keep_warnings: bool) -> None:
     for op in ops(program.body):
+        if op.effect is Effect.NONE and _was_kept_by_the_value(op):
+            op.effect = Effect.RAISES
         if op.effect is Effect.RAISES and cannot_raise(op) and not (keep_warnings and may_warn(op)):
             op.effect = Effect.NONE
     remove_dead_code(program)
+
+
+def _was_kept_by_the_value(op: Op) -> bool:
+    """The parts of a composite function are not marked as raising, nor is a sum with a variable that may be unset."""
+    if op.origin.phase is not Phase.PRIMAL or op.origin.errstate == QUIET or op.template is None:
+        return False
+    kinds = [var.kind for var in reads(op)]
+    is_safe = op.function in NEVER_RAISES or (op.function in SAFE_ON_SCALARS and all(kind.scalar for kind in kinds))
+    return any(kind.optional for kind in kinds) or not (is_safe or is_metadata(op) or is_transpose(op))
 
 
 def may_warn(op: Op) -> bool:
