@@ -12,6 +12,7 @@ from checking import assert_right
 
 from s2sad import registry
 from s2sad.api.dispatch import pattern_for
+from s2sad.cache import storage
 from s2sad.frontend import calls, primitives
 from s2sad.modes import sweep
 
@@ -33,6 +34,8 @@ def title(function, template):
 def used(monkeypatch):
     """The templates that the compiler expands or differentiates."""
     monkeypatch.setenv("S2SAD_CACHE", "off")
+    monkeypatch.setattr(storage, "_unwritten", {})
+    pattern_for.cache_clear()
     found = set()
     apply_template, kept = primitives.apply_template, sweep.Sweep._kept
 
@@ -64,16 +67,16 @@ def variants(sample):
             yield tuple(tree_map(tilted, arg) if j == i else arg for j, arg in enumerate(sample.args))
 
 
-@pytest.mark.parametrize(("function", "template"), [pytest.param(*p, id=title(*p)) for p in WITH_FORMULA + METHODS])
-def test_template(function, template, used):
+@pytest.mark.parametrize("function", [pytest.param(f, id=title(f, t)) for f, t in dict(WITH_FORMULA + METHODS).items()])
+def test_templates_of(function, used):
     found = [sample for sample in samples.SAMPLES if sample.function == function]
     assert found, "this template has no sample in tests/samples"
     for sample in found:
         for args in variants(sample):
             call = functools.partial(sample.call, function)
-            pattern_for.cache_clear()
             assert_right(call, *args, wrt=tuple(i for i, arg in enumerate(args) if leaves(arg)), strict=True)
-    assert template is None or template in used, "no sample of this function reaches this template"
+    missed = [each.formula.__name__ for each in registry.templates_of(function) if each.formula and each not in used]
+    assert not missed, "no sample of this function reaches these templates"
 
 
 @pytest.mark.parametrize(("function", "template"), [pytest.param(*p, id=title(*p)) for p in WITH_FORMULA])
