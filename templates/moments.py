@@ -7,7 +7,7 @@ import numpy as np
 from s2sad.registry import METHODS, composite, elementwise, general, helper, reduction
 from s2sad.templates import Array, Axes
 from s2sad.templates.broadcast import chain, with_axes_kept
-from s2sad.templates.reductions import count, define_positional_options, indicator, present
+from s2sad.templates.reductions import count, indicator, present
 
 METHODS.update(var=np.var, std=np.std)
 
@@ -58,8 +58,6 @@ def define_spread(function: Any, *, skips_nan: bool, root: bool) -> None:
         ddof = ddof if correction is None else correction
         half = half_variance_tangent(a, axis, ddof, keepdims, where, mean, da, dmean)
         return chain(half, 1 / y) if root else 2 * half
-
-    define_positional_options(function, "dtype", "out", "ddof", "keepdims")
 
 
 define_spread(np.var, skips_nan=False, root=False)

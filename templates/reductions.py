@@ -229,18 +229,3 @@ def logaddexp2_reduce(a: Array, /, axis: Axes = 0, *, keepdims: bool = False, y:
 @reduction(np.hypot.reduce)
 def hypot_reduce(a: Array, /, axis: Axes = 0, *, keepdims: bool = False, y: Array) -> Array:
     return chain(a, 1 / y)
-
-
-def define_positional_options(function: Any, *names: str) -> None:
-    """`names` are the parameters after `axis`, which the formulas take by keyword only."""
-
-    @composite(function, when=lambda options=(), **others: 0 < len(options) <= len(names))
-    def by_position(a: Array, axis: Axes, /, *options: Any, **keywords: Any) -> Array:
-        return function(a, axis, **dict(zip(names, options, strict=False)), **keywords)
-
-
-reducer: Any
-for reducer in (np.sum, np.prod):
-    define_positional_options(reducer, "dtype", "out", "keepdims", "initial", "where")
-for reducer in (np.mean, np.nanmean):
-    define_positional_options(reducer, "dtype", "out", "keepdims")

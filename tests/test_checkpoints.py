@@ -159,6 +159,18 @@ def writes(u, w):
     return block(u, w) if w > 0 else u[::2]
 
 
+def test_a_recomputed_method():
+    class Model:
+        gain = 2.0
+
+        @checkpoint
+        def layer(self, x):
+            return np.sin(self.gain * x)
+
+    model = Model()
+    assert_right(lambda x: model.layer(model.layer(x)), real(3), strict=True)
+
+
 def test_a_recomputed_function_keeps_only_its_inputs():
     def deep(w, x, layer):
         for _ in range(30):

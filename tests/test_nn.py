@@ -81,6 +81,11 @@ def test_elementwise_with_other_arguments(options):
     assert_allclose(hessian(lambda x: np.sum(cubes(x)), **options)(np.array([2.0, -1.0])), np.diag([12, 0]))
 
 
+def test_elementwise_needs_one_number():
+    with pytest.raises(TypeError, match="returns one number"):
+        elementwise(lambda x: (x, x))(real(3))
+
+
 def test_elementwise_is_one_native_loop():
     mapped = elementwise(kinked)
     gradient, x, y = grad(lambda x, y: np.sum(mapped(x, y) ** 2), (0, 1), jit=True), real(4, 1), real(3)
