@@ -50,9 +50,10 @@ def is_number(value: Any) -> bool:
 
 
 @helper
-def expect_number(name: str, value: Any) -> None:
-    if not is_number(value):
-        raise TypeError(f"{name} is a {kind_of(value)}, but this code was generated for a number or an array")
+def expect_number(name: str, value: Any, anywhere: bool = False) -> None:
+    if not (is_number(value) or (anywhere and type(value).__module__ == "cupy")):
+        advice = ": emit it with --target cuda" * (type(value).__module__ == "cupy")
+        raise TypeError(f"{name} is a {kind_of(value)}, but this code was generated for a number or an array{advice}")
 
 
 @helper
@@ -142,7 +143,7 @@ def check_assignment(a: Array, index: Any, value: Array) -> None:
 
 @helper
 def check_real_scalar(value: Any) -> None:
-    if not is_number(value) or np.ndim(value) or np.iscomplexobj(value):
+    if not (is_number(value) or type(value).__module__ == "cupy") or np.ndim(value) or np.iscomplexobj(value):
         raise TypeError(f"a gradient needs a real scalar output, not {kind_of(value)}: use vjp or jvp for others")
 
 

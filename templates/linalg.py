@@ -73,7 +73,13 @@ def cofactors(a: Array) -> Array:
 
 @helper
 def cofactors_tangent(da: Array, a: Array) -> Array:
-    """The change in the cofactors, without dividing by a singular value."""
+    """The change in the cofactors. Unless a is far from singular, this must not divide by a singular value."""
+    determinant = np.linalg.det(a)
+    if a.ndim == 2 and a.size and abs(determinant) >= np.finfo(determinant.dtype).tiny:
+        inverse = np.linalg.inv(a)
+        if abs(inverse).max() * abs(a).max() < 100:
+            change = inverse @ da
+            return determinant * (change.trace() * inverse - change @ inverse).T
     u, s, vh = np.linalg.svd(a)
     diagonal = np.eye(s.shape[-1], dtype=bool)
     minors = np.where(diagonal, 0, products_of_others(np.where(diagonal, 1, s[..., None, :])))

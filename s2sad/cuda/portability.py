@@ -17,25 +17,30 @@ from s2sad.ir.kinds import PYTHON_NUMBERS, SCALAR
 from s2sad.ir.nodes import Guard, Op, Program, Statement, Var
 from s2sad.ir.walk import flows, operand_kind, statements, vars_in
 from s2sad.registry import Aliasing
-from s2sad.templates import buffers, checks, syntax
+from s2sad.templates import buffers, checks, products, syntax
 from s2sad.templates.broadcast import unbroadcast
+from s2sad.templates.complex import real_like
 
 ALIKE: set[Any] = {*pointwise.POINTWISE, *views.PERMUTATIONS, operator.matmul, np.matmul, np.dot, np.outer, np.roll}
 ALIKE |= {np.sum, np.mean, np.max, np.min, np.count_nonzero, np.broadcast_to, np.reshape, np.ravel, np.linalg.inv}
 ALIKE |= {np.zeros, np.ones, np.eye, np.zeros_like, np.ones_like, np.shape, np.size, np.result_type, len}
 ALIKE |= {np.fft.fft, np.fft.ifft, np.fft.fft2, np.fft.ifft2, unbroadcast, buffers.zeros_for, buffers.direction_like}
+ALIKE |= {checks.check_real_scalar, products.matmul_left, products.matmul_right}
 ALIKE |= {syntax.identity, syntax.element, syntax.new_stack, syntax.push, syntax.fetch, checks.check_structure}
+FOR_ANY_KIND = {buffers.promoted, buffers.derivative_like, unbroadcast, real_like, np.ndim, np.real}
+"""Code for arguments of undeclared kinds has these. It writes in place only to arrays whose rank it knows."""
 BY_SLICES = (syntax.item, syntax.store, syntax.increment, syntax.decrement)
 
 
 def accept_device_arrays(program: Program) -> None:
     """Widen the guards of a portable program."""
-    declared = all(guard.descriptions for guard in program.guards)
-    if declared and all(map(_is_portable, statements(program.body))):
-        program.guards = [
-            Guard(guard.text, tuple(dict.fromkeys(guard.descriptions + on_device(guard).descriptions)), guard.each)
-            for guard in program.guards
-        ]
+    if all(map(_is_portable, statements(program.body))):
+        program.guards = list(map(_widened, program.guards))
+
+
+def _widened(guard: Guard) -> Guard:
+    descriptions = tuple(dict.fromkeys(guard.descriptions + on_device(guard).descriptions))
+    return Guard(guard.text, descriptions, guard.each, anywhere=not descriptions)
 
 
 def _may_be_device_scalar(var: Var) -> bool:
@@ -55,6 +60,10 @@ def _is_portable(statement: Statement) -> bool:
         return is_basic and not may_overlap and all(SCALAR not in ranks(var.kind) for var in op.targets)
     if function in (syntax.push, syntax.element, buffers.snapshot):
         return not any(map(_may_be_device_scalar, (*vars_in(op.args), *op.targets)))
+    if function is np.broadcast_to and operand_kind(op.args[0]).may_be_python:
+        return False
+    if function in FOR_ANY_KIND and operand_kind(op.args[0]).ndim is None:
+        return True
     may_alias = op.aliasing is not Aliasing.NEVER or (op.template and op.template.aliasing is not Aliasing.NEVER)
     if may_alias and not operand_kind(op.args[0]).ndim and function is not np.broadcast_to:
         return False

@@ -185,6 +185,8 @@ class Guard:
     """Empty for any number or numeric array."""
     each: bool = False
     """The assumption is about every item of a list."""
+    anywhere: bool = False
+    """Without descriptions: an array may also be on a GPU."""
 
 
 @dataclass(eq=False)

@@ -134,6 +134,7 @@ class Writer:
     def _guard(self, guard: Guard) -> str:
         check = checks.expect_each if guard.each else checks.expect if guard.descriptions else checks.expect_number
         arguments = [_quoted(guard.text), self.scope.symbol(guard.text), *map(_quoted, guard.descriptions)]
+        arguments += ["anywhere=True"] * guard.anywhere
         return f"{self.scope.reference(check)}({', '.join(arguments)})"
 
     def module(self, decorators: dict[str, str] | None = None) -> Module:

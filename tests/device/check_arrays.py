@@ -212,3 +212,11 @@ def test_a_module_emitted_for_numpy_is_right_on_the_device_or_says_what_to_do(na
                 gradient(*sent(args))
         else:
             assert_same(gradient(*sent(args)), gradient(*args))
+
+
+@pytest.mark.parametrize("name", ["phase_retrieval", "calibration"])
+def test_a_module_emitted_without_kinds_takes_device_arrays(name, tmp_path):
+    args, file = EMITTED[name][1], Path(__file__).parents[2] / "tools" / "bench" / "workloads.py"
+    subprocess.run([sys.executable, "-m", "s2sad", "emit", f"{file}:{name}", "-o", tmp_path / "emitted.py"], check=True)
+    gradient = runpy.run_path(tmp_path / "emitted.py")[f"grad_{name}"]
+    assert_same(gradient(*sent(args)), gradient(*args))

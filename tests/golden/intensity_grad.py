@@ -37,8 +37,8 @@ def grad_intensity(gain, signal):
 
 def check_arguments(gain, signal):
     """Raise TypeError for kinds that this module was not generated for."""
-    expect_number("gain", gain)
-    expect_number("signal", signal)
+    expect_number("gain", gain, anywhere=True)
+    expect_number("signal", signal, anywhere=True)
     return namespace(gain, signal)
 
 
@@ -119,9 +119,10 @@ def zeros_for(value, dtype=None):
     return np.ndarray(value.shape, dtype, memory, -sum(r for r in reach if r < 0), value.strides)
 
 
-def expect_number(name, value):
-    if not is_number(value):
-        raise TypeError(f"{name} is a {kind_of(value)}, but this code was generated for a number or an array")
+def expect_number(name, value, anywhere=False):
+    if not (is_number(value) or (anywhere and type(value).__module__ == "cupy")):
+        advice = ": emit it with --target cuda" * (type(value).__module__ == "cupy")
+        raise TypeError(f"{name} is a {kind_of(value)}, but this code was generated for a number or an array{advice}")
 
 
 def is_number(value):
