@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
+import math
 import sys
 import threading
 from collections.abc import Callable, Iterator
@@ -18,6 +19,8 @@ from s2sad.modes.entries import differentiate
 from s2sad.request import Request
 
 EXTRA_FRAMES = 8_000
+RESTARTS_ON_SECOND_ATTEMPT = 12
+"""That attempt seldom succeeds after more, and the general path is waiting. An emitted module has no such limit."""
 _lock, _limit_lock = threading.RLock(), threading.Lock()
 
 
@@ -68,7 +71,9 @@ def derive_with(call: Call, transform: Callable[[Program], None]) -> tuple[Progr
     if hints.guessed:
         # The front end left something uncompiled because it guessed that no derivative reaches it.
         try:
-            return attempt(dataclasses.replace(call, inline_inactive=True), Hints(all_varied=True))
+            patience = RESTARTS_ON_SECOND_ATTEMPT if call.inline_inactive else math.inf
+            again = Hints(all_varied=True, restarts_left=patience)
+            return attempt(dataclasses.replace(call, inline_inactive=True), again)
         except DifferentiationError as error:
             if _depth(error) > _depth(refusal):
                 refusal = Refusal(error, hints.assumptions)

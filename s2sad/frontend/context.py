@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import abc
 import contextlib
+import math
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -53,6 +54,7 @@ class Hints:
     """Outside containers that the function changes."""
     all_varied: bool = False
     """The guess at activity missed something."""
+    restarts_left: float = math.inf
     outlined: dict[Node, bool] = field(default_factory=dict)
     """The functions that are called instead of inlined. False for one with which that was tried and failed."""
     recursive: set[Node] = field(default_factory=set)

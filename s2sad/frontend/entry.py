@@ -58,7 +58,9 @@ def lower(call: Call, hints: Hints) -> Program:
         try:
             return _lower_once(call, hints)
         except Restart:
-            continue
+            hints.restarts_left -= 1
+        if hints.restarts_left < 0:
+            raise DifferentiationError("compiling it takes too many attempts")
 
 
 def _lower_once(call: Call, hints: Hints) -> Program:
