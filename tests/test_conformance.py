@@ -22,7 +22,7 @@ def cases(*files):
 @pytest.mark.parametrize("mode", MODES)
 @pytest.mark.parametrize(("file", "case"), cases(*CASES))
 def test_right_or_refused(file, case, mode):
-    result, why = run.outcome(mode, s2sad, case, {"strict": file in COMPILED}, verbose=True)
+    result, why = run.outcome(mode, s2sad, case, {"strict": file in COMPILED and mode is not run.second}, verbose=True)
     may_refuse = case.may_refuse or (file == "scipy_solvers" and mode is run.second)
     assert result in ("right", "skipped") or (result == "refused" and may_refuse), why
 

@@ -54,7 +54,7 @@ def times(rows):
 
 
 def memory(rows):
-    groups = {"peak_mb": ("MB", ["autograd", *OURS]), "time_growth": ("time x", ["function", *OURS])}
+    groups = {"peak_mb": ("MB", ["autograd", *OURS])}
     groups["memory_growth"] = ("memory x", OURS)
     columns = [(key, tool, f"{tool}, {unit}") for key, (unit, tools) in groups.items() for tool in tools]
     lines = [[name, *(figure(row[key].get(tool)) for key, tool, _ in columns)] for name, row in rows.items()]
