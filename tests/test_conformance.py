@@ -13,6 +13,7 @@ import s2sad
 CASES = {path.stem: run.load(path) for path in sorted((Path(__file__).parent / "conformance" / "cases").glob("*.py"))}
 COMPILED = ("core", "mutation", "elementwise", "arrays", "linalg_fft")
 MODES = [run.reverse, run.forward, run.second]
+SECOND_ON_GENERAL_PATH = (CASES["elementwise"]["np_divmod"], CASES["arrays"]["np_meshgrid"])
 
 
 def cases(*files):
@@ -22,7 +23,8 @@ def cases(*files):
 @pytest.mark.parametrize("mode", MODES)
 @pytest.mark.parametrize(("file", "case"), cases(*CASES))
 def test_right_or_refused(file, case, mode):
-    result, why = run.outcome(mode, s2sad, case, {"strict": file in COMPILED and mode is not run.second}, verbose=True)
+    general = mode is run.second and any(case is other for other in SECOND_ON_GENERAL_PATH)
+    result, why = run.outcome(mode, s2sad, case, {"strict": file in COMPILED and not general}, verbose=True)
     may_refuse = case.may_refuse or (file == "scipy_solvers" and mode is run.second)
     assert result in ("right", "skipped") or (result == "refused" and may_refuse), why
 
