@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import types
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,6 +11,12 @@ from s2sad.errors import Position
 FUNCTION_PARAMETER = "_function"
 """What generated code and assumptions call the differentiated function."""
 CHECK = "check_arguments"
+RECORDER = "_s2sad_recorder"
+
+
+def is_rewritten(code: types.CodeType) -> bool:
+    """Every rewritten function mentions the recorder, even one that has no use for it."""
+    return RECORDER in code.co_freevars
 
 
 class SourceText(str):

@@ -41,7 +41,7 @@ def test_a_hit_imports_no_compiler(project):
 
 
 def test_sixteen_processes_race_on_an_empty_cache(project):
-    script = f"import numpy as np, s2sad, s2sad.compilation; print(flush=True); input(); {GRADIENT}"
+    script = f"import numpy as np, s2sad, s2sad.dispatch.compilation; print(flush=True); input(); {GRADIENT}"
     options = {"cwd": project.folder, "env": project.environment(), "text": True}
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
     racers = [subprocess.Popen([sys.executable, "-c", script], **options, **pipes) for _ in range(16)]

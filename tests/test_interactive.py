@@ -159,7 +159,7 @@ if __name__ == "__main__":
     with local_cluster() as cluster, Client(cluster) as client:
         client.run(count_compilations)
         w, (value, gradient) = fit(client, steps=2)
-        counts = client.run(lambda: sys.modules["s2sad.compilation"].compile_call.call_count)
+        counts = client.run(lambda: sys.modules["s2sad.dispatch.compilation"].compile_call.call_count)
     print(json.dumps([[value, *gradient], np.hstack(in_one_process(w)).tolist(), list(counts.values())]))
 """
 

@@ -11,8 +11,8 @@ from case import leaves, tree_map
 from checking import assert_right
 
 from s2sad import registry
-from s2sad.api.dispatch import pattern_for
 from s2sad.cache import storage
+from s2sad.dispatch.specialisations import pattern_for
 from s2sad.frontend import calls, primitives
 from s2sad.modes import sweep
 

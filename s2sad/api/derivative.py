@@ -7,8 +7,8 @@ import types
 import weakref
 from typing import Any, NamedTuple
 
-from s2sad.api.dispatch import pattern_for
-from s2sad.api.invocation import Invocation
+from s2sad.dispatch.invocation import Invocation
+from s2sad.dispatch.specialisations import pattern_for
 from s2sad.points import Derived
 from s2sad.request import Mode
 

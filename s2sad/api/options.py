@@ -5,9 +5,9 @@ from __future__ import annotations
 import sys
 from typing import Any
 
-from s2sad.api.native import require_numba
 from s2sad.backends.base import Backend, check_backend
 from s2sad.backends.generated import Automatic
+from s2sad.dispatch.native import require_numba
 from s2sad.registry import structural
 from s2sad.request import Recipe
 from s2sad.signatures import check_argnums

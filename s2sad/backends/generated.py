@@ -5,8 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any
 
-from s2sad.api.invocation import Invocation
 from s2sad.backends.base import Arrays, Backend
+from s2sad.dispatch.invocation import Invocation
 from s2sad.points import Point
 from s2sad.registry import structural
 from s2sad.request import Mode

@@ -10,7 +10,6 @@ from pathlib import Path
 import numpy as np
 
 from s2sad.api.derivative import Derivative
-from s2sad.api.native import require_numba
 from s2sad.api.operators import grad, jacobian
 from s2sad.cache import upkeep
 from s2sad.cache.storage import cache_folder, policy
@@ -24,6 +23,7 @@ from s2sad.cli.output import check_destination, write_module
 from s2sad.cli.rules import covered, listing, markdown
 from s2sad.cli.target import load_target
 from s2sad.cli.usage import UsageError
+from s2sad.dispatch.native import require_numba
 from s2sad.ir.kinds import is_number
 
 

@@ -7,8 +7,6 @@ import sys
 import types
 from dataclasses import dataclass
 
-from s2sad.api.invocation import direction_name
-from s2sad.api.native import require_numba
 from s2sad.api.options import recipe_for
 from s2sad.cli.grammar import parse_kinds
 from s2sad.cli.merging import merged
@@ -17,6 +15,8 @@ from s2sad.cli.target import Target
 from s2sad.cli.usage import UsageError
 from s2sad.cuda.module import DeviceOptions, print_device_module
 from s2sad.cuda.portability import accept_device_arrays
+from s2sad.dispatch.invocation import direction_name
+from s2sad.dispatch.native import require_numba
 from s2sad.errors import DifferentiationError, Position
 from s2sad.frontend.entry import Argument, Call
 from s2sad.generated import Module

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from s2sad.analyses.storage import NotNative, storage_of
 from s2sad.cuda import spelling
 from s2sad.cuda.spelling import TYPES
 from s2sad.fusion import plan
 from s2sad.fusion.plan import Apply, Combine, Expression, Index, Length, Load, Lookup, Step, Update, Within
-from s2sad.fusion.storage import NotNative, storage_of
 from s2sad.ir.hints import hint_of
 from s2sad.ir.nodes import Operand, Var
 

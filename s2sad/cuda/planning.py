@@ -15,8 +15,10 @@ from typing import Any
 
 import numpy as np
 
+from s2sad.analyses import pointwise
+from s2sad.analyses.storage import NotNative, storage_of
 from s2sad.cuda.kernels import Kernel
-from s2sad.fusion import operations, pointwise, views
+from s2sad.fusion import operations, views
 from s2sad.fusion.arguments import arguments, axes_of
 from s2sad.fusion.builder import Builder, Knowledge, Shape, new_array
 from s2sad.fusion.inlining import inline_steps
@@ -24,7 +26,6 @@ from s2sad.fusion.memory import Memory, defined_by
 from s2sad.fusion.nests import arrays_of
 from s2sad.fusion.plan import Combine, Index, Item, Level, Load, Step, cast, type_of
 from s2sad.fusion.schedule import Schedule
-from s2sad.fusion.storage import NotNative, storage_of
 from s2sad.fusion.updates import gather_updates
 from s2sad.ir.nodes import Block, Effect, Op, Operand, Var
 from s2sad.ir.walk import free_vars, map_vars, vars_in

@@ -11,8 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from s2sad.cuda.placement import on_device, ranks
-from s2sad.fusion import pointwise, views
+from s2sad.analyses import pointwise
+from s2sad.frontend.placement import on_device, ranks
+from s2sad.fusion import views
 from s2sad.ir.kinds import PYTHON_NUMBERS, SCALAR
 from s2sad.ir.nodes import Guard, Op, Program, Statement, Var
 from s2sad.ir.walk import flows, operand_kind, statements, vars_in

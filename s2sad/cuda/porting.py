@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from s2sad.cuda.placement import ranks
 from s2sad.frontend.externals import library_of
+from s2sad.frontend.placement import ranks
 from s2sad.ir.kinds import SCALAR
 from s2sad.ir.nodes import Block, Effect, Loop, Op, Operand, Origin, Phase, Program, Pullback, Symbol, Var
 from s2sad.ir.walk import blocks, flows, map_vars, ops, results, statements, vars_in

@@ -13,8 +13,8 @@ from typing import Any
 
 import numpy as np
 
-from s2sad.fusion import pointwise
-from s2sad.fusion.storage import NotNative, common_type, storage_of
+from s2sad.analyses import pointwise
+from s2sad.analyses.storage import NotNative, common_type, storage_of
 from s2sad.ir.nodes import Op, Operand
 from s2sad.ir.walk import operand_kind
 from s2sad.templates.broadcast import chain

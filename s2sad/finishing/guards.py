@@ -15,9 +15,7 @@ from s2sad.analyses.aliases import Aliases
 from s2sad.ir.kinds import BOOL, UNKNOWN
 from s2sad.ir.nodes import Block, Effect, If, Loop, Op, Origin, Phase, Program, Symbol, Var
 from s2sad.ir.walk import flows, ops, reads, statements, use_counts, vars_in
-from s2sad.printer.folding import parameter_variables
-from s2sad.printer.layout import MAY_WARN, start_again
-from s2sad.registry import Style
+from s2sad.registry import Style, Template
 from s2sad.templates import buffers, syntax
 from s2sad.templates.broadcast import chain, has_nan
 from s2sad.tidy.dead_code import remove_dead_code
@@ -26,6 +24,12 @@ from s2sad.tidy.metadata import is_metadata
 ARITHMETIC = {chain, operator.add, operator.sub, operator.mul, operator.truediv, operator.neg, np.divide, float}
 ARITHMETIC |= {buffers.add_to, buffers.derivative_like}
 LINEAR = (Style.LINEAR, Style.MULTILINEAR, Style.WRITE)
+MAY_WARN = Template(Style.NO_DERIVATIVE)
+"""Marks an operation that meets inf and NaN on purpose, whatever its function."""
+
+
+def start_again(result: object) -> None:
+    """Stands for returning early, with what the guarded code gives."""
 
 
 def _watched(op: Op) -> list[Var]:
@@ -79,6 +83,12 @@ def _divide_directly(program: Program, products: set[Op]) -> None:
         elif op in products and isinstance(op.args[1], Var) and inverses.get(op.args[1]):
             op.function, op.args = operator.truediv, (op.args[0], inverses[op.args[1]])
     remove_dead_code(program)
+
+
+def parameter_variables(program: Program) -> dict[Var, str]:
+    """The variables that are simply a parameter, and so need no statement to read them."""
+    reads = [s for s in program.body if isinstance(s, Op) and s.function is syntax.identity]
+    return {op.target: op.args[0].text for op in reads if op.args[0] in map(Symbol, program.parameters)}
 
 
 def start_again_after_nan(program: Program, guarded: Symbol, parameters: list[str], *, pair: bool) -> None:

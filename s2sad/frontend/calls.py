@@ -8,9 +8,6 @@ import types
 from collections.abc import Callable
 from typing import Any
 
-from s2sad.cuda.placement import arrays_by_place
-from s2sad.cuda.twins import host_twin
-from s2sad.cuda.vectorising import vectorised
 from s2sad.errors import DifferentiationError, Position
 from s2sad.frontend.context import Context, NeedsUnrolling, Restart, TooLarge
 from s2sad.frontend.externals import check, check_identity, guard, library_of, lift, root
@@ -19,11 +16,14 @@ from s2sad.frontend.intrinsics import INTRINSICS
 from s2sad.frontend.jumps import RESULT
 from s2sad.frontend.opaque import name_of, opaque_call
 from s2sad.frontend.operands import class_of, is_static, may_vary, new_dict, opened, reachable, setting
+from s2sad.frontend.placement import arrays_by_place
 from s2sad.frontend.primitives import HELPER, apply, apply_template
 from s2sad.frontend.scopes import definition
 from s2sad.frontend.source import Node, is_engine, is_library, source_of, title_of
 from s2sad.frontend.subroutines import call_subroutine
+from s2sad.frontend.twins import host_twin
 from s2sad.frontend.values import UNBOUND, Closure, External, Frame, Home, Intrinsic, Partial, Value
+from s2sad.frontend.vectorising import vectorised
 from s2sad.ir.nodes import Phase, Var
 from s2sad.ir.walk import map_leaves
 from s2sad.registry import HELPERS, RECORDED, STRUCTURAL, is_hashable, is_template_code, templates_of

@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from s2sad.cuda.placement import on_device, place
 from s2sad.errors import DifferentiationError, Position
 from s2sad.frontend import calls, externals, lists
 from s2sad.frontend.context import Context, Diverged, Hints, Oracle, Restart
 from s2sad.frontend.lowering import Lowering
 from s2sad.frontend.operands import is_literal_key, materialise
+from s2sad.frontend.placement import on_device, place
 from s2sad.frontend.source import source_of
 from s2sad.frontend.values import Cell, Container, Declared, External, Partial, Value
 from s2sad.generated import FUNCTION_PARAMETER

@@ -13,13 +13,13 @@ from typing import Any
 
 import numpy as np
 
-from s2sad.cuda.placement import arrays_by_place
 from s2sad.frontend import attributes, iteration, lists, operators, subscripts
 from s2sad.frontend.context import Context
 from s2sad.frontend.externals import guard, lookup
 from s2sad.frontend.instances import MISSING, special_method
 from s2sad.frontend.methods import make_dict
 from s2sad.frontend.operands import class_of, is_static, materialise
+from s2sad.frontend.placement import arrays_by_place
 from s2sad.frontend.values import Closure, Container, External, Intrinsic, Partial, Range, Super, Value, Walk
 from s2sad.ir.kinds import BOOL, INT, SCALAR, Atom, Items, Kind, Number, is_device_class, open_tuple
 from s2sad.ir.nodes import Var

@@ -68,7 +68,7 @@ def is_library(function: FunctionType) -> bool:
 
 def is_engine(function: FunctionType) -> bool:
     """Whether a function is one of s2sad's own operators, which cannot be differentiated again."""
-    return str(function.__module__).startswith("s2sad.api.")
+    return str(function.__module__).startswith(("s2sad.api.", "s2sad.dispatch."))
 
 
 def title_of(function: FunctionType) -> str:

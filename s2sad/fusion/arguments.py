@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from numpy.lib.array_utils import normalize_axis_tuple
 
-from s2sad.fusion.storage import NotNative
+from s2sad.analyses.storage import NotNative
 from s2sad.ir.nodes import Op, Operand
 from s2sad.ir.walk import is_constant
 

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from s2sad.analyses.aliases import Aliases
+from s2sad.analyses.storage import NotNative, storage_of
 from s2sad.fusion.lengths import SUPPORT, Lengths
 from s2sad.fusion.plan import Constant, Expression, Index, Item, Length, Load, Step, at, cast
-from s2sad.fusion.storage import NotNative, storage_of
 from s2sad.ir.kinds import Kind, Number
 from s2sad.ir.nodes import Extent, Op, Operand, Origin, Var
 from s2sad.ir.walk import operand_kind

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from s2sad.analyses.storage import NotNative, storage_of
 from s2sad.fusion.arguments import arguments, axes_of
 from s2sad.fusion.builder import Builder, Shape
 from s2sad.fusion.plan import Index, Length, Load, Step, cast
-from s2sad.fusion.storage import NotNative, storage_of
 from s2sad.ir.nodes import Op, Operand, Var
 
 

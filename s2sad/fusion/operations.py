@@ -8,11 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from s2sad.fusion import joins, patterns, pointwise, products, views
+from s2sad.analyses import pointwise
+from s2sad.analyses.storage import NotNative, storage_of
+from s2sad.fusion import joins, patterns, products, views
 from s2sad.fusion.arguments import arguments, axes_of
 from s2sad.fusion.builder import Builder, is_shape, new_array
 from s2sad.fusion.plan import CHUNK, Apply, Combine, Constant, Index, Load, Step, cast
-from s2sad.fusion.storage import NotNative, storage_of
 from s2sad.ir.kinds import SCALAR
 from s2sad.ir.nodes import Op, Operand, Phase, Var
 from s2sad.ir.walk import operand_kind

@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 from collections import Counter
 
+from s2sad.analyses.storage import storage_of
 from s2sad.fusion.builder import Builder, Knowledge, PartialShape, is_shape
 from s2sad.fusion.inlining import inline_steps
 from s2sad.fusion.memory import Memory, defined_by
@@ -13,7 +14,6 @@ from s2sad.fusion.operations import lower
 from s2sad.fusion.plan import Item, Step
 from s2sad.fusion.products import Library
 from s2sad.fusion.schedule import Schedule
-from s2sad.fusion.storage import storage_of
 from s2sad.fusion.updates import gather_updates
 from s2sad.ir.nodes import Block, Carry, Effect, If, Loop, Merge, Op, Operand, Var
 from s2sad.ir.walk import free_vars, loop_variables, map_vars, results, vars_in

@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
+from s2sad.analyses.storage import NotNative, storage_of
 from s2sad.fusion import views
 from s2sad.fusion.arguments import arguments, axes_of
 from s2sad.fusion.builder import Builder, new_array
 from s2sad.fusion.lengths import SUPPORT
 from s2sad.fusion.plan import Apply, Constant, Expression, Index, Step, Update, Within, at, type_of
-from s2sad.fusion.storage import NotNative, storage_of
 from s2sad.ir.kinds import INT, SCALAR
 from s2sad.ir.nodes import Op, Operand, Var
 from s2sad.ir.walk import operand_kind

@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from s2sad.fusion import pointwise
-from s2sad.fusion.storage import storage
+from s2sad.analyses import pointwise
+from s2sad.analyses.storage import storage
 from s2sad.ir.nodes import Op, Origin, Statement, Var
 
 Length = int | Var

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from s2sad.analyses.storage import NotNative, Storage, storage_of
 from s2sad.fusion.builder import Builder, Shape, new_array
-from s2sad.fusion.storage import NotNative, Storage, storage_of
 from s2sad.ir.kinds import SCALAR
 from s2sad.ir.nodes import Effect, Op, Operand, Phase, Var
 from s2sad.templates import buffers, linalg, syntax

@@ -12,9 +12,9 @@ from typing import Any
 
 import numpy as np
 
+from s2sad.analyses.storage import NotNative, common_type, storage_of
 from s2sad.fusion.builder import Builder, Shape, new_array
 from s2sad.fusion.plan import Expression, Index, Length, Load, Lookup, Step, Update, at, cast, walk
-from s2sad.fusion.storage import NotNative, common_type, storage_of
 from s2sad.ir.nodes import Effect, Op, Operand, Phase, Var
 from s2sad.ir.walk import is_constant, leaves, operand_kind
 from s2sad.native.runtime import sizes

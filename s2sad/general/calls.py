@@ -8,16 +8,17 @@ from typing import Any
 
 import numpy as np
 
-from s2sad.cuda.twins import host_twin
 from s2sad.frontend.externals import library_of
 from s2sad.frontend.opaque import name_of
+from s2sad.frontend.twins import host_twin
 from s2sad.general import classes, functions, methods, movers, primitives, scalars, wrapped
 from s2sad.general.members import in_python
 from s2sad.general.objects import NUMBERS, Arrays
 from s2sad.general.recorder import Recorder
-from s2sad.general.rewriting import is_rewritten, with_recorder
+from s2sad.general.rewriting import with_recorder
 from s2sad.general.special import GETTERS, SPECIAL, call_getter
 from s2sad.general.standins import STANDINS
+from s2sad.generated import is_rewritten
 from s2sad.registry import RECORDED, STRUCTURAL, TEMPLATES, is_hashable, load_scipy_templates
 from s2sad.wrappers import LinearMap, Wrapper
 

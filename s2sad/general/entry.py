@@ -12,9 +12,9 @@ from typing import Any
 
 import numpy as np
 
-from s2sad.cuda.placement import MIXED_ADVICE
 from s2sad.errors import DifferentiationError
 from s2sad.frontend.entry import Argument, Call
+from s2sad.frontend.placement import MIXED_ADVICE
 from s2sad.frontend.source import source_of, title_of
 from s2sad.general import calls
 from s2sad.general.derivatives import Derivatives

@@ -13,9 +13,9 @@ import numpy as np
 from s2sad.general.members import in_python
 from s2sad.general.objects import CONTAINERS, Arrays
 from s2sad.general.recorder import Recorder
-from s2sad.general.rewriting import is_rewritten
 from s2sad.general.subscripts import item
 from s2sad.general.watching import watched
+from s2sad.generated import is_rewritten
 
 PASS_REFERENCES = {"builtins", "itertools", "collections", "_collections"}
 """The iterators of these modules yield what they are given."""

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from s2sad.cuda.placement import MIXED_ADVICE
+from s2sad.frontend.placement import MIXED_ADVICE
 from s2sad.general import iteration, primitives, scalars, text
 from s2sad.general.members import in_python
 from s2sad.general.objects import ATOMS, NUMBERS, PLAIN, SCALARS, Arrays

@@ -15,7 +15,6 @@ from typing import Any
 import numpy as np
 
 from s2sad.cache.entries import Lookup, Product, qualified_name
-from s2sad.compilation import compiled, refused
 from s2sad.cuda.module import DeviceOptions, print_device_module
 from s2sad.errors import CacheMiss, DifferentiationError
 from s2sad.frontend.assumptions import Assumptions
@@ -31,6 +30,7 @@ from s2sad.loading import Loaded
 from s2sad.modes.recorded import Summary, differentiate_for_recorder
 from s2sad.pipeline import Refusal, compiling, derive_with
 from s2sad.printer.module import print_module
+from s2sad.products import compiled, refused
 from s2sad.registry import Style
 from s2sad.request import Mode
 

@@ -10,9 +10,9 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from s2sad.cuda.placement import MIXED_ADVICE
 from s2sad.errors import DifferentiationError
 from s2sad.frontend.opaque import name_of
+from s2sad.frontend.placement import MIXED_ADVICE
 from s2sad.general import pairs, text
 from s2sad.general.members import in_python
 from s2sad.general.objects import ATOMS, PLAIN, Arrays, owner

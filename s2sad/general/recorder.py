@@ -13,7 +13,7 @@ from s2sad.errors import DifferentiationError, Position
 from s2sad.general.members import in_python
 from s2sad.general.objects import INERT, SCALARS
 from s2sad.general.recording import Recording
-from s2sad.general.rewriting import is_rewritten
+from s2sad.generated import is_rewritten
 from s2sad.registry import TEMPLATE_PACKAGE
 from s2sad.signatures import position_in
 

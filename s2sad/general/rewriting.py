@@ -17,8 +17,8 @@ from typing import Any
 import gast
 
 from s2sad.frontend.source import Source
+from s2sad.generated import RECORDER
 
-RECORDER = "_s2sad_recorder"
 NEED_THE_FRAME = {"super", "locals", "globals", "vars", "dir"}
 OPERATORS: dict[type, str] = {
     **{ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.Div: "truediv", ast.FloorDiv: "floordiv", ast.Mod: "mod"},
@@ -27,11 +27,6 @@ OPERATORS: dict[type, str] = {
     ast.Invert: "invert",
 }
 COMPARISONS = {ast.Lt: "lt", ast.LtE: "le", ast.Eq: "eq", ast.NotEq: "ne", ast.GtE: "ge", ast.Gt: "gt"}
-
-
-def is_rewritten(code: types.CodeType) -> bool:
-    """Every rewritten function mentions the recorder, even one that has no use for it."""
-    return RECORDER in code.co_freevars
 
 
 def with_recorder(function: types.FunctionType, code: types.CodeType, recorder: types.CellType) -> types.FunctionType:

@@ -13,7 +13,7 @@ from typing import Any
 
 from s2sad.general.objects import Arrays, bytes_of, names_in, numbers_in
 from s2sad.general.recorder import Recorder
-from s2sad.general.rewriting import is_rewritten
+from s2sad.generated import is_rewritten
 
 ADVICE = "Call that function directly, or compute what it needs beforehand."
 

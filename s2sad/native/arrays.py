@@ -9,10 +9,10 @@ from typing import Any
 import gast
 import numpy as np
 
+from s2sad.analyses.storage import NotNative, common_type, storage, storage_of
 from s2sad.frontend.source import Node
 from s2sad.fusion.builder import allocate
 from s2sad.fusion.nests import fold
-from s2sad.fusion.storage import NotNative, common_type, storage, storage_of
 from s2sad.fusion.views import PERMUTATIONS, permutation
 from s2sad.ir.nodes import Op, Operand, Var
 from s2sad.ir.walk import operand_kind

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import gast
 
+from s2sad.analyses.storage import NotNative, storage_of
 from s2sad.frontend.source import Node
-from s2sad.fusion.storage import NotNative, storage_of
 from s2sad.fusion.views import SIGNS
 from s2sad.ir.nodes import Block, Loop, Op, Statement, Var
 from s2sad.ir.walk import operand_kind

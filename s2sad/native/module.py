@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import dataclasses
 
+from s2sad.analyses.storage import NotNative
 from s2sad.fusion.plan import Nest, steps_in
-from s2sad.fusion.storage import NotNative
 from s2sad.generated import Module
 from s2sad.ir.nodes import Program, Symbol
 from s2sad.ir.walk import ops

@@ -10,8 +10,9 @@ from typing import Any
 import gast
 import numpy as np
 
+from s2sad.analyses import pointwise
 from s2sad.frontend.source import Node
-from s2sad.fusion import plan, pointwise
+from s2sad.fusion import plan
 from s2sad.fusion.borders import without_borders
 from s2sad.fusion.plan import CHUNK, Apply, Combine, Expression, Index, Length, Level, Load, Lookup, Nest, Step, Within
 from s2sad.fusion.rows import arrays_read_by_rows

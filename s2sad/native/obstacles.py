@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import numpy as np
 
+from s2sad.analyses.storage import NotNative, require_one_meaning
 from s2sad.fusion.builder import Builder, Knowledge
 from s2sad.fusion.operations import INNER_COPIES, lower
 from s2sad.fusion.plan import Level, Nest, Step
-from s2sad.fusion.storage import NotNative, require_one_meaning
 from s2sad.ir.nodes import Effect, If, Loop, Op, Phase, Program, Pullback, Statement, Var
 from s2sad.ir.walk import leaves, loop_variables, operand_kind, ops, results, statements
 from s2sad.native import arrays

@@ -5,12 +5,12 @@ from __future__ import annotations
 import dataclasses
 from dataclasses import dataclass
 
+from s2sad.analyses.storage import NotNative, storage
 from s2sad.errors import Position
 from s2sad.fusion.builder import Knowledge
 from s2sad.fusion.lengths import SUPPORT
 from s2sad.fusion.passes import fuse
 from s2sad.fusion.stacks import knowledge_of
-from s2sad.fusion.storage import NotNative, storage
 from s2sad.ir.hints import hint_of, like
 from s2sad.ir.kinds import PYTHON_NUMBERS, SCALAR, UNKNOWN
 from s2sad.ir.nodes import Block, Effect, If, Op, Operand, Program, Pullback, Symbol, Var

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections import defaultdict
 from dataclasses import dataclass, field
 
+from s2sad.analyses.storage import NotNative, require_one_meaning, storage
 from s2sad.fusion.builder import Knowledge, is_shape
-from s2sad.fusion.storage import NotNative, require_one_meaning, storage
 from s2sad.ir.nodes import Block, Effect, If, Loop, Op, Phase, Program, Pullback, Statement, Var
 from s2sad.ir.walk import blocks, free_vars, loop_variables, ops, reads, results, statements, vars_in
 from s2sad.native.obstacles import AT_THE_BORDER, Obstacles, is_write

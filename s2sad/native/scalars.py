@@ -13,8 +13,7 @@ from typing import Any
 import gast
 import numpy as np
 
-from s2sad.frontend.source import Node
-from s2sad.fusion.pointwise import (
+from s2sad.analyses.pointwise import (
     BITWISE,
     COMPARISONS,
     CONVERSIONS,
@@ -27,7 +26,8 @@ from s2sad.fusion.pointwise import (
     is_small_power,
     plain_function,
 )
-from s2sad.fusion.storage import NotNative, common_type, storage, storage_of
+from s2sad.analyses.storage import NotNative, common_type, storage, storage_of
+from s2sad.frontend.source import Node
 from s2sad.ir.nodes import Op, Operand, Phase, Var
 from s2sad.ir.walk import operand_kind
 from s2sad.native.runtime import arithmetic, elementary, libraries, machine, sizes

@@ -8,11 +8,11 @@ from typing import Any
 
 import gast
 
+from s2sad.analyses.pointwise import is_pointwise
+from s2sad.analyses.storage import NotNative, storage, storage_of
 from s2sad.frontend.source import Node
 from s2sad.fusion.plan import Nest
-from s2sad.fusion.pointwise import is_pointwise
 from s2sad.fusion.products import Library
-from s2sad.fusion.storage import NotNative, storage, storage_of
 from s2sad.ir.kinds import SCALAR, Kind
 from s2sad.ir.nodes import Op, Operand, Symbol, Var
 from s2sad.ir.walk import leaves

@@ -6,7 +6,8 @@ t1 = -y; t2 = t1 * z; e = exp(t2)    ->    e = exp(-y * z)
 from __future__ import annotations
 
 from s2sad.errors import Position
-from s2sad.ir.nodes import Block, Effect, If, Loop, Op, Operand, Phase, Program, Statement, Symbol, Var
+from s2sad.finishing.guards import parameter_variables
+from s2sad.ir.nodes import Block, Effect, If, Loop, Op, Operand, Phase, Program, Statement, Var
 from s2sad.ir.walk import blocks, leaves, ops, reads, reads_after, reads_before, use_counts, vars_in
 from s2sad.registry import Aliasing
 from s2sad.templates import syntax
@@ -14,12 +15,6 @@ from s2sad.tidy.metadata import is_metadata, is_transpose
 
 LONGEST = 92
 """Roughly, in characters."""
-
-
-def parameter_variables(program: Program) -> dict[Var, str]:
-    """The variables that are simply a parameter, and so need no statement to read them."""
-    reads = [s for s in program.body if isinstance(s, Op) and s.function is syntax.identity]
-    return {op.target: op.args[0].text for op in reads if op.args[0] in map(Symbol, program.parameters)}
 
 
 class Folding:

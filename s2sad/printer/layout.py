@@ -11,13 +11,14 @@ import gast
 import numpy as np
 
 from s2sad.errors import Position
+from s2sad.finishing.guards import MAY_WARN, start_again
 from s2sad.frontend.source import Node
 from s2sad.ir.nodes import QUIET, Block, If, Loop, Op, Operand, Phase, Pullback, Statement, Var
 from s2sad.ir.walk import free_vars, frozen, ops, vars_in
 from s2sad.printer.expressions import Expressions, as_tuple, call, subscript
 from s2sad.printer.reuse import Reuse
 from s2sad.printer.text import as_comment, expression_text
-from s2sad.registry import Style, Template
+from s2sad.registry import Style
 from s2sad.templates import syntax
 
 INDENT = "    "
@@ -32,13 +33,7 @@ ASSIGNMENTS = {
     syntax.decrement: "-=",
 }
 NONLINEAR = (Style.ELEMENTWISE, Style.GENERAL, Style.NO_DERIVATIVE)
-MAY_WARN = Template(Style.NO_DERIVATIVE)
-"""Marks an operation that meets inf and NaN on purpose, whatever its function."""
 TAME = (operator.add, operator.sub, operator.mul, operator.neg, float)
-
-
-def start_again(result: object) -> None:
-    """Stands for returning early, with what the guarded code gives."""
 
 
 @dataclass(frozen=True)

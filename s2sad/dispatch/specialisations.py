@@ -8,11 +8,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from s2sad.api.native import Form, Native, Thin, numba_version
 from s2sad.cache.entries import Lookup, Product, qualified_name
+from s2sad.dispatch.native import Form, Native, Thin, numba_version
 from s2sad.generated import FUNCTION_PARAMETER, Module
 from s2sad.loading import Loaded
 from s2sad.request import Request
+from s2sad.trees import EVERY_LEAF
 
 if TYPE_CHECKING:
     from s2sad.frontend.entry import Call
@@ -31,6 +32,15 @@ class Pattern:
     tangents: Any
     known: tuple[list[Specialisation], list[Specialisation]]
     """Those without a native form, and those for which one was asked."""
+
+    def call(self, function: types.FunctionType, values: tuple[Any, ...], tangents: tuple[Any, ...] = ()) -> Call:
+        """For the compiler, which this loads."""
+        from s2sad.frontend.entry import Argument, Call
+
+        chosen = dict(zip(self.wrt, tangents, strict=True)) if tangents else dict.fromkeys(self.wrt, EVERY_LEAF)
+        named = enumerate(zip(self.names, values, strict=True))
+        arguments = tuple(Argument(name, value, chosen.get(name), i >= self.positional) for i, (name, value) in named)
+        return Call(function, arguments, self.wrt)
 
 
 @functools.lru_cache(maxsize=1024)
@@ -75,12 +85,7 @@ class Specialisation:
     def _variant(self, thin: Thin, arguments: tuple[Any, ...]) -> Form:
         pattern, count = self.pattern, len(self.pattern.names)
         values, tangents, function = arguments[:count], arguments[count:-1], arguments[-1]
-
-        def call() -> Call:
-            from s2sad.compilation import call_for
-
-            return call_for(function, pattern, values, tangents)
-
+        call = functools.partial(pattern.call, function, values, tangents)
         return _native_form(_product(_lookup(function, pattern, values, thin), call, pattern.request, thin))
 
 
@@ -121,7 +126,7 @@ def _product(lookup: Lookup, call: Callable[[], Call], request: Request, thin: T
     """It has a native form unless `thin` is None."""
     if product := lookup.fetch():
         return product
-    from s2sad.compilation import compile_call
+    from s2sad.dispatch.compilation import compile_call
     from s2sad.pipeline import compiling
 
     with compiling():

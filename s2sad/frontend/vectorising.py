@@ -12,12 +12,12 @@ from typing import Any
 
 import numpy as np
 
-from s2sad.cuda.placement import arrays_by_place
+from s2sad.analyses import pointwise
+from s2sad.analyses.storage import NotNative, common_type, storage
 from s2sad.errors import DifferentiationError
 from s2sad.frontend.context import Context
+from s2sad.frontend.placement import arrays_by_place
 from s2sad.frontend.values import Value
-from s2sad.fusion import pointwise
-from s2sad.fusion.storage import NotNative, common_type, storage
 from s2sad.ir.kinds import Kind, Number
 from s2sad.ir.nodes import Block, Effect, If, Op, Operand, Var
 from s2sad.ir.walk import free_vars, operand_kind, ops, vars_in

@@ -10,7 +10,7 @@ import types
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from s2sad.api.dispatch import pattern_for, specialise
+from s2sad.dispatch.specialisations import pattern_for, specialise
 from s2sad.errors import DifferentiationError
 from s2sad.loading import Loaded
 from s2sad.points import Derived
@@ -60,9 +60,7 @@ class Invocation:
         """The module that gave the result."""
 
     def call(self) -> Call:
-        from s2sad.compilation import call_for
-
-        return call_for(self.function, self.pattern, self.values, self.tangents)
+        return self.pattern.call(self.function, self.values, self.tangents)
 
     def run(self, *, gradient_only: bool = False) -> Any:
         """The value with its derivative, or in Mode.VALUE the operator's result."""
