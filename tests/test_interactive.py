@@ -15,7 +15,7 @@ import pytest
 from projects import ROOT
 
 import s2sad
-from s2sad import compilation
+from s2sad.dispatch import compilation
 
 
 def test_a_jupyter_kernel(project):
