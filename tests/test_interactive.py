@@ -151,7 +151,7 @@ def test_derivatives_of_a_script_pickle(project):
 ON_A_CLUSTER = """
 def count_compilations():
     from unittest import mock
-    from s2sad import compilation
+    from s2sad.dispatch import compilation
     compilation.compile_call = mock.Mock(wraps=compilation.compile_call)
 
 if __name__ == "__main__":
