@@ -52,7 +52,8 @@ def _find(ctx: Context, value: Value, name: str) -> Value:
         return _of_number(ctx, value, name)
     if isinstance(value, Super):
         cls = value.receiver if isinstance(value.receiver, type) else class_of(value.receiver)
-        assert cls
+        if cls is None:
+            ctx.refuse("super() is compiled only for an object whose class is known")
         return class_member(ctx, cls, name, value.receiver, value.after)
     if isinstance(value, External):
         return _of_external(ctx, value, name)

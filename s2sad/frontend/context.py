@@ -136,7 +136,7 @@ class Context(abc.ABC):
         return (*(node for node, _, _ in self.calls), self.node)
 
     def refuse(self, reason: str, advice: str = REWRITE) -> NoReturn:
-        raise DifferentiationError(reason, self.origin.position, advice)
+        raise DifferentiationError(reason, self.origin.position or self.start, advice)
 
     def throw(self, exception: type[Exception], message: str) -> NoReturn:
         """The plain call raises here, so the generated code does."""
@@ -197,7 +197,7 @@ class Context(abc.ABC):
         value = cell.value
         if isinstance(value, Conflict):
             self.build_at_run_time(value.sites)
-            raise NeedsUnrolling(value.reason, self.origin.position)
+            raise NeedsUnrolling(value.reason, self.origin.position or value.position or self.start)
         return value
 
     def isolated(self, lower: Callable[[], Value], *, conditional: bool = True) -> Region:

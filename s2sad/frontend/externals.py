@@ -161,7 +161,8 @@ def lift(ctx: Context, value: Any, text: str | None) -> Value:
         return read(ctx, text, value.kind if isinstance(value, Declared) else kind_of(value), value)
     if is_long_list(value) and not changes_during_call(ctx, text):
         return read_long_list(ctx, value, text)
-    if isinstance(value, tuple):
+    # A record such as sys.float_info is a tuple that cannot be rebuilt, so it is read like any other object.
+    if isinstance(value, tuple) and not hasattr(value, "n_sequence_fields"):
         guard(ctx, text, value)
         return rebuild_tuple(value, [lift(ctx, item, f"{text}[{i}]") for i, item in enumerate(value)])
     if _is_fixed(value):
