@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from s2sad.registry import composite, constant, general, helper, linear
+from s2sad.registry import Function, composite, constant, general, helper, linear
 from s2sad.templates import Array, Shape
 from s2sad.templates.checks import NotDifferentiable
 
@@ -113,66 +113,38 @@ def example_of(dtype_like: Any) -> Any:
 
 
 COMPLEX, REAL = example_of(np.fft.fft), example_of(np.fft.irfft)
+FAMILIES = [
+    ("fft", "ifft", complex_adjoint, complex_nd_adjoint, COMPLEX),
+    ("ifft", "fft", complex_adjoint, complex_nd_adjoint, COMPLEX),
+    ("rfft", "irfft", to_half_adjoint, to_half_nd_adjoint, COMPLEX),
+    ("irfft", "rfft", from_half_adjoint, from_half_nd_adjoint, REAL),
+]
+"""The name of a transform and of its inverse, its adjoints over one axis and over several, and its example."""
 
 
-@linear(np.fft.fft, example=COMPLEX)
-def fft(a: Array, n: Any = None, axis: int = -1, norm: Norm = None, *, dy: Array) -> Array:
-    return complex_adjoint(np.fft.ifft, a, n, axis, norm, dy)
+def register_families(module: Any, over_one_axis: Function, over_axes: Function) -> None:
+    for name, inverse, adjoint, nd_adjoint, example in FAMILIES:
+        linear(getattr(module, name), example=example)(over_one_axis(adjoint, getattr(module, inverse)))
+        for suffix, default_axes in (("2", LAST_TWO), ("n", None)):
+            formula = over_axes(nd_adjoint, getattr(module, inverse + suffix), default_axes)
+            linear(getattr(module, name + suffix), example=example)(formula)
 
 
-@linear(np.fft.ifft, example=COMPLEX)
-def ifft(a: Array, n: Any = None, axis: int = -1, norm: Norm = None, *, dy: Array) -> Array:
-    return complex_adjoint(np.fft.fft, a, n, axis, norm, dy)
+def over_one_axis(adjoint: Function, inverse: Function) -> Function:
+    def transform(a: Array, n: Any = None, axis: int = -1, norm: Norm = None, *, dy: Array) -> Array:
+        return adjoint(inverse, a, n, axis, norm, dy)
+
+    return transform
 
 
-@linear(np.fft.fft2, example=COMPLEX)
-def fft2(a: Array, s: Any = None, axes: Any = LAST_TWO, norm: Norm = None, *, dy: Array) -> Array:
-    return complex_nd_adjoint(np.fft.ifft2, a, s, axes, norm, dy)
+def over_axes(adjoint: Function, inverse: Function, default_axes: Any) -> Function:
+    def transform(a: Array, s: Any = None, axes: Any = default_axes, norm: Norm = None, *, dy: Array) -> Array:
+        return adjoint(inverse, a, s, axes, norm, dy)
+
+    return transform
 
 
-@linear(np.fft.ifft2, example=COMPLEX)
-def ifft2(a: Array, s: Any = None, axes: Any = LAST_TWO, norm: Norm = None, *, dy: Array) -> Array:
-    return complex_nd_adjoint(np.fft.fft2, a, s, axes, norm, dy)
-
-
-@linear(np.fft.fftn, example=COMPLEX)
-def fftn(a: Array, s: Any = None, axes: Any = None, norm: Norm = None, *, dy: Array) -> Array:
-    return complex_nd_adjoint(np.fft.ifftn, a, s, axes, norm, dy)
-
-
-@linear(np.fft.ifftn, example=COMPLEX)
-def ifftn(a: Array, s: Any = None, axes: Any = None, norm: Norm = None, *, dy: Array) -> Array:
-    return complex_nd_adjoint(np.fft.fftn, a, s, axes, norm, dy)
-
-
-@linear(np.fft.rfft, example=COMPLEX)
-def rfft(a: Array, n: Any = None, axis: int = -1, norm: Norm = None, *, dy: Array) -> Array:
-    return to_half_adjoint(np.fft.irfft, a, n, axis, norm, dy)
-
-
-@linear(np.fft.irfft, example=REAL)
-def irfft(a: Array, n: Any = None, axis: int = -1, norm: Norm = None, *, dy: Array) -> Array:
-    return from_half_adjoint(np.fft.rfft, a, n, axis, norm, dy)
-
-
-@linear(np.fft.rfft2, example=COMPLEX)
-def rfft2(a: Array, s: Any = None, axes: Any = LAST_TWO, norm: Norm = None, *, dy: Array) -> Array:
-    return to_half_nd_adjoint(np.fft.irfft2, a, s, axes, norm, dy)
-
-
-@linear(np.fft.irfft2, example=REAL)
-def irfft2(a: Array, s: Any = None, axes: Any = LAST_TWO, norm: Norm = None, *, dy: Array) -> Array:
-    return from_half_nd_adjoint(np.fft.rfft2, a, s, axes, norm, dy)
-
-
-@linear(np.fft.rfftn, example=COMPLEX)
-def rfftn(a: Array, s: Any = None, axes: Any = None, norm: Norm = None, *, dy: Array) -> Array:
-    return to_half_nd_adjoint(np.fft.irfftn, a, s, axes, norm, dy)
-
-
-@linear(np.fft.irfftn, example=REAL)
-def irfftn(a: Array, s: Any = None, axes: Any = None, norm: Norm = None, *, dy: Array) -> Array:
-    return from_half_nd_adjoint(np.fft.rfftn, a, s, axes, norm, dy)
+register_families(np.fft, over_one_axis, over_axes)
 
 
 @composite(np.fft.hfft)

@@ -5,10 +5,9 @@ from typing import Any
 import numpy as np
 import scipy.fft
 
-from s2sad.registry import composite, constant, linear
+from s2sad.registry import Function, composite, constant, linear
 from s2sad.templates import Array
-from s2sad.templates import fft as numpy_fft
-from s2sad.templates.fft import COMPLEX, LAST_TWO, OPPOSITE_NORM, REAL, Norm
+from s2sad.templates.fft import LAST_TWO, OPPOSITE_NORM, Norm, register_families
 from s2sad.templates.overwriting import never_overwrite
 
 FOURIER = [f"{kind}fft{axes}" for kind in ("", "i", "r", "ir", "h", "ih") for axes in ("", "2", "n")]
@@ -17,66 +16,23 @@ never_overwrite(*(getattr(scipy.fft, name) for name in FOURIER))
 constant(scipy.fft.next_fast_len)
 
 
-@linear(scipy.fft.fft, example=COMPLEX)
-def fft(x: Array, n: Any = None, axis: int = -1, norm: Norm = None, *, workers: Any = None, dy: Array) -> Array:
-    return numpy_fft.complex_adjoint(scipy.fft.ifft, x, n, axis, norm, dy)
+def over_one_axis(adjoint: Function, inverse: Function) -> Function:
+    def transform(x: Array, n: Any = None, axis: int = -1, norm: Norm = None, *, workers: Any = None, dy: Array) -> Any:
+        return adjoint(inverse, x, n, axis, norm, dy)
+
+    return transform
 
 
-@linear(scipy.fft.fft2, example=COMPLEX)
-def fft2(x: Array, s: Any = None, axes: Any = LAST_TWO, norm: Norm = None, *, workers: Any = None, dy: Array) -> Array:
-    return numpy_fft.complex_nd_adjoint(scipy.fft.ifft2, x, s, axes, norm, dy)
+def over_axes(adjoint: Function, inverse: Function, default_axes: Any) -> Function:
+    def transform(
+        x: Array, s: Any = None, axes: Any = default_axes, norm: Norm = None, *, workers: Any = None, dy: Array
+    ) -> Array:
+        return adjoint(inverse, x, s, axes, norm, dy)
+
+    return transform
 
 
-@linear(scipy.fft.fftn, example=COMPLEX)
-def fftn(x: Array, s: Any = None, axes: Any = None, norm: Norm = None, *, workers: Any = None, dy: Array) -> Array:
-    return numpy_fft.complex_nd_adjoint(scipy.fft.ifftn, x, s, axes, norm, dy)
-
-
-@linear(scipy.fft.ifft, example=COMPLEX)
-def ifft(x: Array, n: Any = None, axis: int = -1, norm: Norm = None, *, workers: Any = None, dy: Array) -> Array:
-    return numpy_fft.complex_adjoint(scipy.fft.fft, x, n, axis, norm, dy)
-
-
-@linear(scipy.fft.ifft2, example=COMPLEX)
-def ifft2(x: Array, s: Any = None, axes: Any = LAST_TWO, norm: Norm = None, *, workers: Any = None, dy: Array) -> Array:
-    return numpy_fft.complex_nd_adjoint(scipy.fft.fft2, x, s, axes, norm, dy)
-
-
-@linear(scipy.fft.ifftn, example=COMPLEX)
-def ifftn(x: Array, s: Any = None, axes: Any = None, norm: Norm = None, *, workers: Any = None, dy: Array) -> Array:
-    return numpy_fft.complex_nd_adjoint(scipy.fft.fftn, x, s, axes, norm, dy)
-
-
-@linear(scipy.fft.rfft, example=COMPLEX)
-def rfft(x: Array, n: Any = None, axis: int = -1, norm: Norm = None, *, workers: Any = None, dy: Array) -> Array:
-    return numpy_fft.to_half_adjoint(scipy.fft.irfft, x, n, axis, norm, dy)
-
-
-@linear(scipy.fft.rfft2, example=COMPLEX)
-def rfft2(x: Array, s: Any = None, axes: Any = LAST_TWO, norm: Norm = None, *, workers: Any = None, dy: Array) -> Array:
-    return numpy_fft.to_half_nd_adjoint(scipy.fft.irfft2, x, s, axes, norm, dy)
-
-
-@linear(scipy.fft.rfftn, example=COMPLEX)
-def rfftn(x: Array, s: Any = None, axes: Any = None, norm: Norm = None, *, workers: Any = None, dy: Array) -> Array:
-    return numpy_fft.to_half_nd_adjoint(scipy.fft.irfftn, x, s, axes, norm, dy)
-
-
-@linear(scipy.fft.irfft, example=REAL)
-def irfft(x: Array, n: Any = None, axis: int = -1, norm: Norm = None, *, workers: Any = None, dy: Array) -> Array:
-    return numpy_fft.from_half_adjoint(scipy.fft.rfft, x, n, axis, norm, dy)
-
-
-@linear(scipy.fft.irfft2, example=REAL)
-def irfft2(
-    x: Array, s: Any = None, axes: Any = LAST_TWO, norm: Norm = None, *, workers: Any = None, dy: Array
-) -> Array:
-    return numpy_fft.from_half_nd_adjoint(scipy.fft.rfft2, x, s, axes, norm, dy)
-
-
-@linear(scipy.fft.irfftn, example=REAL)
-def irfftn(x: Array, s: Any = None, axes: Any = None, norm: Norm = None, *, workers: Any = None, dy: Array) -> Array:
-    return numpy_fft.from_half_nd_adjoint(scipy.fft.rfftn, x, s, axes, norm, dy)
+register_families(scipy.fft, over_one_axis, over_axes)
 
 
 @composite(scipy.fft.hfft)

@@ -9,16 +9,13 @@ from typing import Any
 import numpy as np
 import scipy.fft
 
-from s2sad.registry import composite, helper, linear
+from s2sad.registry import Function, composite, helper, linear
 from s2sad.templates import Array
 from s2sad.templates.fft import OPPOSITE_NORM, Norm, example_of, restored, transformed_axes
 from s2sad.templates.matrices import like_first
 from s2sad.templates.overwriting import never_overwrite
 
 SAME_DTYPE = example_of(scipy.fft.dct)
-
-never_overwrite(scipy.fft.dct, scipy.fft.idct, scipy.fft.dctn, scipy.fft.idctn)
-never_overwrite(scipy.fft.dst, scipy.fft.idst, scipy.fft.dstn, scipy.fft.idstn)
 
 
 def transposed(type: int) -> int:
@@ -48,125 +45,67 @@ def adjoint(sine: bool, type: int, axes: Any, norm: Norm, orthogonalize: bool | 
     return scale_ends(transform(dy, transposed(type), axes=axes, norm=norm, orthogonalize=False), 0.5, sine, type, axes)
 
 
-@linear(scipy.fft.dct, example=SAME_DTYPE)
-def dct(
-    x: Array,
-    type: int = 2,
-    n: Any = None,
-    axis: int = -1,
-    norm: Norm = None,
-    *,
-    workers: Any = None,
-    orthogonalize: bool | None = None,
-    dy: Array,
-) -> Array:
-    return restored(adjoint(False, type, (axis,), norm, orthogonalize, dy), x, n)
+def register(transform: Function, inverse: Function, transform_nd: Function, inverse_nd: Function, sine: bool) -> None:
+    never_overwrite(transform, inverse, transform_nd, inverse_nd)
+
+    @linear(transform, example=SAME_DTYPE)
+    def over_one_axis(
+        x: Array,
+        type: int = 2,
+        n: Any = None,
+        axis: int = -1,
+        norm: Norm = None,
+        *,
+        workers: Any = None,
+        orthogonalize: bool | None = None,
+        dy: Array,
+    ) -> Array:
+        return restored(adjoint(sine, type, (axis,), norm, orthogonalize, dy), x, n)
+
+    @composite(inverse)
+    def inverse_over_one_axis(
+        x: Array,
+        type: int = 2,
+        n: Any = None,
+        axis: int = -1,
+        norm: Norm = None,
+        *,
+        workers: Any = None,
+        orthogonalize: bool | None = None,
+    ) -> Array:
+        return transform(
+            x, transposed(type), n, axis, OPPOSITE_NORM[norm], workers=workers, orthogonalize=orthogonalize
+        )
+
+    @linear(transform_nd, example=SAME_DTYPE)
+    def over_axes(
+        x: Array,
+        type: int = 2,
+        s: Any = None,
+        axes: Any = None,
+        norm: Norm = None,
+        *,
+        workers: Any = None,
+        orthogonalize: bool | None = None,
+        dy: Array,
+    ) -> Array:
+        return restored(adjoint(sine, type, transformed_axes(x.ndim, s, axes), norm, orthogonalize, dy), x, s)
+
+    @composite(inverse_nd)
+    def inverse_over_axes(
+        x: Array,
+        type: int = 2,
+        s: Any = None,
+        axes: Any = None,
+        norm: Norm = None,
+        *,
+        workers: Any = None,
+        orthogonalize: bool | None = None,
+    ) -> Array:
+        return transform_nd(
+            x, transposed(type), s, axes, OPPOSITE_NORM[norm], workers=workers, orthogonalize=orthogonalize
+        )
 
 
-@composite(scipy.fft.idct)
-def idct(
-    x: Array,
-    type: int = 2,
-    n: Any = None,
-    axis: int = -1,
-    norm: Norm = None,
-    *,
-    workers: Any = None,
-    orthogonalize: bool | None = None,
-) -> Array:
-    return scipy.fft.dct(
-        x, transposed(type), n, axis, OPPOSITE_NORM[norm], workers=workers, orthogonalize=orthogonalize
-    )
-
-
-@linear(scipy.fft.dctn, example=SAME_DTYPE)
-def dctn(
-    x: Array,
-    type: int = 2,
-    s: Any = None,
-    axes: Any = None,
-    norm: Norm = None,
-    *,
-    workers: Any = None,
-    orthogonalize: bool | None = None,
-    dy: Array,
-) -> Array:
-    return restored(adjoint(False, type, transformed_axes(x.ndim, s, axes), norm, orthogonalize, dy), x, s)
-
-
-@composite(scipy.fft.idctn)
-def idctn(
-    x: Array,
-    type: int = 2,
-    s: Any = None,
-    axes: Any = None,
-    norm: Norm = None,
-    *,
-    workers: Any = None,
-    orthogonalize: bool | None = None,
-) -> Array:
-    return scipy.fft.dctn(
-        x, transposed(type), s, axes, OPPOSITE_NORM[norm], workers=workers, orthogonalize=orthogonalize
-    )
-
-
-@linear(scipy.fft.dst, example=SAME_DTYPE)
-def dst(
-    x: Array,
-    type: int = 2,
-    n: Any = None,
-    axis: int = -1,
-    norm: Norm = None,
-    *,
-    workers: Any = None,
-    orthogonalize: bool | None = None,
-    dy: Array,
-) -> Array:
-    return restored(adjoint(True, type, (axis,), norm, orthogonalize, dy), x, n)
-
-
-@composite(scipy.fft.idst)
-def idst(
-    x: Array,
-    type: int = 2,
-    n: Any = None,
-    axis: int = -1,
-    norm: Norm = None,
-    *,
-    workers: Any = None,
-    orthogonalize: bool | None = None,
-) -> Array:
-    return scipy.fft.dst(
-        x, transposed(type), n, axis, OPPOSITE_NORM[norm], workers=workers, orthogonalize=orthogonalize
-    )
-
-
-@linear(scipy.fft.dstn, example=SAME_DTYPE)
-def dstn(
-    x: Array,
-    type: int = 2,
-    s: Any = None,
-    axes: Any = None,
-    norm: Norm = None,
-    *,
-    workers: Any = None,
-    orthogonalize: bool | None = None,
-    dy: Array,
-) -> Array:
-    return restored(adjoint(True, type, transformed_axes(x.ndim, s, axes), norm, orthogonalize, dy), x, s)
-
-
-@composite(scipy.fft.idstn)
-def idstn(
-    x: Array,
-    type: int = 2,
-    s: Any = None,
-    axes: Any = None,
-    norm: Norm = None,
-    *,
-    workers: Any = None,
-    orthogonalize: bool | None = None,
-) -> Array:
-    return scipy.fft.dstn(
-        x, transposed(type), s, axes, OPPOSITE_NORM[norm], workers=workers, orthogonalize=orthogonalize
-    )
+register(scipy.fft.dct, scipy.fft.idct, scipy.fft.dctn, scipy.fft.idctn, sine=False)
+register(scipy.fft.dst, scipy.fft.idst, scipy.fft.dstn, scipy.fft.idstn, sine=True)

@@ -12,8 +12,6 @@ import gast
 from s2sad.frontend.jumps import SCOPES, structured
 from s2sad.frontend.source import Node
 
-COMPREHENSIONS = (gast.ListComp, gast.SetComp, gast.DictComp, gast.GeneratorExp)
-
 
 @dataclass(frozen=True)
 class Definition:
