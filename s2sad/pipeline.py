@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
+import gc
 import math
 import sys
 import threading
@@ -38,9 +39,15 @@ def deep_recursion() -> Iterator[None]:
 
 @contextlib.contextmanager
 def compiling() -> Iterator[None]:
-    """One thread compiles at a time."""
+    """One thread compiles at a time. The garbage collector waits: it would search the growing IR again and again."""
     with _lock, deep_recursion():
-        yield
+        collects = gc.isenabled()
+        try:
+            gc.disable()
+            yield
+        finally:
+            if collects:
+                gc.enable()
 
 
 class Refusal(DifferentiationError):

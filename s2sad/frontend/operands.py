@@ -23,14 +23,16 @@ from s2sad.frontend.values import (
 )
 from s2sad.ir.kinds import UNKNOWN
 from s2sad.ir.nodes import Operand, Record, Symbol, Var
-from s2sad.ir.walk import is_constant, leaves, rebuild_tuple
+from s2sad.ir.walk import leaves, rebuild_tuple
 from s2sad.registry import is_template_code
 from s2sad.request import Setting
+
+_DYNAMIC = frozenset({Var, Symbol, *COMPILE_TIME})
 
 
 def is_static(value: Value) -> bool:
     """Whether a value is a plain constant, which Python itself can compute with."""
-    return is_constant(value) and not any(isinstance(leaf, COMPILE_TIME) for leaf in leaves(value))
+    return _DYNAMIC.isdisjoint(map(type, leaves(value)))
 
 
 def setting(ctx: Context, value: Value) -> Value:

@@ -94,15 +94,15 @@ class Kind:
     def sequence(self) -> Items | None:
         return self.present[0] if len(self.present) == 1 and isinstance(self.present[0], Items) else None
 
-    @property
+    @functools.cached_property
     def optional(self) -> bool:
         return NO_VALUE in self.atoms
 
-    @property
+    @functools.cached_property
     def unknown(self) -> bool:
         return Other(object) in self.atoms
 
-    @property
+    @functools.cached_property
     def numeric(self) -> bool:
         return 0 < len(self.numbers) == len(self.present)
 
@@ -118,7 +118,7 @@ class Kind:
     def may_be_array(self) -> bool:
         return self.unknown or any(number.rank != SCALAR for number in self.numbers)
 
-    @property
+    @functools.cached_property
     def may_be_python(self) -> bool:
         return self.unknown or any(number.type in PYTHON_NUMBERS for number in self.numbers)
 
@@ -137,16 +137,16 @@ class Kind:
         nested = (item.letters for atom in self.present if isinstance(atom, Items) for item in atom.items)
         return frozenset(found).union(*nested)
 
-    @property
+    @functools.cached_property
     def may_be_complex(self) -> bool:
         return "c" in self.letters
 
-    @property
+    @functools.cached_property
     def inexact(self) -> bool:
         """Whether it can carry a derivative. Text can, because it can be parsed again."""
         return not self.letters.isdisjoint("fc") or Other(str) in self.atoms
 
-    @property
+    @functools.cached_property
     def integer(self) -> bool:
         return self.scalar and self.letters <= {"i", "u"}
 
@@ -194,9 +194,9 @@ def union(kinds: Iterable[Kind]) -> Kind:
 
 def is_number(value: object) -> bool:
     """Whether a value is a plain numeric scalar or array. Subclasses of ndarray have meanings of their own."""
-    if is_array(value) or isinstance(value, np.generic):
-        return value.dtype.kind in "biufc"  # type: ignore[attr-defined]
-    return type(value) in PYTHON_NUMBERS
+    if type(value) in PYTHON_NUMBERS:
+        return True
+    return (is_array(value) or isinstance(value, np.generic)) and value.dtype.kind in "biufc"  # type: ignore[attr-defined]
 
 
 def is_array(value: object) -> bool:
@@ -208,9 +208,14 @@ def is_device_class(cls: object) -> bool:
     return isinstance(cls, type) and (cls.__name__, cls.__module__) == ("ndarray", "cupy")
 
 
+@functools.cache
+def _number(element: type, rank: int = SCALAR) -> Kind:
+    return Kind.of(Number(element, rank))
+
+
 def kind_of(value: Any) -> Kind:
     if is_number(value):
-        return Kind.of(Number(value.dtype.type, value.ndim) if is_array(value) else Number(type(value)))
+        return _number(value.dtype.type, value.ndim) if is_array(value) else _number(type(value))
     if isinstance(value, tuple):
         return Kind.of(Items(type(value), tuple(map(kind_of, value)), True))
     if isinstance(value, list):

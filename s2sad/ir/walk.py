@@ -9,13 +9,17 @@ from typing import Any
 from s2sad.ir.kinds import UNKNOWN, Items, Kind, kind_of, union
 from s2sad.ir.nodes import Block, Extent, If, Loop, Op, Operand, Pullback, Record, Statement, Symbol, Var
 
+_NESTING = (tuple, list, dict, slice, Record)
+_FLAT = frozenset({Var, Symbol, int, float, bool, str, type(None)})
+"""The commonest leaves. Looking a type up here is quicker than testing it against each of the above."""
+
 
 def rebuild_tuple(like: tuple[Any, ...], items: list[Any]) -> tuple[Any, ...]:
     return tuple.__new__(type(like), items)
 
 
 def map_leaves(change: Callable[[Any], Any], operand: Operand) -> Operand:
-    if isinstance(operand, Var):
+    if type(operand) in _FLAT:
         return change(operand)
     if isinstance(operand, tuple):
         return rebuild_tuple(operand, [map_leaves(change, item) for item in operand])
@@ -31,38 +35,45 @@ def map_leaves(change: Callable[[Any], Any], operand: Operand) -> Operand:
 
 
 def map_vars(change: Callable[[Var], Any], operand: Operand) -> Operand:
-    return map_leaves(lambda leaf: change(leaf) if isinstance(leaf, Var) else leaf, operand)
-
-
-_NESTING = (tuple, list, dict, slice, Record)
+    return map_leaves(lambda leaf: change(leaf) if type(leaf) is Var else leaf, operand)
 
 
 def _parts(operand: Operand) -> Iterable[Operand]:
-    if isinstance(operand, tuple | list):
+    if isinstance(operand, (tuple, list)):
         return operand
     if isinstance(operand, slice):
         return (operand.start, operand.stop, operand.step)
     return (operand if isinstance(operand, dict) else operand.fields).values()
 
 
-def leaves(operand: Operand) -> list[Any]:
-    if not isinstance(operand, _NESTING):
-        return [operand]
-    found = []
-    for part in _parts(operand):
-        if isinstance(part, _NESTING):
-            found += leaves(part)
-        else:
+def _add_leaves(parts: Iterable[Operand], found: list[Any]) -> list[Any]:
+    for part in parts:
+        if type(part) in _FLAT or not isinstance(part, _NESTING):
             found.append(part)
+        elif part:
+            _add_leaves(part if type(part) is tuple else _parts(part), found)
     return found
 
 
+def _add_vars(parts: Iterable[Operand], found: list[Var]) -> list[Var]:
+    for part in parts:
+        if type(part) is Var:
+            found.append(part)
+        elif type(part) not in _FLAT and isinstance(part, _NESTING) and part:
+            _add_vars(part if type(part) is tuple else _parts(part), found)
+    return found
+
+
+def leaves(operand: Operand) -> list[Any]:
+    return _add_leaves(operand if type(operand) is tuple else (operand,), [])
+
+
 def vars_in(operand: Operand) -> list[Var]:
-    return [operand] if type(operand) is Var else [leaf for leaf in leaves(operand) if type(leaf) is Var]
+    return [operand] if type(operand) is Var else _add_vars(operand if type(operand) is tuple else (operand,), [])
 
 
 def is_constant(operand: Operand) -> bool:
-    return not any(isinstance(leaf, Var | Symbol) for leaf in leaves(operand))
+    return {Var, Symbol}.isdisjoint(map(type, leaves(operand)))
 
 
 def operand_kind(operand: Operand) -> Kind:
@@ -79,19 +90,19 @@ def extent_of(operand: Operand) -> Extent:
     return operand.extent if isinstance(operand, Var) else frozenset()
 
 
-def frozen(operand: Operand, leaf: Callable[[Var], Any] = lambda var: var) -> Any:
+def frozen(operand: Operand, leaf: Callable[[Var], Any] | None = None) -> Any:
     """A hashable key, in which 1, 1.0 and True differ, as do 0.0 and -0.0."""
-    if isinstance(operand, Var):
-        return leaf(operand)
-    if isinstance(operand, tuple | list):
-        return (type(operand), *(frozen(item, leaf) for item in operand))
+    if type(operand) is Var:
+        return leaf(operand) if leaf else operand
+    if isinstance(operand, (tuple, list)):
+        return (type(operand), *[frozen(item, leaf) for item in operand])
     if isinstance(operand, dict):
-        return (dict, *((key, frozen(item, leaf)) for key, item in operand.items()))
+        return (dict, *[(key, frozen(item, leaf)) for key, item in operand.items()])
     if isinstance(operand, slice):
         return (slice, frozen((operand.start, operand.stop, operand.step), leaf))
     if isinstance(operand, Record):
         return (operand.cls, frozen(operand.fields, leaf))
-    return (type(operand), repr(operand) if isinstance(operand, float | complex) else operand)
+    return (type(operand), repr(operand) if isinstance(operand, (float, complex)) else operand)
 
 
 def blocks(statement: Statement) -> tuple[Block, ...]:
@@ -102,20 +113,26 @@ def blocks(statement: Statement) -> tuple[Block, ...]:
 
 def statements(block: Block) -> Iterator[Statement]:
     """Every statement at any depth, in the order of the text."""
-    for statement in block:
-        yield statement
-        for inner in blocks(statement):
-            yield from statements(inner)
+    pending = [iter(block)]
+    while pending:
+        for statement in pending[-1]:
+            yield statement
+            if type(statement) is not Op:
+                pending += map(iter, reversed(blocks(statement)))
+                break
+        else:
+            pending.pop()
 
 
 def ops(block: Block) -> Iterator[Op]:
-    return (statement for statement in statements(block) if isinstance(statement, Op))
+    return (statement for statement in statements(block) if type(statement) is Op)
 
 
 def reads_before(statement: Statement) -> list[Var]:
     """What a statement reads before any of its blocks runs."""
     if isinstance(statement, Op):
-        return vars_in((statement.function, *statement.args, *statement.kwargs.values()))
+        found = _add_vars(statement.args, [statement.function] if type(statement.function) is Var else [])
+        return _add_vars(statement.kwargs.values(), found) if statement.kwargs else found
     if isinstance(statement, If):
         return vars_in(statement.test)
     if isinstance(statement, Loop):
@@ -134,6 +151,8 @@ def reads_after(statement: Statement) -> list[list[Var]]:
 
 def reads(statement: Statement) -> list[Var]:
     """What a statement reads itself, leaving out the statements inside it."""
+    if type(statement) is Op:
+        return reads_before(statement)
     return [*reads_before(statement), *(var for group in reads_after(statement) for var in group)]
 
 
@@ -178,9 +197,9 @@ def flows(statement: Statement) -> list[tuple[Var, Operand]]:
 def replace_reads(statement: Statement, change: Callable[[Var], Operand]) -> None:
     """Rewrite what a statement reads itself."""
     if isinstance(statement, Op):
-        statement.function, statement.args, statement.kwargs = map_vars(
-            change, (statement.function, statement.args, statement.kwargs)
-        )
+        if any(change(var) is not var for var in reads_before(statement)):
+            operands = (statement.function, statement.args, statement.kwargs)
+            statement.function, statement.args, statement.kwargs = map_vars(change, operands)
     elif isinstance(statement, If):
         statement.test = map_vars(change, statement.test)
         for merge in statement.merges:

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
+import ast
 import operator
 from collections.abc import Callable
 from typing import Any
 
-import gast
 import numpy as np
 
 from s2sad.analyses.storage import NotNative, common_type, storage, storage_of
@@ -89,7 +89,7 @@ def _list(out: Spelling, op: Op) -> Node:
         raise NotNative("this list holds items of different kinds")
     if not op.args or not op.args[0]:
         return out.placeholder(op.target.kind)
-    return gast.List([out.assigned(Var(items.items[0]), item) for item in op.args[0]], gast.Load())
+    return ast.List([out.assigned(Var(items.items[0]), item) for item in op.args[0]])
 
 
 def _element(out: Spelling, op: Op) -> Node:
@@ -99,7 +99,7 @@ def _element(out: Spelling, op: Op) -> Node:
 def _check(condition: Callable[..., tuple[Operand, Operand]]) -> Callable[[Spelling, Op], Node]:
     def check(out: Spelling, op: Op) -> Node:
         left, right = map(out.value, condition(*op.args))
-        return out.scalars.call(arithmetic.require, gast.Compare(left, [gast.Eq()], [right]))
+        return out.scalars.call(arithmetic.require, ast.Compare(left, [ast.Eq()], [right]))
 
     return check
 
@@ -135,7 +135,7 @@ def _add_to(out: Spelling, op: Op) -> Node:
 def _is_none(out: Spelling, op: Op) -> Node:
     if op.args[1] is not None:
         raise NotNative("this compares identities")
-    return gast.Compare(out.operand(op.args[0]), [gast.Is()], [out.constant(None)])
+    return ast.Compare(out.operand(op.args[0]), [ast.Is()], [out.constant(None)])
 
 
 def _real_scalar(out: Spelling, op: Op) -> Node:

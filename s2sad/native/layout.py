@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import gast
+import ast
 
 from s2sad.analyses.storage import NotNative, storage_of
 from s2sad.frontend.source import Node
@@ -42,12 +42,12 @@ class KernelLayout(Layout):
             before = (
                 out.constant(loop.bounds[0] - 1)
                 if isinstance(loop.bounds[0], int)
-                else gast.BinOp(start, gast.Sub(), one)
+                else ast.BinOp(start, ast.Sub(), one)
             )
-            return call(out.function(range), gast.BinOp(stop, gast.Sub(), one), before, out.constant(-1))
+            return call(out.function(range), ast.BinOp(stop, ast.Sub(), one), before, out.constant(-1))
         count = call(out.function(len), call(out.function(range), start, stop, step))
-        last = gast.BinOp(start, gast.Add(), gast.BinOp(gast.BinOp(count, gast.Sub(), one), gast.Mult(), step))
-        return call(out.function(range), last, gast.BinOp(start, gast.Sub(), step), gast.UnaryOp(gast.USub(), step))
+        last = ast.BinOp(start, ast.Add(), ast.BinOp(ast.BinOp(count, ast.Sub(), one), ast.Mult(), step))
+        return call(out.function(range), last, ast.BinOp(start, ast.Sub(), step), ast.UnaryOp(ast.USub(), step))
 
     def operation(self, op: Op) -> None:
         try:

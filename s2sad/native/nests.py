@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+import ast
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable
 from typing import Any
 
-import gast
 import numpy as np
 
 from s2sad.analyses import pointwise
@@ -206,11 +206,11 @@ class NestPrinter:
         terms += [(1 if index.offset > 0 else -1, self._length(abs(index.offset)))] if index.offset else []
         total = None
         for factor, term in terms:
-            term = term if abs(factor) == 1 else gast.BinOp(self._length(abs(factor)), gast.Mult(), term)
+            term = term if abs(factor) == 1 else ast.BinOp(self._length(abs(factor)), ast.Mult(), term)
             if total is None:
-                total = term if factor > 0 else gast.UnaryOp(gast.USub(), term)
+                total = term if factor > 0 else ast.UnaryOp(ast.USub(), term)
             else:
-                total = gast.BinOp(total, gast.Add() if factor > 0 else gast.Sub(), term)
+                total = ast.BinOp(total, ast.Add() if factor > 0 else ast.Sub(), term)
         return total or self._length(0)
 
     def _expression(self, each: Expression, *, name_it: bool = True) -> Node:
@@ -231,7 +231,7 @@ class NestPrinter:
             node = self._within(each) if isinstance(each, Within) else self._operation(each)
             target = each.op.target if isinstance(each, Apply) else None
             is_clearer = name_it and ((target and target.name) or len(expression_text(node)) > LONGEST)
-            if self._guarded or isinstance(node, gast.Name) or not (each in self._repeated or is_clearer):
+            if self._guarded or isinstance(node, ast.Name) or not (each in self._repeated or is_clearer):
                 return node
             self._computed[each] = name(self._name(object(), hint_of(target) if target else "term"))
             self._assign(self._computed[each], node)
@@ -242,8 +242,8 @@ class NestPrinter:
         if isinstance(each, plan.Cast):
             return self.scalars.cast(parts[0], plan.type_of(each.parts[0]), each.type)
         if isinstance(each, plan.Update):
-            either = gast.BitOr() if plan.type_of(each) is np.bool_ else gast.Add()
-            return gast.BinOp(parts[0], either if each.sign > 0 else gast.Sub(), parts[1])
+            either = ast.BitOr() if plan.type_of(each) is np.bool_ else ast.Add()
+            return ast.BinOp(parts[0], either if each.sign > 0 else ast.Sub(), parts[1])
         pairs = zip(pointwise.numbers_of(each.op), parts, strict=True)
         self._operands = {var: part for var, part in pairs if isinstance(var, Var)}
         return self.scalars.operation(each.op)
@@ -252,7 +252,7 @@ class NestPrinter:
         guarded, self._guarded = self._guarded, True
         sides = [self._expression(part) for part in each.parts]
         self._guarded = guarded
-        return gast.IfExp(self._test(each.ranges), *sides)
+        return ast.IfExp(self._test(each.ranges), *sides)
 
     def _test(self, ranges: Iterable[tuple[Index, Length]]) -> Node:
         tests = []
@@ -260,8 +260,8 @@ class NestPrinter:
             ends = [self._index(index), self._length(length)]
             may_be_negative = index.offset < 0 or index.shifts or index.step < 0
             first, *rest = [self._length(0), *ends] if may_be_negative else ends
-            tests.append(gast.Compare(first, [gast.LtE(), gast.Lt()][-len(rest) :], rest))
-        return tests[0] if len(tests) == 1 else gast.BoolOp(gast.And(), tests)
+            tests.append(ast.Compare(first, [ast.LtE(), ast.Lt()][-len(rest) :], rest))
+        return tests[0] if len(tests) == 1 else ast.BoolOp(ast.And(), tests)
 
 
 def _repeated_parts(values: list[Expression]) -> set[Expression]:

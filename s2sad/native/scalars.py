@@ -5,12 +5,12 @@ Each operand is converted to the type that NumPy would compute in, so Numba's ow
 
 from __future__ import annotations
 
+import ast
 import math
 import operator
 from collections.abc import Callable
 from typing import Any
 
-import gast
 import numpy as np
 
 from s2sad.analyses.pointwise import (
@@ -84,7 +84,7 @@ class Scalars:
             return node
         letters = np.dtype(given).kind, np.dtype(to).kind
         if letters[1] == "b":
-            return gast.Compare(node, [gast.NotEq()], [self.spelling.constant(0)])
+            return ast.Compare(node, [ast.NotEq()], [self.spelling.constant(0)])
         node = attribute(node, "real") if letters[0] == "c" != letters[1] else node
         return self.call(arithmetic.truncated if letters[1] == "i" and letters[0] in "fc" else to, node)
 
@@ -104,10 +104,10 @@ class Scalars:
             common = common_type([operand_kind(arg) for arg in args])
             self._require_real(common, function not in (operator.eq, operator.ne))
             left, right = (self.converted(arg, common) for arg in args)
-            return gast.Compare(left, [OPERATOR_NODES[function]()], [right])
+            return ast.Compare(left, [OPERATOR_NODES[function]()], [right])
         if function is np.where:
             parts = (self.converted(args[0], np.bool_), *(self.converted(arg, result) for arg in args[1:]))
-            return self.call(machine.choose, *parts) if self.in_nest else gast.IfExp(*parts)
+            return self.call(machine.choose, *parts) if self.in_nest else ast.IfExp(*parts)
         if function is np.clip:
             self._require_real(result)
             node = self.converted(args[0], result)
@@ -167,12 +167,10 @@ class Scalars:
                 return self.call(arithmetic.complex_divide, *values)
         if function in OPERATOR_NODES:
             node = OPERATOR_NODES[function]()
-            return gast.UnaryOp(node, *values) if len(values) == 1 else gast.BinOp(values[0], node, values[1])
+            return ast.UnaryOp(node, *values) if len(values) == 1 else ast.BinOp(values[0], node, values[1])
         if function is complex:
-            imaginary = gast.BinOp(values[1], gast.Mult(), self.spelling.constant(1j)) if values[1:] else None
-            return (
-                self.call(arithmetic.finite, gast.BinOp(values[0], gast.Add(), imaginary)) if imaginary else values[0]
-            )
+            imaginary = ast.BinOp(values[1], ast.Mult(), self.spelling.constant(1j)) if values[1:] else None
+            return self.call(arithmetic.finite, ast.BinOp(values[0], ast.Add(), imaginary)) if imaginary else values[0]
         if function is np.square:
             return self.call(
                 arithmetic.integer_power if letter == "i" else arithmetic.whole_power,
@@ -189,12 +187,12 @@ class Scalars:
 
     def _logic(self, function: Any, values: list[Node]) -> Node:
         if function in (operator.not_, operator.invert):
-            return gast.UnaryOp(gast.Not(), *values)
+            return ast.UnaryOp(ast.Not(), *values)
         spellings = {np.logical_and: operator.and_, operator.mul: operator.and_, np.logical_or: operator.or_}
         function = (spellings | {operator.add: operator.or_}).get(function, function)
         if function not in BITWISE:
             raise NotNative("this is arithmetic on booleans")
-        return gast.BinOp(values[0], OPERATOR_NODES[function](), values[1])
+        return ast.BinOp(values[0], OPERATOR_NODES[function](), values[1])
 
     def _may_overflow(self, op: Op, function: Any) -> bool:
         sizes = [self.sizes.get(arg, bits(arg)) if isinstance(arg, Var) else bits(arg) for arg in op.args]

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
+import ast
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
-
-import gast
 
 from s2sad.analyses.pointwise import is_pointwise
 from s2sad.analyses.storage import NotNative, storage, storage_of
@@ -69,7 +68,7 @@ class Spelling(Expressions):
         if operand.kind.array:
             return subscript(node, self.index(slice(None)))
         truth = storage_of(operand).letter == "b"
-        return gast.BinOp(node, gast.BitAnd() if truth else gast.Mult(), self.constant(True if truth else 1))
+        return ast.BinOp(node, ast.BitAnd() if truth else ast.Mult(), self.constant(True if truth else 1))
 
     def _scalar(self, operand: Operand) -> Node:
         node = self.value(operand)
@@ -94,8 +93,8 @@ class Spelling(Expressions):
         """Any value of the right type, for a path on which it is never read."""
         items = kind.sequence
         if items and items.container is list:
-            never = gast.comprehension(name("_"), self.scalars.call(range, self.constant(0)), [], 0)
-            return gast.ListComp(self.placeholder(items.items[0]), [never])
+            never = ast.comprehension(name("_"), self.scalars.call(range, self.constant(0)), [], 0)
+            return ast.ListComp(self.placeholder(items.items[0]), [never])
         if items and items.fixed:
             return as_tuple([self.placeholder(item) for item in items.items])
         found = storage(kind)

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
+import ast
 import math
 import operator
 from typing import Any
 
-import gast
 import numpy as np
 
 from s2sad.frontend.expressions import OPERATORS
@@ -19,7 +19,7 @@ from s2sad.printer.folding import Folding
 from s2sad.printer.scope import Scope
 from s2sad.templates import buffers, syntax
 
-OPERATOR_NODES = {function: node for node, function in OPERATORS.items()}
+OPERATOR_NODES = {function: getattr(ast, node.__name__) for node, function in OPERATORS.items()}
 ARRAY_ATTRIBUTES = {np.shape: "shape", np.size: "size", np.ndim: "ndim", np.result_type: "dtype", np.transpose: "T"}
 ARRAY_ATTRIBUTES |= {np.matrix_transpose: "mT", np.real: "real", np.imag: "imag"}
 ARRAY_METHODS: dict[Any, str] = {
@@ -33,23 +33,23 @@ ON_THE_HOST = (np.shape, np.size, np.ndim, np.result_type, np.errstate, np.iscom
 
 
 def name(text: str) -> Node:
-    return gast.Name(text, gast.Load(), None, None)
+    return ast.Name(text)
 
 
 def attribute(value: Node, attr: str) -> Node:
-    return gast.Attribute(value, attr, gast.Load())
+    return ast.Attribute(value, attr)
 
 
 def subscript(value: Node, index: Node) -> Node:
-    return gast.Subscript(value, index, gast.Load())
+    return ast.Subscript(value, index)
 
 
 def call(function: Node, *args: Node, **kwargs: Node) -> Node:
-    return gast.Call(function, list(args), [gast.keyword(key, value) for key, value in kwargs.items()])
+    return ast.Call(function, list(args), [ast.keyword(key, value) for key, value in kwargs.items()])
 
 
 def as_tuple(items: list[Node]) -> Node:
-    return gast.Tuple(items, gast.Load())
+    return ast.Tuple(items)
 
 
 class Expressions:
@@ -80,9 +80,9 @@ class Expressions:
             items = [
                 self.operand(item) for item in (operand if isinstance(operand, list) else sorted(operand, key=repr))
             ]
-            return gast.List(items, gast.Load()) if isinstance(operand, list) else gast.Set(items)
+            return ast.List(items) if isinstance(operand, list) else ast.Set(items)
         if isinstance(operand, dict):
-            return gast.Dict([self.operand(key) for key in operand], [self.operand(v) for v in operand.values()])
+            return ast.Dict([self.operand(key) for key in operand], [self.operand(v) for v in operand.values()])
         if isinstance(operand, slice):
             return call(self.function(slice), *map(self.operand, (operand.start, operand.stop, operand.step)))
         return self.constant(operand)
@@ -101,16 +101,16 @@ class Expressions:
             return call(self.constant(np.dtype), self.constant(value.name if value.isnative else value.str))
         if isinstance(value, complex):
             if math.copysign(1, value.real) > 0 and value.real == 0 and 0 < value.imag < math.inf:
-                return gast.Constant(value, None)
+                return ast.Constant(value)
             return call(self.function(complex), self.constant(value.real), self.constant(value.imag))
         if isinstance(value, int | float) and not isinstance(value, bool):
             if value < 0 or (value == 0 and math.copysign(1, value) < 0):
-                return gast.UnaryOp(gast.USub(), self.constant(-value))
+                return ast.UnaryOp(ast.USub(), self.constant(-value))
             for special in ("pi", "inf", "nan") if isinstance(value, float) else ():
                 if repr(value) == repr(getattr(np, special)):
                     return attribute(name(self.scope.module("numpy")), special)
         if value is None or value is ... or type(value) in (bool, int, float, str, bytes):
-            return gast.Constant(value, None)
+            return ast.Constant(value)
         return name(self.scope.reference(value))
 
     def function(self, function: Any) -> Node:
@@ -127,7 +127,7 @@ class Expressions:
     def index(self, index: Operand) -> Node:
         if isinstance(index, slice):
             parts = (index.start, index.stop, index.step)
-            return gast.Slice(*(None if part is None else self.operand(part) for part in parts))
+            return ast.Slice(*(None if part is None else self.operand(part) for part in parts))
         if type(index) is tuple:
             return as_tuple([self.index(part) if isinstance(part, slice) else self.operand(part) for part in index])
         return self.operand(index)
@@ -145,8 +145,8 @@ class Expressions:
         if merge.var.kind == BOOL and each and statement.test in (merge.then, merge.orelse):
             conjunction = statement.test is merge.orelse
             operands = [self.test(statement.test), side(merge.then if conjunction else merge.orelse)]
-            return gast.BoolOp(gast.And() if conjunction else gast.Or(), operands)
-        return gast.IfExp(self.test(statement.test), side(merge.then), side(merge.orelse))
+            return ast.BoolOp(ast.And() if conjunction else ast.Or(), operands)
+        return ast.IfExp(self.test(statement.test), side(merge.then), side(merge.orelse))
 
     def operation(self, op: Op) -> Node:
         if isinstance(op.function, Subroutine):
@@ -172,9 +172,9 @@ class Expressions:
         if function in (syntax.item, syntax.gather, syntax.element, syntax.fetch, operator.getitem):
             return subscript(self.operand(args[0]), self.index(args[1]))
         if function is syntax.new_stack:
-            return gast.List([], gast.Load())
+            return ast.List([])
         if function is operator.contains:
-            return gast.Compare(self.operand(args[1]), [gast.In()], [self.operand(args[0])])
+            return ast.Compare(self.operand(args[1]), [ast.In()], [self.operand(args[0])])
         if function is getattr and len(args) == 2 and isinstance(args[1], str) and args[1].isidentifier():
             return attribute(self.operand(args[0]), args[1])
         if function in (str.format, str.join):
@@ -184,10 +184,10 @@ class Expressions:
         return self._on_array(function, args) if args and isinstance(args[0], Var) else None
 
     def _operator(self, node: Node, args: tuple[Operand, ...]) -> Node:
-        if isinstance(node, gast.unaryop):
-            return gast.UnaryOp(node, (self.test if isinstance(node, gast.Not) else self.operand)(args[0]))
+        if isinstance(node, ast.unaryop):
+            return ast.UnaryOp(node, (self.test if isinstance(node, ast.Not) else self.operand)(args[0]))
         left, right = map(self.operand, args)
-        return gast.Compare(left, [node], [right]) if isinstance(node, gast.cmpop) else gast.BinOp(left, node, right)
+        return ast.Compare(left, [node], [right]) if isinstance(node, ast.cmpop) else ast.BinOp(left, node, right)
 
     def _on_array(self, function: Any, args: tuple[Operand, ...]) -> Node | None:
         kind = operand_kind(args[0])

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+import ast
 import itertools
 import operator
 import textwrap
 from dataclasses import dataclass
 
-import gast
 import numpy as np
 
 from s2sad.errors import Position
@@ -187,18 +187,18 @@ class Layout:
         node = self.expressions.operation(op)
         if (other := self._update(op, node, targets)) is not None:
             self.line(f"{targets} {SIGNS[op.function]}= {self.text(other)}")
-        elif not (isinstance(node, gast.Name) and node.id == targets):
+        elif not (isinstance(node, ast.Name) and node.id == targets):
             self.line(f"{targets} = {self.text(node, bare_tuple=True)}")
 
     def _update(self, op: Op, node: Node, target: str) -> Node | None:
         """The other operand, if an operation can be written as an augmented assignment."""
-        if op.function not in SIGNS or not isinstance(node, gast.BinOp):
+        if op.function not in SIGNS or not isinstance(node, ast.BinOp):
             return None
         sides = [(op.args[0], node.left, node.right), (op.args[1], node.right, node.left)]
         for operand, own, other in sides[
             : 2 if op.function in (operator.add, operator.mul) and op.target.kind.array else 1
         ]:
-            if isinstance(own, gast.Name) and own.id == target:
+            if isinstance(own, ast.Name) and own.id == target:
                 return (
                     other if op.target.kind.scalar or (self._reuse and self._reuse.may_overwrite(op, operand)) else None
                 )
@@ -217,8 +217,8 @@ class Layout:
         elif sign == "+=" and isinstance(made_by, Op) and made_by.function is operator.neg:
             sign, value = "-=", made_by.args[0]
         place = self.expressions.operand(array)
-        is_view = index is ... and isinstance(place, gast.Subscript) and array.op and array.op.function is syntax.item
-        in_place = index is ... and sign != "=" and isinstance(place, gast.Name) and self.may_rebind(array)
+        is_view = index is ... and isinstance(place, ast.Subscript) and array.op and array.op.function is syntax.item
+        in_place = index is ... and sign != "=" and isinstance(place, ast.Name) and self.may_rebind(array)
         if not (is_view or in_place):
             place = subscript(place, self.expressions.index(index))
         self.line(f"{self.text(place)} {sign} {self.text(self.expressions.operand(value))}")
@@ -238,7 +238,7 @@ class Layout:
     def _copies(self, pairs: list[tuple[Var, Operand]]) -> None:
         """Assign several variables at once."""
         moves = [(self._name(var), self.expressions.assigned(var, source), source) for var, source in pairs]
-        moves = [move for move in moves if not (isinstance(move[1], gast.Name) and move[1].id == move[0])]
+        moves = [move for move in moves if not (isinstance(move[1], ast.Name) and move[1].id == move[0])]
         expand = self.expressions.folding.expand
         read = [{self._name(each) for var in vars_in(source) for each in expand(var)} for _, _, source in moves]
         if any(target in names for i, (target, _, _) in enumerate(moves) for names in read[i + 1 :]):
@@ -265,8 +265,8 @@ class Layout:
         if not then and not orelse:
             return
         if not then:
-            negated = isinstance(test, gast.UnaryOp) and isinstance(test.op, gast.Not)
-            test, then, orelse = test.operand if negated else gast.UnaryOp(gast.Not(), test), orelse, []
+            negated = isinstance(test, ast.UnaryOp) and isinstance(test.op, ast.Not)
+            test, then, orelse = test.operand if negated else ast.UnaryOp(ast.Not(), test), orelse, []
         self.line(f"if {self.text(test)}:")
         self.lines += then
         starts = [line.text.split()[0] for line in orelse if line.text[len(INDENT) * (self.depth + 1) :][:1].strip()]

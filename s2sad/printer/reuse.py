@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import heapq
+import itertools
 import operator
 from collections.abc import Iterator
 
@@ -73,7 +75,10 @@ class Reuse:
         """The names to delete before each statement of a function's body that starts on another of the user's lines."""
         printed = [statement for statement in block if statement in self._places]
         holders: dict[str, Var] = {}
+        ranks: dict[str, int] = {}
+        endings: list[tuple[int, int, str, Var]] = []
         found: dict[Statement, list[str]] = {}
+        serials = itertools.count()
         for position, statement in enumerate(printed[: 1 - FEWEST_FOLLOWING]):
             before, own = printed[position - 1].origin, statement.origin
             if (
@@ -81,10 +86,18 @@ class Reuse:
                 and own.phase is not Phase.SUPPORT
                 and (before.position, before.phase) != (own.position, own.phase)
             ):
-                dead = [name for name, var in holders.items() if self._is_finished(var, id(block), position - 1)]
+                dead = []
+                while endings and endings[0][0] < position:
+                    _, _, name, var = heapq.heappop(endings)
+                    dead += [name] if holders.get(name) is var else []
+                dead.sort(key=ranks.pop)
                 found[statement] = [name for name in dead if self._is_worth_freeing(holders.pop(name))]
             if not (isinstance(statement, Op) and self._folding.is_unused(statement)):
-                holders |= {names[var]: var for var in results(statement) if var in names}
+                for var in (var for var in results(statement) if var in names):
+                    serial, holders[names[var]] = next(serials), var
+                    ranks.setdefault(names[var], serial)
+                    if var not in self._kept:
+                        heapq.heappush(endings, (self._last_uses.get((id(block), var), -1), serial, names[var], var))
         return found
 
     def _is_worth_freeing(self, var: Var) -> bool:

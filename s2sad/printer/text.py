@@ -6,8 +6,6 @@ import ast
 import warnings
 from typing import Any
 
-import gast
-
 with warnings.catch_warnings():
     warnings.simplefilter("ignore", DeprecationWarning)
     from astor.code_gen import SourceGenerator, set_precedence
@@ -16,6 +14,19 @@ with warnings.catch_warnings():
 
 class _Generator(SourceGenerator):  # type: ignore[misc]
     """astor predates Python 3.9's subscripts, and its literals go through classes that Python has dropped."""
+
+    def get__pp(self, node: ast.AST) -> int:
+        """The precedence of a node's parent. astor would make this method anew for each expression."""
+        return getattr(node, "_pp", Precedence.highest)  # type: ignore[no-any-return]
+
+    def visit_Call(self, node: ast.Call) -> None:
+        set_precedence(Precedence.Comma, *node.args, *(each.value for each in node.keywords))
+        self.write(node.func, "(")
+        for i, argument in enumerate(node.args):
+            self.write(", " if i else "", argument)
+        for i, each in enumerate(node.keywords, len(node.args)):
+            self.write(", " if i else "", f"{each.arg}=", each.value)
+        self.write(")")
 
     def visit_Constant(self, node: ast.Constant) -> None:
         text = "..." if node.value is ... else repr(node.value)
@@ -39,10 +50,11 @@ class _Generator(SourceGenerator):  # type: ignore[misc]
 
 
 def expression_text(node: Any, *, bare_tuple: bool = False) -> str:
-    tree = gast.gast_to_ast(node)
-    set_precedence(Precedence.Assign if bare_tuple else Precedence.Comma, tree)
+    if type(node) is ast.Name:
+        return node.id
+    set_precedence(Precedence.Assign if bare_tuple else Precedence.Comma, node)
     generator = _Generator("    ")
-    generator.visit(tree)
+    generator.visit(node)
     return "".join(generator.result)
 
 
