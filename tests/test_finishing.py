@@ -4,8 +4,8 @@ import tracemalloc
 
 import numpy as np
 import pytest
-import random_programs
 from checking import real
+from fuzz import tiers
 from numpy.testing import assert_allclose, assert_array_equal
 
 from s2sad import grad, jvp, value_and_grad, vjp
@@ -18,7 +18,7 @@ def gradient_function(function, *args):
 
 @pytest.mark.parametrize("seed", range(20))
 def test_a_random_program(seed, tmp_path):
-    random_programs.compare(seed, tmp_path, jit=False)
+    tiers.compare(seed, tmp_path, jit=False)
 
 
 def test_a_gradient_has_neither_guards_nor_the_value():

@@ -4,9 +4,9 @@ import tracemalloc
 
 import numpy as np
 import pytest
-import random_programs
 import scipy.special
 from checking import assert_right, real
+from fuzz import tiers
 from numpy.testing import assert_allclose, assert_array_equal
 from test_native import assert_same_natively
 
@@ -18,7 +18,7 @@ A = real(3, 3) + 3 * np.eye(3)
 
 @pytest.mark.parametrize("seed", [0, 4, 73])
 def test_a_random_program(seed, tmp_path):
-    said = random_programs.compare(seed, tmp_path, jit=True)
+    said = tiers.compare(seed, tmp_path, jit=True)
     assert "runs on NumPy" not in said.partition("\n")[0] and not calling.not_compilable
 
 

@@ -1,6 +1,6 @@
-from fuzz.properties import fuzz
+from fuzz.search import search
 
 
 def test_random_programs(monkeypatch):
     monkeypatch.setenv("S2SAD_CACHE", "off")
-    assert fuzz(30, start=0) >= 15
+    assert search(30, start=0)["compiled and general"] >= 10

@@ -1,102 +1,127 @@
 """Every way of differentiating a program agrees with finite differences, and with every other."""
 
-import copy
-import importlib.util
-import tempfile
-import warnings
-from pathlib import Path
+import contextlib
 
 import numpy as np
-import run
 import stepwise
-from case import Case, flat, random_like
-from checking import real
-from hypothesis import HealthCheck, assume, given, seed, settings
-from hypothesis import strategies as st
+from case import flat, random_like, slope
+from numpy.testing import assert_allclose, assert_array_equal
 
 import s2sad
-from fuzz.programs import sources
 
-WRT = (0, 1, 2, 3)
-WAYS = ("general", "checkpoint", "second", "jacobian")
-
-
-@st.composite
-def arguments(draw):
-    dtype = draw(st.sampled_from([np.float64, np.float64, np.complex128, np.float32]))
-
-    def numbers(*shape, seed):
-        return np.asarray(real(*shape, seed=seed) + 0.2j * real(*shape, seed=seed + 5) * (dtype is np.complex128))
-
-    a, b, matrix, p = (
-        (each if dtype is np.complex128 else each.real).astype(dtype)
-        for each in (numbers(4, seed=0), numbers(4, seed=1), numbers(4, 4, seed=2), numbers(seed=3))
-    )
-    b = b[::-1] if draw(st.booleans()) else b
-    return a, b, np.asfortranarray(matrix) if draw(st.booleans()) else matrix, p if draw(st.booleans()) else p[()]
+LARGEST = 1e3
+STEP = 1e-6
 
 
-def load(source, folder):
-    path = Path(tempfile.mkstemp(".py", "program_", folder)[1])
-    path.write_text(source)
-    spec = importlib.util.spec_from_file_location(path.stem, path)
-    spec.loader.exec_module(module := importlib.util.module_from_spec(spec))
-    return module.f
+class Unsuitable(Exception):
+    """The program proves nothing at this point."""
 
 
-def agree(what, found, expected, single):
-    scale = np.max(np.abs(flat(expected)), initial=1)
-    np.testing.assert_allclose(flat(found), flat(expected), 0, (1e-3 if single else 1e-9) * scale, err_msg=what)
+def fresh(leaf, dtype=None):
+    """A copy with the same strides, on which it depends whether `ravel` gives a view."""
+    if not isinstance(leaf, np.ndarray):
+        return leaf
+    memory = np.zeros(4 * leaf.size + 1, dtype or leaf.dtype)
+    strides = [stride // leaf.itemsize * memory.itemsize for stride in leaf.strides]
+    copy = np.lib.stride_tricks.as_strided(memory[2 * leaf.size :], leaf.shape, strides)
+    copy[...] = leaf
+    return copy
 
 
-def check(f, args, way):
+class Trial:
     """The reference is the compiled path, which is compared with differences in double precision."""
-    single, case = args[0].dtype == np.float32, Case(f, args, WRT, None, False)
-    value, before = f(*copy.deepcopy(args)), copy.deepcopy(args)
-    assume(abs(value) < 1e3)
-    if not single:
-        run.reverse(s2sad, case, {})
-    gradient, tangents = s2sad.grad(f, WRT)(*args), random_like(args, seed=2)
-    assume(np.max(np.abs(flat(gradient))) < 1e3)
-    slope = flat(gradient) @ flat(tangents)
-    agree("forward", s2sad.jvp(f, args, tangents), (value, slope), single)
-    if way == "general":
-        with stepwise.forced():
-            agree("general, reverse", s2sad.value_and_grad(f, WRT)(*args), (value, gradient), single)
-            agree("general, forward", s2sad.jvp(f, args, tangents), (value, slope), single)
-    elif way == "checkpoint":
-        _, pull = s2sad.vjp(f, *args, checkpoint=True)
-        agree("checkpoint", [pull(1.0), pull(1.0)], [gradient] * 2, single)
-    elif way == "jit":
-        agree("jit", s2sad.value_and_grad(f, WRT, jit=True)(*args), (value, gradient), single)
-    elif way == "second":
-        product = s2sad.jvp(s2sad.grad(f, WRT), args, tangents)[1]
-        agree("reverse over reverse", s2sad.vjp(s2sad.grad(f, WRT), *args)[1](tangents), product, single)
-        run.second(s2sad, case, {})
-    elif not np.iscomplexobj(args[0]):
-        agree("batched", s2sad.jacobian(f, WRT, backend=s2sad.backends.Forward())(*args), gradient, single)
-    np.testing.assert_array_equal(flat(args), flat(before), "the arguments were changed")
 
-
-def fuzz(count, start, ways=WAYS):
-    """Gives how many programs were checked. A failure is shrunk, and raised with its source."""
-    checked = set()
-
-    @seed(start)
-    @settings(max_examples=count, deadline=None, database=None, suppress_health_check=list(HealthCheck))
-    @given(sources(), arguments(), st.sampled_from(ways))
-    def holds(source, args, way):
+    def __init__(self, f, args, wrt):
+        self.f, self.args, self.wrt = f, args, wrt
+        self.tolerance = 1e-3 if np.finfo(args[0].dtype).bits == 32 else 1e-9
+        self.tangents = random_like(args, seed=2)
         try:
-            check(load(source, folder), args, way)
-        except s2sad.DifferentiationError as refusal:
-            assume("reads back its own writes" not in refusal.reason)
-            raise
-        except Exception as error:
-            error.add_note(source.partition("def f(")[2])
-            raise
-        checked.add(source)
+            self.value = f(*map(fresh, args))
+        except (ValueError, IndexError, TypeError) as error:
+            raise Unsuitable("raises") from error
+        if not abs(self.value) < LARGEST:
+            raise Unsuitable("is too large")
+        self.expected_slope = self.difference(f)
 
-    with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        holds()
-    return len(checked)
+    def difference(self, function):
+        """The slope along the tangents, unless a kink or a jump is near."""
+
+        def at(step):
+            def moved(leaf, tangent):
+                wide = fresh(np.asarray(leaf), np.result_type(leaf, np.float64))
+                wide += step * np.asarray(tangent, wide.dtype)
+                return wide if isinstance(leaf, np.ndarray) else wide[()] if hasattr(leaf, "dtype") else wide.item()
+
+            pairs = zip(self.args, self.tangents, strict=True)
+            return flat(function(*(leaf if tangent is None else moved(leaf, tangent) for leaf, tangent in pairs)))
+
+        found, error = (each / STEP for each in slope(at, 0.0, STEP))
+        bend, scale = np.abs(at(STEP) - 2 * at(0.0) + at(-STEP)) / STEP, np.max(np.abs(found), initial=1)
+        if not (scale < LARGEST and np.all(error < 1e-7 * scale) and np.all(bend < 1e-4 * scale)):
+            raise Unsuitable("is not smooth")
+        return found
+
+    def agree(self, what, found, expected, least=0.0):
+        scale = np.max(np.abs(flat(expected)), initial=1)
+        assert_allclose(flat(found), flat(expected), 0, max(self.tolerance, least) * scale, False, err_msg=what)
+
+    def both_modes(self, what, **options):
+        value, gradient = s2sad.value_and_grad(self.f, self.wrt, **options)(*self.args)
+        self.agree(f"{what}: value", value, self.value)
+        for d, primal in zip(gradient, self.args, strict=False):
+            assert (type(d), np.shape(d), np.result_type(d)) == (type(primal), np.shape(primal), np.result_type(primal))
+        if not np.max(np.abs(flat(gradient))) < LARGEST and np.all(np.isfinite(flat(gradient))):
+            raise Unsuitable("is too large")
+        along = flat(gradient) @ flat(self.tangents)
+        self.agree(f"{what}: differences", along, self.expected_slope, least=1e-6)
+        self.agree(f"{what}: dot product", s2sad.jvp(self.f, self.args, self.tangents, **options), (self.value, along))
+        return gradient
+
+    def compiled(self):
+        self.gradient = self.both_modes("compiled", strict=True)
+        self.agree("gradient alone", s2sad.grad(self.f, self.wrt)(*self.args), self.gradient)
+
+    def general(self):
+        with stepwise.forced():
+            self.agree("general", self.both_modes("general"), self.gradient)
+
+    def jit(self):
+        found = s2sad.value_and_grad(self.f, self.wrt, jit=True)(*self.args)
+        self.agree("jit", found, (self.value, self.gradient))
+
+    def pullback(self, **options):
+        _, pull = s2sad.vjp(self.f, *self.args, argnums=self.wrt, **options)
+        self.agree(f"pullback {options}", [pull(1.0), pull(1.0)], [self.gradient] * 2)
+
+    def checkpoint(self):
+        self.pullback(checkpoint=True)
+
+    def second(self):
+        gradient = s2sad.grad(self.f, self.wrt)
+        product = s2sad.jvp(gradient, self.args, self.tangents)[1]
+        _, pull = s2sad.vjp(gradient, *self.args, argnums=self.wrt)
+        self.agree("reverse over reverse", pull(self.tangents[: len(self.wrt)]), product)
+        with contextlib.suppress(Unsuitable):
+            self.agree("second differences", product, self.difference(gradient), least=1e-6)
+
+    def jacobian(self):
+        if not np.iscomplexobj(self.args[0]):
+            found = s2sad.jacobian(self.f, self.wrt, backend=s2sad.backends.Forward())(*self.args)
+            self.agree("batched", found, self.gradient)
+
+
+def check(f, args, wrt, extra):
+    """Gives a word for what was checked. `extra` names one more method of Trial, if any."""
+    before = flat(args)
+    trial, outcome = Trial(f, args, wrt), "compiled and general"
+    try:
+        trial.compiled()
+    except s2sad.DifferentiationError as refusal:
+        assert refusal.position, refusal
+        trial.gradient, outcome = trial.both_modes("not compiled"), "general only"
+    else:
+        trial.general()
+    if extra:
+        getattr(trial, extra)()
+    assert_array_equal(flat(args), before, "the arguments were changed")
+    return outcome

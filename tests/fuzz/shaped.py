@@ -1,18 +1,8 @@
-"""Random programs on arrays: views, overlapping writes, broadcasts, reductions, branches and loops.
-
-python tests/random_programs.py FIRST LAST    compares the tiers on the programs with these seeds
-"""
-
-import importlib.util
-import random
-import sys
-import tempfile
-import warnings
-from pathlib import Path
+"""Random programs on arrays of any size: views, overlapping writes, broadcasts, reductions, branches and loops."""
 
 import numpy as np
 
-import s2sad
+from fuzz.program import Program, numbers
 
 SHAPES = {"a": ("n", "m"), "b": ("m",), "c": ("n", "m"), "s": ("m", "m"), "t": ("n", "m", "k")}
 UNARY = ["np.sin({})", "np.tanh({})", "-{}", "{} ** 2", "np.exp(-np.abs({}))", "0.5 * {}", "np.cos({}) + 1"]
@@ -24,15 +14,14 @@ BORDERS = {"1:": 1, ":-1": 1, "2:": 2, "1:-1": 2, ":-2": 2}
 class Author:
     """Keeps the shape of each variable in symbols, so that what it writes is valid for all sizes."""
 
-    def __init__(self, seed):
-        self.random, self.lines, self.depth = random.Random(seed), [], 1
-        self.complex = seed % 5 == 4
+    def __init__(self, random, is_complex, lengths=(6, 12)):
+        self.random, self.lines, self.depth, self.complex = random, [], 1, is_complex
         self.shapes, self.writable, self.count = dict(SHAPES), [], 0
-        self.block(self.random.randint(6, 12))
+        self.block(self.random.randint(*lengths))
         last = list(self.shapes)[-4:] + self.writable
         terms = [f"np.sum(np.abs({name}) ** 2)" if self.complex else f"np.sum(np.sin({name}))" for name in last]
         self.line(f"return {' + '.join(terms)}")
-        self.text = "\n".join(["import numpy as np", "def program(a, b, c, s, t, rows, steps):", *self.lines, ""])
+        self.text = "\n".join(["import numpy as np", "def f(a, b, c, s, t, rows, steps):", *self.lines, ""])
 
     def line(self, text):
         self.lines.append("    " * self.depth + text)
@@ -145,99 +134,8 @@ class Author:
         self.shapes, self.writable = outside
 
 
-def load(seed, folder):
-    path = Path(folder) / f"program_{seed}.py"
-    author = Author(seed)
-    path.write_text(author.text)
-    spec = importlib.util.spec_from_file_location(path.stem, path)
-    module = sys.modules[path.stem] = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
-    return module.program, author.complex
-
-
-def calls(seed, is_complex):
-    """Ordinary sizes, the smallest ones, sizes that are cut into chunks, values that are not finite, and broadcasts."""
-    rng = np.random.default_rng(seed)
-
-    def arguments(steps, spoil=(), **sizes):
-        arrays = [rng.standard_normal([sizes[axis] for axis in shape]) for shape in SHAPES.values()]
-        arrays = [x + 0.5j * rng.standard_normal(x.shape) for x in arrays] if is_complex else arrays
-        # Every third program gets arrays in Fortran's order, or with gaps.
-        arrays = (
-            [np.repeat(x, 2)[::2] if x.ndim == 1 else np.asfortranarray(x) for x in arrays] if seed % 3 == 2 else arrays
-        )
-        for k, value in enumerate(spoil):
-            arrays[2 * (k % 2)].flat[rng.integers(arrays[0].size)] = value
-        return [*arrays, rng.integers(-sizes["n"], max(sizes["n"], 1), 4), steps]
-
-    yield "ordinary", arguments(2, n=5, m=11, k=3)
-    yield "small", arguments(3, n=2, m=1, k=2)
-    yield "empty", arguments(0, n=3, m=2, k=0)
-    yield "large", arguments(1, n=1500, m=70, k=2)
-    if not is_complex:
-        yield "not finite", arguments(1, (np.nan, np.inf, 0.0, -0.0), n=6, m=9, k=2)
-    stretched = arguments(2, n=4, m=3, k=2)
-    stretched[2] = stretched[2][:1]
-    yield "stretched", stretched
-
-
-def outcome(gradient, args):
-    try:
-        with warnings.catch_warnings(), np.errstate(all="ignore"):
-            warnings.simplefilter("ignore")
-            found = gradient(*args)
-    except (ValueError, IndexError) as error:
-        return type(error)
-    return found
-
-
-def assert_close(got, expected, title):
-    if isinstance(expected, tuple):
-        for one, other in zip(got, expected, strict=True):
-            assert_close(one, other, title)
-    elif isinstance(expected, type):
-        assert got is expected, title
-    else:
-        scale = np.max(np.abs(expected), initial=1.0, where=np.isfinite(expected))
-        np.testing.assert_allclose(got, expected, rtol=1e-7, atol=1e-9 * scale, err_msg=title, strict=True)
-
-
-def operator_for(seed, program, **options):
-    """One of the four ways to differentiate, as a function of the arguments."""
-    wrt = (0, 1, 2, 3, 4)
-
-    def pulled(*args):
-        value, pullback = s2sad.vjp(program, *args, argnums=wrt, **options)
-        pullback(1.0)
-        return value, pullback(0.5)
-
-    def pushed(*args):
-        return s2sad.jvp(program, args, (*(np.ones_like(each) for each in args[:5]), None, None), **options)
-
-    both, gradient = (make(program, wrt, **options) for make in (s2sad.value_and_grad, s2sad.grad))
-    return (both, gradient, pulled, gradient, pushed, both, gradient)[seed % 7]
-
-
-def compare(seed, folder, *, jit):
-    """Native code against NumPy's, or, without `jit`, NumPy's unguarded gradient against its guarded one."""
-    program, is_complex = load(seed, folder)
-    if jit:
-        tested, reference = operator_for(seed, program, jit=True, strict=True), operator_for(seed, program)
-    else:
-        tested, both = operator_for(1, program, strict=True), operator_for(0, program)
-        reference = lambda *args: both(*args)[1]  # noqa: E731
-    said = ""
-    for title, args in calls(seed, is_complex):
-        assert_close(outcome(tested, args), expected := outcome(reference, args), title)
-        if title == "ordinary" and hasattr(tested, "explain") and not isinstance(expected, type):
-            said = tested.explain(*args)
-    return said
-
-
-if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
-        for each in range(*map(int, sys.argv[1:3])):
-            try:
-                print(each, " ".join(compare(each, scratch, jit="--numpy" not in sys.argv).split())[-150:], flush=True)
-            except (AssertionError, s2sad.DifferentiationError) as error:
-                print(each, "FAILS", " ".join(str(error).split())[:400], flush=True)
+def program(random, dtype):
+    source = Author(random, np.dtype(dtype).kind == "c", lengths=(1, 8)).text
+    sizes = {"n": random.choice([3, 2, 5]), "m": random.choice([4, 2, 1, 3]), "k": random.choice([2, 1, 0])}
+    arrays = [numbers(random, dtype, [sizes[axis] for axis in shape], low=-1.2) for shape in SHAPES.values()]
+    return Program(source, (*arrays, np.array([1, -1, 1, 0]), random.choice([2, 0, 1, 3])), (0, 1, 2, 3, 4))

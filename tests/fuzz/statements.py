@@ -1,11 +1,11 @@
-"""The text of a random function of two vectors, a matrix and a scalar.
+"""Random functions of two vectors, a matrix and a scalar, rich in control flow, aliases and helpers.
 
 Every vector has four elements and the matrix is 4 x 4, so that any expression fits any place of its rank.
 """
 
 import textwrap
 
-from hypothesis import strategies as st
+from fuzz.program import Program, numbers
 
 PREAMBLE = """\
 import numpy as np
@@ -22,6 +22,26 @@ def mix_into(target, source):
     return target[::-1]
 
 
+def first_above(v, level):
+    for position, item in enumerate(v):
+        if item.real > level:
+            return item * (position + 1)
+    return v[-1] * 0.5
+
+
+def nest(x, depth):
+    return x if depth <= 0 else np.sin(nest(x, depth - 1)) * x
+
+
+class Spring:
+    def __init__(self, rest):
+        self.rest = rest
+
+    def pull(self, v):
+        self.rest[1] += 0.2 * v[0]
+        return v - self.rest
+
+
 @s2sad.checkpoint
 def relax(v, w):
     v[0] = np.sin(w[1])
@@ -31,6 +51,7 @@ def relax(v, w):
 """
 VECTORS, SCALARS = ["a", "b", "c"], ["p", "q"]
 VIEWS = ["{v}[::-1]", "M[{i}]", "M[:, {i}]", "M.T[{i}]", "{v}[:]", "np.asarray({v})", "M.reshape(-1)[2:10:2]"]
+VIEWS += ["M.ravel()[4:8]", "{v}.reshape(2, 2).reshape(4)", "np.flip({v})", "{v}[None][0]", "np.einsum('ii->i', M)"]
 PARTS = ["[1:]", "[:-1]", "[:0:-1]", "[[0, 0, 2]]", "[[3, 1, 1]]"]
 GRAMMAR = {
     "scalar": [
@@ -45,6 +66,16 @@ GRAMMAR = {
         "np.sin({vector} @ {vector})",
         "np.sum({v}[2:2])",
         "abs({s} + 3)",
+        "np.array({scalar})",
+        "{place}[{i}, ...]",
+        "np.prod(np.cos({vector}))",
+        "np.linalg.norm({vector} + 4)",
+        "np.trace(M)",
+        "first_above({place}, 1.03)",
+        "nest({s}, {i})",
+        "({scalar} if {test} else {scalar})",
+        "sum(x * y for x, y in zip({place}, {place}))",
+        "np.vdot({place}, {vector})",
     ],
     "place": [
         "{v}",
@@ -71,6 +102,18 @@ GRAMMAR = {
         "relax({place}, {vector})",
         "np.concatenate([{place}[2:], {place}[:2]])",
         "(np.cos({vector}) ** 2)",
+        "({vector} / (2 + np.abs({vector}) ** 2))",
+        "np.array([{scalar}, {s}, 1.0, {scalar}])",
+        "np.stack([{place}, {vector}])[{i} % 2]",
+        "np.outer({place}, {vector})[{i}]",
+        "np.full(4, {scalar})",
+        "np.broadcast_to({scalar}, 4).copy()",
+        "(lambda x: x * {s})({vector})",
+        "Spring({place}).pull({vector})",
+        "np.linalg.solve(np.sin(M.real) + 5 * np.eye(4), {vector})",
+        "np.array([np.sin(x) for x in {place}])",
+        "np.diagonal(M).copy()",
+        "({vector} + {vector}.real * {vector}.imag)",
     ],
     "test": [
         "{scalar}.real > 0.83",
@@ -97,6 +140,19 @@ GRAMMAR = {
         "kept.append({scalar})",
         "{v}[1:] = {v}[:-1] + 0",
         "b, c = c, {vector}",
+        "{place}[1:] += {place}[:-1]",
+        "{place}[:] = {place}",
+        "{place}[2:2] = {scalar}",
+        "{place}[{i}], {place}[{i}] = {place}[{i}] * 1, {place}[{i}] * 1",
+        "{place}.fill({scalar})",
+        "{place}.real[{i}] = {scalar}.real",
+        "np.copyto({place}, {vector}, where={place}.real > 0.9)",
+        "np.fill_diagonal(M, {vector} * 1)",
+        "M[[0, 2, 0], [1, 1, 1]] = {vector}[1:] * 1",
+        "p, q = q, {scalar}",
+        "pair = [{place}, {vector}]\npair[{i} % 2][1] *= {s}\n{v} = pair[0]",
+        "named = dict(x={place}, y={s})\nnamed['x'][0] += named['y']",
+        "{v} = {place} if {test} else {vector}",
     ],
 }
 COMPOUND = [
@@ -105,6 +161,9 @@ COMPOUND = [
     "for {index} in range({count}):\n{body}",
     "for {index} in range(3, 0, -2):\n{body}",
     "{index} = -1\nwhile {index} < 2:\n    {index} += 1\n{body}",
+    "if {test}:\n{block}\nelif {test}:\n{block}\nelse:\n{block}",
+    "for {index}, q in enumerate({place}):\n{body}",
+    "for {index}, c in enumerate(M[:3]):\n{body}",
     "if {test}:\n    return {scalar}.real + np.sum(np.sin({vector})).real",
 ]
 IN_A_LOOP = ["if {test}:\n    break", "if {test}:\n    continue"]
@@ -115,40 +174,38 @@ LEAVES = {"scalar": 4, "vector": 1}
 class _Fields(dict):
     """Draws each field of a format string anew, where it is met."""
 
-    def __init__(self, draw, depth, indices):
-        self.draw, self.depth, self.indices = draw, depth, indices
-
-    def pick(self, choices):
-        return self.draw(st.sampled_from(choices))
+    def __init__(self, random, depth, indices):
+        self.random, self.depth, self.indices = random, depth, indices
 
     def __missing__(self, name):
         index = f"i{len(self.indices)}"
         if name in ("block", "body"):
             indices = [*self.indices, index] if name == "body" else self.indices
-            return textwrap.indent(_statements(self.draw, self.depth - 1, indices, 3), "    ")
+            return textwrap.indent(_statements(self.random, self.depth - 1, indices, 2), "    ")
         if name in GRAMMAR:
             choices = GRAMMAR[name][: LEAVES.get(name) if self.depth <= 0 else None]
-            return self.pick(choices).format_map(_Fields(self.draw, self.depth - 1, self.indices))
+            return self.random.choice(choices).format_map(_Fields(self.random, self.depth - 1, self.indices))
         words = {"v": VECTORS, "s": SCALARS, "i": ["0", "2", "-1", *self.indices], "part": PARTS, "count": "3014"}
-        return index if name == "index" else self.pick(words[name])
+        return index if name == "index" else self.random.choice(words[name])
 
 
-def _statements(draw, depth, indices, most):
+def _statements(random, depth, indices, most):
     lines = []
-    for _ in range(draw(st.integers(1, most))):
-        if depth > 0 and draw(st.integers(0, 2)) == 2:
-            text = draw(st.sampled_from(COMPOUND + IN_A_LOOP * bool(indices)))
-            lines.append(text.replace("{scalar}", "{s}").format_map(_Fields(draw, depth, indices)))
+    for _ in range(random.randint(1, most)):
+        if depth > 0 and random.randint(0, 2) == 2:
+            text = random.choice(COMPOUND + IN_A_LOOP * bool(indices))
+            lines.append(text.replace("{scalar}", "{s}").format_map(_Fields(random, depth, indices)))
         else:
-            lines.append("{simple}".format_map(_Fields(draw, 3, indices)))
+            lines.append("{simple}".format_map(_Fields(random, 3, indices)))
     return "\n".join(lines)
 
 
-@st.composite
-def sources(draw):
+def program(random, dtype):
     body = [
         "c, q, kept = np.cos(a), p * 0.5, []",
-        _statements(draw, 2, [], 7),
+        _statements(random, 2, [], 5),
         "return (np.sum(np.sin(a) * b + c) + np.sum(np.sin(M)[1:]) + p * q + sum(kept)).real",
     ]
-    return f"{PREAMBLE}def f(a, b, M, p):\n" + textwrap.indent("\n".join(body), "    ") + "\n"
+    source = f"{PREAMBLE}def f(a, b, M, p):\n" + textwrap.indent("\n".join(body), "    ") + "\n"
+    *arrays, p = (numbers(random, dtype, shape) for shape in ([4], [4], [4, 4], []))
+    return Program(source, (*arrays, random.choice([p[()], p, p.item()])), (0, 1, 2, 3))

@@ -1,0 +1,32 @@
+"""Check random programs, in rounds that each have a seed of their own."""
+
+import argparse
+import itertools
+import os
+import traceback
+from collections import Counter
+
+from fuzz.search import EXTRAS, search
+
+ROUND = 200
+
+parser = argparse.ArgumentParser("tools/fuzz", description=__doc__)
+parser.add_argument("count", type=int, help="how many programs must hold")
+parser.add_argument("--seed", type=int, default=0, help="that of the first round")
+parser.add_argument("--jit", action="store_true", help="also check each program under jit=True")
+parser.add_argument("--no-shrink", action="store_true", help="report a failure as it was found")
+options = parser.parse_args()
+os.environ["S2SAD_CACHE"] = "off"
+
+total, failures = Counter(), 0
+for start in itertools.count(options.seed):
+    missing = options.count - total["compiled and general"] - total["general only"]
+    if missing <= 0 or failures > options.count // ROUND:
+        break
+    try:
+        total += search(min(ROUND, missing + 10), start, ["jit"] if options.jit else EXTRAS, not options.no_shrink)
+        print(f"after seed {start}: {dict(total)}", flush=True)
+    except Exception as error:
+        failures += 1
+        print(f"seed {start} fails:", "".join(traceback.format_exception(error, limit=-3)), flush=True)
+raise SystemExit(bool(failures))
