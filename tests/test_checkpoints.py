@@ -38,6 +38,14 @@ def until_cold(kappa, u, steps):
             return np.sum(u**2)
 
 
+def records_sensors(kappa, u, steps):
+    traces = np.zeros((steps, 10))
+    for step in range(steps):
+        u[1:-1] += kappa * (u[2:] + u[:-2] - 2 * u[1:-1])
+        traces[step] = u[::100]
+    return np.sum(traces**2)
+
+
 def peak_of(function, *args):
     function(*args)
     tracemalloc.start()
@@ -47,7 +55,7 @@ def peak_of(function, *args):
         tracemalloc.stop()
 
 
-@pytest.mark.parametrize("function", [heat, until_cold])
+@pytest.mark.parametrize("function", [heat, until_cold, records_sensors])
 def test_memory_grows_with_the_root_of_the_steps(function):
     args = 0.1 * real(998), real(1000), 2500
     (expected, whole), (found, bounded) = (peak_of(grad(function, checkpoint=each), *args) for each in (False, True))
@@ -100,7 +108,16 @@ def keeps_a_history(x):
     return np.array(losses) * frames[3]
 
 
-@pytest.mark.parametrize("function", [swaps_and_makes_arrays, keeps_a_history])
+def stores_between_reads(x):
+    history, seen = np.outer(np.arange(7.0), x), x * 1
+    before, view = np.sum(np.sin(history)), seen[::-1]
+    for i in range(1, 7):
+        x = np.sin(x * view)
+        history[i] = seen[:] = x
+    return before * history**2
+
+
+@pytest.mark.parametrize("function", [swaps_and_makes_arrays, keeps_a_history, stores_between_reads])
 def test_aliases_and_lists(function):
     assert_right(function, real(3), checkpoint=True, strict=True)
 

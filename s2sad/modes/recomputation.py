@@ -32,7 +32,7 @@ from s2sad.modes.replicas import Replica, append, item_of, length_of, new_list
 from s2sad.modes.shadows import Shadows
 from s2sad.modes.splicer import Splicer
 from s2sad.modes.sweep import Sweep
-from s2sad.templates import buffers
+from s2sad.templates import buffers, syntax
 
 
 class Recomputation:
@@ -123,6 +123,13 @@ def _outermost_loops(backward: Block) -> Iterator[tuple[Block, Loop]]:
             yield from [(backward, statement)] if any(isinstance(s, Op) for s in statements(statement.body)) else []
 
 
+def _consulted_by(statement: Statement) -> list[Var]:
+    """An array that a loop only stores into, such as a history, is no part of its state, and grows with the steps."""
+    if isinstance(statement, Op) and statement.function in (syntax.store, syntax.scatter):
+        return vars_in(statement.args[1:])
+    return reads(statement)
+
+
 def _redirect(reversal: Block, cloner: Cloner) -> None:
     substitute(reversal, cloner.variables)
     for statement in statements(reversal):
@@ -140,7 +147,10 @@ class _Steps:
             replica.refuse(loop, "it hands a list from one step to the next")
         heads = [carry.var for carry in self.carried]
         used = {var for statement in statements(loop.body) for var in reads(statement)}
-        arrays = [*(var for var in heads if replica.is_overwritten(var)), *(v for v in replica.restored if v in used)]
+        aliases = replica.sweep.aliases
+        consulted = {aliases[var] for statement in statements([loop]) for var in _consulted_by(statement)}
+        arrays = [var for var in heads if replica.is_overwritten(var)]
+        arrays += [var for var in replica.restored if var in used and aliases[var] in consulted]
         self.heads = {var: new_list(self.code, var.kind, f"{hint_of(var)}_checkpoints") for var in heads}
         self.contents = {var: new_list(self.code, var.kind, f"{hint_of(var)}_contents") for var in arrays}
         self.starts = {var: new_list(self.code, INT, "log_checkpoints") for var in replica.logs}
