@@ -95,7 +95,10 @@ def _value(random: np.random.Generator, node: ast.expr) -> Any:
         case ast.Subscript(ast.Name(name), axes) if name in TYPES:
             lengths = [ast.unparse(axis) for axis in (axes.elts if isinstance(axes, ast.Tuple) else [axes])]
             if all(length == ":" or length.isdecimal() for length in lengths):
-                return _random(random, TYPES[name], tuple(USUAL_LENGTH if n == ":" else int(n) for n in lengths))
+                try:
+                    return _random(random, TYPES[name], tuple(USUAL_LENGTH if n == ":" else int(n) for n in lengths))
+                except (ValueError, MemoryError) as error:
+                    raise UsageError(f"cannot make {ast.unparse(node)} of --args: {error}") from None
     try:
         return ast.literal_eval(node)
     except (ValueError, TypeError):

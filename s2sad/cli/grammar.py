@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -12,6 +13,7 @@ from s2sad.cli.declarations import ANY, Declaration, array, scalar
 from s2sad.cli.usage import UsageError
 from s2sad.ir.kinds import ANY_RANK
 
+MOST_AXES = 64
 TYPES: dict[str, type] = {
     "f64": np.float64,
     "f32": np.float32,
@@ -33,9 +35,18 @@ def parse_kinds(text: str) -> tuple[list[Declaration], dict[str, Declaration]]:
 def parse_arguments(text: str, leaf: Callable[[ast.expr], Any]) -> tuple[list[Any], dict[str, Any]]:
     """What is given in order, and what is given by name. `leaf` reads all that is not a tuple, list or dict."""
     try:
-        call = ast.parse(f"kinds({text}\n)", mode="eval").body
+        with warnings.catch_warnings(action="error"):
+            tree = ast.parse(f"kinds({text}\n)", mode="eval")
+        return _arguments(text, tree.body, leaf)
     except SyntaxError as error:
         raise UsageError(f"cannot read --args {text!r}: {error.msg}") from None
+    except (ValueError, OverflowError) as error:
+        raise UsageError(f"cannot read --args {text!r}: {error}") from None
+    except (RecursionError, MemoryError):
+        raise UsageError("cannot read --args: it is nested too deeply") from None
+
+
+def _arguments(text: str, call: ast.expr, leaf: Callable[[ast.expr], Any]) -> tuple[list[Any], dict[str, Any]]:
     if not (isinstance(call, ast.Call) and isinstance(call.func, ast.Name)):
         raise UsageError(f"cannot read --args {text!r}: its brackets do not match")
     named = {}
@@ -53,7 +64,10 @@ def _nested(node: ast.expr, leaf: Callable[[ast.expr], Any]) -> Any:
         case ast.List(items):
             return [_nested(item, leaf) for item in items]
         case ast.Dict(keys, items):
-            return {_key(key, node): _nested(item, leaf) for key, item in zip(keys, items, strict=True)}
+            names = [_key(key, node) for key in keys]
+            if repeated := [name for name in names if names.count(name) > 1]:
+                raise UsageError(f"{ast.unparse(node)} in --args has the key {repeated[0]!r} twice")
+            return {name: _nested(item, leaf) for name, item in zip(names, items, strict=True)}
     return leaf(node)
 
 
@@ -79,6 +93,8 @@ def _rank(node: ast.Subscript) -> int:
         return ANY_RANK
     if set(axes) - {":"}:
         raise UsageError(f"{ast.unparse(node)} in --args must have a colon for each axis, as in f64[:,:], and no sizes")
+    if len(axes) > MOST_AXES:
+        raise UsageError(f"an array in --args has {len(axes)} axes, but NumPy's have at most {MOST_AXES} axes")
     return len(axes)
 
 
