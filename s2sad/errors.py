@@ -25,6 +25,15 @@ class Position:
         return f"{self.file}:{self.line}"
 
 
+def report(reason: str, position: Position | None, advice: str) -> str:
+    if position is None:
+        return f"{reason}\n{advice}"
+    lines = [f"{position}: {reason}", f"    {position.text}"]
+    for caller in reversed(position.chain()[:-1]):
+        lines += [f"  called from {caller}, in {caller.function}", f"    {caller.text}"]
+    return "\n".join([*lines, advice])
+
+
 class DifferentiationError(Exception):
     """s2sad cannot give a right derivative, and says where and why."""
 
@@ -37,12 +46,7 @@ class DifferentiationError(Exception):
         return DifferentiationError(self.reason, self.position, self.advice)
 
     def __str__(self) -> str:
-        if self.position is None:
-            return f"{self.reason}\n{self.advice}"
-        lines = [f"{self.position}: {self.reason}", f"    {self.position.text}"]
-        for caller in reversed(self.position.chain()[:-1]):
-            lines += [f"  called from {caller}, in {caller.function}", f"    {caller.text}"]
-        return "\n".join([*lines, self.advice])
+        return report(self.reason, self.position, self.advice)
 
 
 class CacheMiss(RuntimeError):

@@ -42,6 +42,7 @@ class Recipe(Setting):
     strict: bool = False
     checkpoint: bool = False
     holomorphic: bool = False
+    debug: bool = False
 
     @property
     def compiles(self) -> bool:

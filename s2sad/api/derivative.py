@@ -7,6 +7,7 @@ import types
 import weakref
 from typing import Any, NamedTuple
 
+from s2sad.dispatch.debugging import invocation_class
 from s2sad.dispatch.invocation import Invocation
 from s2sad.dispatch.specialisations import pattern_for
 from s2sad.points import Derived
@@ -73,7 +74,7 @@ class Derivative(Derived):
         if recipe.operator == "hvp" and len(args) < 2:
             raise TypeError("a Hessian-vector product is called as (x, v, *rest)")
         mode = Mode.GRADIENT if recipe.operator in GRADIENTS and recipe.backend._pulls else Mode.VALUE
-        return Invocation(self.primal, args, kwargs, recipe.argnums, mode, recipe)
+        return invocation_class(recipe.debug)(self.primal, args, kwargs, recipe.argnums, mode, recipe)
 
     def __get__(self, instance: Any, owner: type | None = None) -> Derivative:
         return self if instance is None else Derivative(types.MethodType(self.primal, instance), self.recipe)

@@ -1,4 +1,4 @@
-"""The operators. Each takes has_aux, jit, strict, checkpoint and backend, as `grad` does."""
+"""The operators. Each takes has_aux, jit, strict, checkpoint, debug and backend, as `grad` does."""
 
 from __future__ import annotations
 
@@ -37,6 +37,7 @@ def grad(
     jit: bool = False,
     strict: bool = False,
     checkpoint: bool = False,
+    debug: bool = False,
     backend: Backend | None = None,
     **others: Any,
 ) -> Any:
@@ -45,10 +46,11 @@ def grad(
     `argnums` is a position, a name, or a tuple of them, for which the gradients come as a tuple. With `has_aux`,
     f returns (value, aux) and the result is (gradient, aux). `jit` compiles to native code what can be.
     `strict` refuses what the compiler cannot handle, instead of taking the general path. `checkpoint` keeps about
-    sqrt(n) states of each outermost loop, and repeats the steps between them.
+    sqrt(n) states of each outermost loop, and repeats the steps between them. `debug` raises FloatingPointError
+    if the gradient holds NaN or inf, and names the operation that made it.
     """
     options = {"has_aux": has_aux, "jit": jit, "strict": strict, "checkpoint": checkpoint, "backend": backend}
-    return _derivative("grad", f, argnums, **options, **others)
+    return _derivative("grad", f, argnums, debug=debug, **options, **others)
 
 
 @overload

@@ -12,7 +12,7 @@ from s2sad.registry import structural
 from s2sad.request import Recipe
 from s2sad.signatures import check_argnums
 
-FLAGS = ("has_aux", "jit", "strict", "checkpoint")
+FLAGS = ("has_aux", "jit", "strict", "checkpoint", "debug")
 MATRICES = ("derivative", "jacobian", "hessian")
 
 
@@ -24,6 +24,8 @@ def recipe_for(operator: str, argnums: Any, /, *, backend: Backend | None = None
         raise TypeError(f"{operator}() has no option {name!r}: it takes {', '.join(allowed)} and backend")
     backend = Automatic() if backend is None else backend
     check_backend(backend)
+    if options.get("debug") and not backend.compiles:
+        raise TypeError(f"debug=True follows only s2sad's own derivatives, not those of {type(backend).__name__}")
     if options.get("jit") and not sys.modules.get("cupy"):
         require_numba()
     if (sparsity := options.pop("sparsity", None)) is not None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from s2sad.backends.base import Arrays, Backend
-from s2sad.dispatch.invocation import Invocation
+from s2sad.dispatch.debugging import invocation_class
 from s2sad.points import Point
 from s2sad.registry import structural
 from s2sad.request import Mode
@@ -38,7 +38,10 @@ class Automatic(Backend):
 
 
 def _run(at: Point, mode: Mode, tangents: Arrays = ()) -> tuple[Any, Any]:
-    return Invocation(at.function, at.args, at.kwargs, at.places, mode, at.recipe, tangents).run()  # type: ignore[no-any-return]
+    invocation = invocation_class(at.recipe.debug)(
+        at.function, at.args, at.kwargs, at.places, mode, at.recipe, tangents
+    )
+    return invocation.run()  # type: ignore[no-any-return]
 
 
 @structural

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from s2sad.errors import DifferentiationError
+from s2sad.errors import DifferentiationError, Position
 from s2sad.frontend.entry import Argument, Call
 from s2sad.frontend.placement import MIXED_ADVICE
 from s2sad.frontend.source import source_of, title_of
@@ -57,6 +57,11 @@ class GeneralCall:
         self.inputs = Inputs(recording)
         self.tracked: dict[str, Any] = {}
         self.outputs: Any = None
+
+    @staticmethod
+    def equipment(mode: Mode, start: Position) -> tuple[Recording, Recorder]:
+        """Outside the call the recorder is idle, so that a closure or a generator that outlives it records nothing."""
+        return {Mode.TANGENT: Tangents, Mode.LINEAR: TwoWayTape}.get(mode, Tape)(), Hooks(Tape(), start)
 
     def run(self) -> tuple[Any, Any]:
         try:
@@ -203,11 +208,6 @@ def note_on(function: types.FunctionType, why: DifferentiationError | None) -> s
     return f"{title_of(function)}: {f'general, because {why.reason}{where}' if why else 'compiled'}"
 
 
-def new_recorder(function: types.FunctionType, recording: Recording) -> Recorder:
-    load_templates()
-    return Hooks(recording, position_in(function.__code__))
-
-
 def recorded(recorder: Recorder, run: Callable[[], Any]) -> Any:
     """Run to the end, and raise what the user's own `except` may have swallowed."""
     recording = recorder.recording
@@ -233,16 +233,17 @@ def _choose_place(recording: Recording, varied: list[Any], others: list[Any]) ->
             recording.use_device()
 
 
-def outermost(call: Call, request: Request, why: DifferentiationError, f: Callable[..., Any]) -> GeneralCall:
+def outermost(
+    call: Call, request: Request, why: DifferentiationError, f: Callable[..., Any], cls: type[GeneralCall] = GeneralCall
+) -> GeneralCall:
     """`f` is the call's function with the request's inner operators applied."""
-    recording = {Mode.TANGENT: Tangents, Mode.LINEAR: TwoWayTape}.get(request.mode, Tape)()
+    load_templates()
+    recording, recorder = cls.equipment(request.mode, position_in(call.function.__code__))
     recording.checkpoint = request.checkpoint
     if why.advice == MIXED_ADVICE:
         raise why.copy()
     varied = [argument.example for argument in call.arguments if argument.selection is not None]
     _choose_place(recording, varied, [call.function, *(argument.example for argument in call.arguments)])
-    # Outside the call the recorder is idle, so that a closure or a generator that outlives it records nothing.
-    recorder = new_recorder(call.function, Tape())
     recorder.notes[call.function.__code__] = (call.function, why)
     recorder.kept_whole = why if request.checkpoint else None
     recorder.expect_refusals(why)
@@ -253,12 +254,13 @@ def outermost(call: Call, request: Request, why: DifferentiationError, f: Callab
             return recorded(recorder, lambda: recorder.call(f, *args[request.bound :], **kwargs))
         return recorded(recorder, lambda: recorder.step_through(call.function, args, kwargs))
 
-    return GeneralCall(recorder, recording, invoke, call.arguments, call.wrt, request)
+    return cls(recorder, recording, invoke, call.arguments, call.wrt, request)
 
 
 def in_place(thunk: Callable[[], Any], arrays: list[Any]) -> GeneralCall:
     """The gradient with respect to arrays themselves, wherever the function comes upon them."""
-    recording, recorder = Tape(), new_recorder(callee_of(thunk).function, Tape())
+    load_templates()
+    recording, recorder = _InPlace.equipment(Mode.GRADIENT, position_in(callee_of(thunk).function.__code__))
     recorder.recording.statics.escaped = True
     _choose_place(recording, arrays, [])
 

@@ -127,6 +127,8 @@ def compile_call(
 ) -> pairs.Outcome:
     """A function that only forwards its arguments has a list of pairs for each `subject`."""
     code, recording = function.__code__, recorder.recording
+    if recording.stepwise:
+        return DifferentiationError("each of its operations is to be followed")
     try:
         names = argument_names(code, len(args), tuple(kwargs))
     except TypeError as error:

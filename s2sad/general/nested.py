@@ -32,7 +32,7 @@ class Nested(TwoWayTape):
         self.recorder, outer = recorder, recorder.recording
         self.outer: Recording = outer
         self.scalars, self.memory, self.statics = outer.scalars, outer.memory, outer.statics
-        self.mode, self.label = outer.mode, outer.label
+        self.mode, self.label, self.stepwise = outer.mode, outer.label, outer.stepwise
         self.directions = [Mode.TANGENT] * push + [Mode.PULLBACK] * pull
         self.devices = outer.devices
         self.own = Tracker()
@@ -111,7 +111,8 @@ class Nested(TwoWayTape):
             return [self._split(d, saved[i]) for d, i in zip(found, pair.summary.tracked, strict=True)]
 
         if step.outputs:
-            self._step((push, pull), step.sources, step.targets, step.outputs)
+            linears = self.as_derivative_of_latest(push), self.as_derivative_of_latest(pull)
+            self._step(linears, step.sources, step.targets, step.outputs)
             self._own(step.targets)
         return step
 

@@ -20,25 +20,25 @@ class Place:
         _set_parts(self, (recorder, target))
 
     def __getitem__(self, index: Any) -> _Updated:
-        return _Updated(_parts(self)[0], subscripts.item(*_parts(self), index))
+        return _Updated(parts_of(self)[0], subscripts.item(*parts_of(self), index))
 
     def __setitem__(self, index: Any, value: Any) -> None:
-        subscripts.set_item(*_parts(self), index, value)
+        subscripts.set_item(*parts_of(self), index, value)
 
     def __delitem__(self, index: Any) -> None:
-        subscripts.delete_item(*_parts(self), index)
+        subscripts.delete_item(*parts_of(self), index)
 
     def __getattribute__(self, name: str) -> _Updated:
-        return _Updated(_parts(self)[0], attributes.attribute(*_parts(self), name))
+        return _Updated(parts_of(self)[0], attributes.attribute(*parts_of(self), name))
 
     def __setattr__(self, name: str, value: Any) -> None:
-        attributes.set_attribute(*_parts(self), name, value)
+        attributes.set_attribute(*parts_of(self), name, value)
 
     def __delattr__(self, name: str) -> None:
-        attributes.delete_attribute(*_parts(self), name)
+        attributes.delete_attribute(*parts_of(self), name)
 
 
-_parts: Callable[[Place], tuple[Recorder, Any]] = vars(Place)["_parts"].__get__
+parts_of: Callable[[Place], tuple[Recorder, Any]] = vars(Place)["_parts"].__get__
 _set_parts = vars(Place)["_parts"].__set__
 
 

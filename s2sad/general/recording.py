@@ -37,6 +37,8 @@ class Recording(Tracker, abc.ABC):
     """The pairs that it needs."""
     label: str
     """The same, quick to hash."""
+    stepwise = False
+    """No callee is compiled whole, so that each operation is a step."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -68,6 +70,10 @@ class Recording(Tracker, abc.ABC):
 
     def new_derivatives(self) -> Derivatives:
         return self.devices.DeviceDerivatives() if self.devices else Derivatives()
+
+    def as_derivative_of_latest(self, linear: Linear) -> Linear:
+        """For a nested sweep, whose own steps would otherwise seem to belong to the line that asked for it."""
+        return self.outer.as_derivative_of_latest(linear) if self.outer else linear
 
     def placed(self, signature: Signature) -> Signature:
         return dataclasses.replace(signature, on_device=True) if self.devices else signature
