@@ -1,10 +1,15 @@
 """Comparing s2sad with finite differences, through the conformance harness."""
 
+import importlib.util
+
 import numpy as np
 import run
 from case import Case
 
 import s2sad
+
+MISSING_EXTRAS = {name for name in ("numba", "scipy") if importlib.util.find_spec(name) is None}
+HAS_SCIPY = "scipy" not in MISSING_EXTRAS
 
 
 def assert_right(function, *args, wrt=0, expect=None, **options):

@@ -1,8 +1,38 @@
 import contextlib
+import re
+import zlib
 
 import pytest
 import stepwise
+from checking import MISSING_EXTRAS
 from projects import Project
+
+from s2sad.dispatch import compilation
+
+
+def pytest_addoption(parser):
+    parser.addoption("--share", default="1/1", metavar="K/N", help="deal the exhaustive tests to N runs, and be run K")
+
+
+def pytest_collection_modifyitems(config, items):
+    own, runs = map(int, config.getoption("share").split("/"))
+    sweeps = (item for item in items if item.get_closest_marker("exhaustive"))
+    others = {item for item in sweeps if zlib.crc32(item.nodeid.encode()) % runs + 1 != own}
+    config.hook.pytest_deselected(items=list(others))
+    items[:] = [item for item in items if item not in others]
+
+
+def pytest_make_collect_report(collector):
+    """A file of tests is skipped if it imports, at its top, an extra that is not installed."""
+    text = collector.path.read_text(encoding="utf-8") if isinstance(collector, pytest.Module) else ""
+    if missing := MISSING_EXTRAS.intersection(re.findall(r"^(?:import|from) (\w+)", text, re.MULTILINE)):
+        return pytest.CollectReport(collector.nodeid, "skipped", (str(collector.path), 1, f"needs {min(missing)}"), [])
+
+
+@pytest.fixture(autouse=True)
+def skip_jit_without_numba(monkeypatch):
+    if "numba" in MISSING_EXTRAS:
+        monkeypatch.setattr(compilation, "require_numba", lambda: pytest.skip("needs numba"))
 
 
 @pytest.fixture(autouse=True, scope="session")

@@ -10,7 +10,10 @@ import sys
 import textwrap
 from pathlib import Path
 
+import s2sad
+
 ROOT = Path(__file__).parents[1]
+PACKAGE = Path(s2sad.__file__).parent
 RUNNER = """
 import importlib, pickle, sys
 sys.modules.update(dict.fromkeys(["s2sad", "gast", "astor"]))
@@ -28,8 +31,8 @@ pickle.dump(results, sys.stdout.buffer)
 @functools.cache
 def compile_package():
     """Where Python is told to write no bytecode, each process would spend most of its time compiling s2sad."""
-    compileall.compile_dir(ROOT / "s2sad", quiet=2)
-    compileall.compile_dir(ROOT / "s2sad" / "templates", quiet=2)
+    compileall.compile_dir(PACKAGE, quiet=2)
+    compileall.compile_dir(PACKAGE / "templates", quiet=2)
 
 
 class Project:

@@ -4,7 +4,7 @@ import shutil
 from dataclasses import dataclass
 
 import pytest
-from projects import ROOT, Project
+from projects import PACKAGE, Project
 
 
 @dataclass
@@ -272,7 +272,7 @@ def test_an_edit_of_s2sad_misses(project):
     project.write("model.py", "def f(x):\n    return np.sin(x)")
     script = "import model; print(s2sad.grad(model.f)(0.0))"
     assert project.result(script) == 1
-    shutil.copytree(ROOT / "s2sad", project.folder / "s2sad")
+    shutil.copytree(PACKAGE, project.folder / "s2sad")
     assert project.result(script, S2SAD_CACHE="frozen") == 1
     with (project.folder / "s2sad" / "templates" / "transcendental.py").open("a") as file:
         file.write("\n")

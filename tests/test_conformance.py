@@ -6,11 +6,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 import run
+from checking import HAS_SCIPY
 from numpy.testing import assert_allclose
 
 import s2sad
 
-CASES = {path.stem: run.load(path) for path in sorted((Path(__file__).parent / "conformance" / "cases").glob("*.py"))}
+FILES = sorted((Path(__file__).parent / "conformance" / "cases").glob("*.py"))
+CASES = {path.stem: run.load(path) for path in FILES if HAS_SCIPY or not path.stem.startswith("scipy")}
 COMPILED = ("core", "mutation", "elementwise", "arrays", "linalg_fft")
 MODES = [run.reverse, run.forward, run.second]
 SECOND_ON_GENERAL_PATH = (CASES["elementwise"]["np_divmod"], CASES["arrays"]["np_meshgrid"])

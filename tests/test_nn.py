@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 from checking import assert_right, real
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy import signal
 
 from s2sad import elementwise, grad, hessian, nn
 
@@ -37,6 +36,7 @@ def test_tiling():
 @pytest.mark.parametrize(("stride", "padding"), [(1, 0), (2, 1), ((1, 3), (2, 0))])
 @pytest.mark.parametrize("batch", [0, 1, 3])
 def test_conv2d(batch, stride, padding):
+    signal = pytest.importorskip("scipy.signal")
     x, weights = real(batch, 2, 5, 4), real(3, 2, 3, 2)
     (down, across), (top, left) = np.broadcast_to(stride, 2), np.broadcast_to(padding, 2)
     found = nn.conv2d(x, weights, stride, padding)

@@ -4,7 +4,6 @@ import ctypes
 import ctypes.util
 import functools
 
-import numba
 import numpy as np
 import pytest
 from checking import assert_right
@@ -193,6 +192,8 @@ def test_templates_for_compiled_functions(options, monkeypatch):
 
 
 def test_templates_for_a_numba_function(options):
+    numba = pytest.importorskip("numba")
+
     @numba.njit
     def running_total(x):
         return np.cumsum(x)

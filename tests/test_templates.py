@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import samples
 from case import leaves, tree_map
-from checking import assert_right
+from checking import HAS_SCIPY, assert_right
 
 from s2sad import registry
 from s2sad.cache import storage
@@ -17,9 +17,11 @@ from s2sad.frontend import calls, primitives
 from s2sad.modes import sweep
 
 registry.load_templates()
-registry.load_templates("scipy")
+if HAS_SCIPY:
+    registry.load_templates("scipy")
 for module in pkgutil.iter_modules(samples.__path__):
-    importlib.import_module(f"samples.{module.name}")
+    if HAS_SCIPY or not module.name.startswith("scipy"):
+        importlib.import_module(f"samples.{module.name}")
 
 WITH_FORMULA = [(f, t) for f, templates in registry.TEMPLATES.items() for t in templates if t.formula]
 METHODS = [(name, None) for name, function in registry.METHODS.items() if not registry.templates_of(function)]

@@ -66,7 +66,8 @@ def at_run_time(ctx: Context, sequence: Value) -> Var:
     if isinstance(sequence, Container):
         ctx.build_at_run_time(sequence.sites)
     items = items_of(ctx, sequence)
-    assert items is not None
+    if items is None:
+        ctx.refuse(f"indexing a {type(sequence).__name__} with a number that is known only at run time is not compiled")
     kind = union(_kind_to_store(ctx, item) for item in items)
     return _pack(ctx, [_as_item(ctx, item, kind) for item in items], Kind.of(Items(list, (kind,), False)))
 

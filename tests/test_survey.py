@@ -1,0 +1,43 @@
+"""Real code is accepted or refused with a position. tools/survey does this for all of NumPy and SciPy."""
+
+import importlib
+import random
+import sys
+
+import numpy as np
+import pytest
+import survey
+
+import s2sad
+
+MODULES = ["numpy.lib._function_base_impl", "numpy.ma.core", "scipy.optimize._optimize", "scipy.signal._filter_design"]
+DIGITS = "0123456789"
+
+
+@pytest.mark.parametrize("name", MODULES)
+def test_a_sample_of_library_functions(name):
+    package = pytest.importorskip(name.partition(".")[0])
+    file = importlib.import_module(name).__file__
+    functions = [each for each in survey.functions_of(package) if each.__code__.co_filename == file]
+    counts = survey.survey(random.Random(0).sample(functions, 15))
+    assert not counts["compiler"]["faults"] and counts["general path"] == {"accepted": 15}
+
+
+def test_an_exception_inside_the_compiler_counts_as_a_fault(monkeypatch):
+    monkeypatch.setattr("s2sad.frontend.calls.call", None)
+    assert survey.outcome(survey.compile_call, lambda x: x * x)[0] == "faults"
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x: x * (3.0 + sys.float_info.epsilon),
+        lambda x: x * 3.0 if sys.version_info >= (3, 11) else x,
+        lambda x: x * sys.version_info[0],
+        lambda x: x * 3.0 if sys.version_info[:1] == (3,) else x,
+        lambda x: x * 3.0 if DIGITS[int(x)] == "2" else x,
+    ],
+)
+def test_what_it_found(function):
+    assert survey.outcome(survey.compile_call, function)[0] != "faults"
+    np.testing.assert_allclose(s2sad.grad(function)(2.5), 3.0)
