@@ -9,6 +9,9 @@ import pytest
 import survey
 
 import s2sad
+from s2sad.ir.infer import infer
+from s2sad.ir.kinds import ANY_RANK, Items, Kind, Number
+from s2sad.ir.nodes import Var
 
 MODULES = ["numpy.lib._function_base_impl", "numpy.ma.core", "scipy.optimize._optimize", "scipy.signal._filter_design"]
 DIGITS = "0123456789"
@@ -41,3 +44,14 @@ def test_an_exception_inside_the_compiler_counts_as_a_fault(monkeypatch):
 def test_what_it_found(function):
     assert survey.outcome(survey.compile_call, function)[0] != "faults"
     np.testing.assert_allclose(s2sad.grad(function)(2.5), 3.0)
+
+
+def test_examples_of_arrays_inside_a_list_stay_small():
+    sizes = []
+
+    def failing(arrays):
+        sizes.extend(array.size for array in arrays)
+        raise ValueError
+
+    infer(failing, (Var(Kind.of(Items(list, (Kind.of(Number(np.float64, ANY_RANK)),), False))),), {})
+    assert max(sizes) < 10_000

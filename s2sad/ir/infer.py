@@ -69,7 +69,7 @@ def _results(function: Function, call: Operand, chosen: dict[Any, Any]) -> set[A
     """Two sizes are tried where arrays are involved, to catch a rank that depends on a size."""
     found: set[Atom] = set()
     ranks: list[set[int]] = []
-    large = any(isinstance(atom, Number) and atom.rank > 3 for atom in chosen.values())
+    large = any(map(_has_many_axes, chosen.values()))
     counts = all(isinstance(atom, Number) and atom.rank == SCALAR for atom in chosen.values())
     for size, integer in (TRIALS[0], TRIALS[-1]) if large else SIGNED_TRIALS if counts else TRIALS:
         args, kwargs = map_vars(lambda var: _example(chosen[var], size, integer), call)  # noqa: B023
@@ -87,6 +87,13 @@ def _results(function: Function, call: Operand, chosen: dict[Any, Any]) -> set[A
     if ranks[1:] and ranks[0] != ranks[1]:
         found |= {Number(atom.type, ANY_RANK) for atom in found if isinstance(atom, Number) and atom.rank != SCALAR}
     return found
+
+
+def _has_many_axes(choice: Any) -> bool:
+    """An example with 8 axes of length 12 would take gigabytes."""
+    if isinstance(choice, tuple):
+        return any(map(_has_many_axes, choice[1]))
+    return isinstance(choice, Number) and choice.rank > 3
 
 
 def _generalised(found: set[Atom], any_rank: bool, sampled: bool) -> Kind:
