@@ -19,12 +19,15 @@ def value_and_grad_loss(w, X, y, penalty=0.01):
 
     with np.errstate(all="ignore"):
         # Reverse of: return np.mean(np.log1p(np.exp(-y * z))) + penalty * np.sum(w**2)
-        dw = chain(2 * penalty, w)
-        dproduct = chain(chain(np.float64(1.0) / exp_1.size, 1 / (1 + exp_1)), exp_1)
-        dz = unbroadcast(chain(dproduct, negative_1), z.shape)
+        dw = 2 * penalty * w
+        product_1 = np.float64(1.0) / exp_1.size / (1.0 + exp_1) * exp_1 * negative_1
+        dz = unbroadcast(product_1, z.shape)
 
         # Reverse of: z = X @ w
-        dw += X.T @ dz
+        dw += X.T.dot(dz)
+        if has_nan(dw):
+            # That may be 0 * inf in a product, which the chain rule takes for 0.
+            return guarded_value_and_grad_loss(w, X, y, penalty)
         return value, dw
 
 
@@ -38,15 +41,34 @@ def grad_loss(w, X, y, penalty=0.01):
     with np.errstate(all="ignore"):
         # Reverse of: return np.mean(np.log1p(np.exp(-y * z))) + penalty * np.sum(w**2)
         dw = 2 * penalty * w
-        chain_1 = np.float64(1.0) / exp_1.size / (1 + exp_1) * exp_1 * negative_1
-        dz = unbroadcast(chain_1, z.shape)
+        product_1 = np.float64(1.0) / exp_1.size / (1.0 + exp_1) * exp_1 * negative_1
+        dz = unbroadcast(product_1, z.shape)
 
         # Reverse of: z = X @ w
-        dw += X.T @ dz
+        dw += X.T.dot(dz)
         if has_nan(dw):
             # That may be 0 * inf in a product, which the chain rule takes for 0.
-            return value_and_grad_loss(w, X, y, penalty)[1]
+            return guarded_value_and_grad_loss(w, X, y, penalty)[1]
         return dw
+
+
+def guarded_value_and_grad_loss(w, X, y, penalty=0.01):
+    """What to call after a NaN: it has a guard on every product."""
+    xp = check_arguments(w, X, y, penalty)
+    z = X @ w
+    negative_1 = -y
+    exp_1 = xp.exp(negative_1 * z)
+    value = xp.mean(xp.log1p(exp_1)) + penalty * xp.sum(w ** 2)
+
+    with np.errstate(all="ignore"):
+        # Reverse of: return np.mean(np.log1p(np.exp(-y * z))) + penalty * np.sum(w**2)
+        dw = chain(2 * penalty, w)
+        dproduct = chain(chain(np.float64(1.0) / exp_1.size, 1.0 / (1.0 + exp_1)), exp_1)
+        dz = unbroadcast(chain(dproduct, negative_1), z.shape)
+
+        # Reverse of: z = X @ w
+        dw += X.T.dot(dz)
+        return value, dw
 
 
 def check_arguments(w, X, y, penalty):
@@ -58,24 +80,6 @@ def check_arguments(w, X, y, penalty):
     return namespace(w, X, y)
 
 
-def chain(a, b):
-    """a * b, where an exact zero in either factor beats inf or NaN."""
-    product = a * b
-    clean = product == product if isinstance(product, float) else not has_nan(product)
-    return product if clean else np.where((a == 0) | (b == 0), 0, product)[()]
-
-
-def has_nan(*values):
-    for value in values:
-        if getattr(value, "ndim", 0):
-            flat = value.ravel("K")
-            flat = flat.view(flat.real.dtype) if flat.dtype.kind == "c" else flat
-            value = flat[flat.argmax()] if flat.size else 0  # The quickest search: argmax stops at a NaN.
-        if value != value:
-            return True
-    return False
-
-
 def unbroadcast(d, shape):
     """Sum over the axes that broadcasting added or stretched."""
     if getattr(d, "shape", None) == shape or np.shape(d) == shape:
@@ -85,12 +89,33 @@ def unbroadcast(d, shape):
 
 
 def sum_along(a, axis, keepdims=False):
-    """np.sum, which is several times slower than einsum where the last axis is short."""
+    """np.sum, which is several times slower than a product or einsum where the last axis is short."""
     if a.size < 4000 or a.shape[-1] > 32 or a.dtype.char not in "dD":
         return a.sum(axis, keepdims=keepdims)
     axes = [each % a.ndim for each in (axis if isinstance(axis, tuple) else [axis])]
-    total = np.einsum(a, range(a.ndim), [each for each in range(a.ndim) if each not in axes])
+    if axes == [a.ndim - 1] and a.flags.c_contiguous:
+        total = (a.reshape(-1, a.shape[-1]) @ np.ones_like(a, shape=a.shape[-1])).reshape(a.shape[:-1])
+    else:
+        total = np.einsum(a, range(a.ndim), [each for each in range(a.ndim) if each not in axes])
     return np.expand_dims(total, axes) if keepdims else total
+
+
+def has_nan(*values):
+    for value in values:
+        if getattr(value, "ndim", 0):
+            flat = value.ravel("K")
+            flat = flat.view(flat.real.dtype) if flat.dtype.kind == "c" else flat
+            value = flat.item(flat.argmax()) if flat.size else 0  # The quickest search: argmax stops at a NaN.
+        if value != value:
+            return True
+    return False
+
+
+def chain(a, b):
+    """a * b, where an exact zero in either factor beats inf or NaN."""
+    product = a * b
+    clean = product == product if isinstance(product, float) else not has_nan(product)
+    return product if clean else np.where((a == 0) | (b == 0), 0, product)[()]
 
 
 def expect(name, value, *kinds):

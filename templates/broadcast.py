@@ -14,7 +14,7 @@ def has_nan(*values: Array) -> bool:
         if getattr(value, "ndim", 0):
             flat = value.ravel("K")
             flat = flat.view(flat.real.dtype) if flat.dtype.kind == "c" else flat
-            value = flat[flat.argmax()] if flat.size else 0  # The quickest search: argmax stops at a NaN.
+            value = flat.item(flat.argmax()) if flat.size else 0  # The quickest search: argmax stops at a NaN.
         if value != value:
             return True
     return False
@@ -35,11 +35,14 @@ def chain_partials(a: Array, b: Array) -> Array:
 
 @helper
 def sum_along(a: Array, axis: Any, keepdims: bool = False) -> Array:
-    """np.sum, which is several times slower than einsum where the last axis is short."""
+    """np.sum, which is several times slower than a product or einsum where the last axis is short."""
     if a.size < 4000 or a.shape[-1] > 32 or a.dtype.char not in "dD":
         return a.sum(axis, keepdims=keepdims)
     axes = [each % a.ndim for each in (axis if isinstance(axis, tuple) else [axis])]
-    total = np.einsum(a, range(a.ndim), [each for each in range(a.ndim) if each not in axes])
+    if axes == [a.ndim - 1] and a.flags.c_contiguous:
+        total = (a.reshape(-1, a.shape[-1]) @ np.ones_like(a, shape=a.shape[-1])).reshape(a.shape[:-1])
+    else:
+        total = np.einsum(a, range(a.ndim), [each for each in range(a.ndim) if each not in axes])
     return np.expand_dims(total, axes) if keepdims else total
 
 
@@ -50,15 +53,6 @@ def unbroadcast(d: Array, shape: Shape) -> Array:
         return d
     axes = [-i for i in range(1, np.ndim(d) + 1) if i > len(shape) or shape[-i] == 1]
     return (sum_along(d, tuple(axes)) if axes else np.copy(d)).reshape(shape)[()]
-
-
-@helper
-def add_to_rows(a: Array, rows: Array, values: Array) -> None:
-    """np.add.at, which is fast only on vectors."""
-    if len(rows) < 100 or values.shape != (len(rows), a.shape[1]):
-        return np.add.at(a, rows, values)
-    for column, added in zip(a.T, values.T, strict=True):
-        np.add.at(column, rows, added)
 
 
 @helper

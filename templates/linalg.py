@@ -64,8 +64,9 @@ def products_of_others(s: Array) -> Array:
 @helper
 def cofactors(a: Array) -> Array:
     """det(a) * inv(a).T, which stays finite where a is singular."""
-    determinant = np.linalg.det(a)[..., None, None]
-    if not np.any(abs(determinant) < np.finfo(determinant.dtype).tiny):
+    determinant = np.linalg.det(a) if a.ndim == 2 else np.linalg.det(a)[..., None, None]
+    vanishes = abs(determinant) < np.finfo(determinant.dtype).tiny
+    if not (vanishes if a.ndim == 2 else vanishes.any()):
         return determinant * np.linalg.inv(a).mT
     u, s, vh = np.linalg.svd(a)
     return np.linalg.det(u @ vh)[..., None, None] * np.conjugate((u * products_of_others(s)[..., None, :]) @ vh)

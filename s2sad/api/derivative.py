@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 import types
 import weakref
-from typing import Any, NamedTuple
+from typing import Any
 
 from s2sad.dispatch.debugging import invocation_class
 from s2sad.dispatch.invocation import Invocation
@@ -16,21 +16,15 @@ from s2sad.request import Mode
 GRADIENTS = ("grad", "value_and_grad")
 
 
-class _Warm(NamedTuple):
-    """The latest module to give a result, and all that is needed to call it again."""
-
-    arguments: int = -1
-    leading: tuple[Any, ...] = ()
-    function: Any = None
-    applies: Any = None
-    entry: Any = None
-    takes_function: bool = False
+Warm = tuple[int, tuple[Any, ...], Any, Any, Any, bool]
+"""The latest module to give a result, and all that is needed to call it again. A named tuple unpacks more slowly."""
+COLD: Warm = (-1, (), None, None, None, False)
 
 
 class Derivative(Derived):
     """`primal` is the function itself."""
 
-    _warm = _Warm()
+    _warm = COLD
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         count, leading, function, applies, entry, takes_function = self._warm
@@ -60,7 +54,7 @@ class Derivative(Derived):
         settled = not self.recipe.jit or (compiled.native.loaded in (None, loaded) and not compiled.native.has_effects)
         if loaded and settled and not (kwargs or invocation.defaults):
             callee, entry = (invocation.leading, invocation.function), loaded.gradient if bare else loaded.entry
-            self._warm = _Warm(len(args), *callee, compiled.applies, entry, loaded.count is None)
+            self._warm = (len(args), *callee, compiled.applies, entry, loaded.count is None)
             _warmed.add(self)
         return result
 
@@ -101,7 +95,7 @@ def forget_compiled() -> None:
     """What has been compiled in this process knows nothing of a new rule."""
     pattern_for.cache_clear()
     for derivative in list(_warmed):
-        derivative._warm = _Warm()
+        derivative._warm = COLD
     for name in ("s2sad.general.pairs", "s2sad.general.scalars"):
         if name in sys.modules:
             sys.modules[name]._known.clear()

@@ -49,6 +49,8 @@ class _DeviceLayout(Layout):
 
 
 class _DeviceWriter(Writer):
+    TAKES_SHORTCUTS = False
+    """The host's shortcut looks for a NaN in the result, which here would mean waiting for the device."""
     scope: DeviceScope
 
     def __init__(self, program: Program, mode: Mode, defaults: dict[str, str] | None, options: DeviceOptions) -> None:
@@ -57,9 +59,6 @@ class _DeviceWriter(Writer):
         self.scope.module("numpy")
         self.options = options
         self.stretches: list[Stretch] = []
-
-    def _shortcut(self, guarded: str) -> None:
-        """The host's shortcut looks for a NaN in the result, which here would mean waiting for the device."""
 
     def _body(self, program: Program, find_namespace: str) -> tuple[list[Line], str | None]:
         mode, program = self.mode if program is self.program else None, cloned(program)

@@ -12,13 +12,13 @@ from collections import defaultdict
 import numpy as np
 
 from s2sad.analyses.aliases import Aliases
+from s2sad.finishing.products import merge_products
 from s2sad.ir.kinds import BOOL, UNKNOWN
-from s2sad.ir.nodes import Block, Effect, If, Loop, Op, Origin, Phase, Program, Symbol, Var
-from s2sad.ir.walk import flows, ops, reads, statements, use_counts, vars_in
+from s2sad.ir.nodes import Block, Effect, If, Loop, Op, Operand, Origin, Phase, Program, Symbol, Var
+from s2sad.ir.walk import flows, ops, reads, statements, vars_in
 from s2sad.registry import Style, Template
 from s2sad.templates import buffers, syntax
 from s2sad.templates.broadcast import chain, has_nan
-from s2sad.tidy.dead_code import remove_dead_code
 from s2sad.tidy.metadata import is_metadata
 
 ARITHMETIC = {chain, operator.add, operator.sub, operator.mul, operator.truediv, operator.neg, np.divide, float}
@@ -44,11 +44,11 @@ def _watched(op: Op) -> list[Var]:
     )
 
 
-def remove_guards(program: Program) -> bool:
-    """Whether there were any to remove."""
+def needless_guards(program: Program, block: Block, unchecked: Operand = ()) -> list[Op]:
+    """The products of a block whose NaN could only reach a result. Nothing will look at those in `unchecked`."""
     aliases = Aliases(program)
     sources: dict[object, list[Var]] = defaultdict(list)
-    pending: list[Var] = []
+    pending = vars_in(unchecked)
     for statement in statements(program.body):
         for target, source in flows(statement):
             sources[aliases[target]] += vars_in(source)
@@ -64,25 +64,13 @@ def remove_guards(program: Program) -> bool:
         if (found := aliases[pending.pop()]) not in watched:
             watched.add(found)
             pending += sources[found]
-    free = [op for op in ops(program.body) if op.function is chain and aliases[op.target] not in watched]
-    for op in free:
+    return [op for op in ops(block) if op.function is chain and aliases[op.target] not in watched]
+
+
+def remove_guards(program: Program, products: list[Op]) -> None:
+    for op in products:
         op.function, op.template = operator.mul, MAY_WARN
-    _divide_directly(program, set(free))
-    return bool(free)
-
-
-def _divide_directly(program: Program, products: set[Op]) -> None:
-    """a * (1 / b) is a / b."""
-    uses, inverses = use_counts(program.body, program.result), {}
-    aliases = Aliases(program)
-    for op in ops(program.body):
-        if op.function is operator.truediv and type(op.args[0]) is int and op.args[0] == 1 and uses[op.target] == 1:
-            (divisor,) = op.args[1:]
-            if isinstance(divisor, Var) and not (divisor.kind.may_be_python or aliases.may_change(divisor)):
-                inverses[op.target] = divisor if divisor.kind == op.target.kind else None
-        elif op in products and isinstance(op.args[1], Var) and inverses.get(op.args[1]):
-            op.function, op.args = operator.truediv, (op.args[0], inverses[op.args[1]])
-    remove_dead_code(program)
+    merge_products(program, set(products))
 
 
 def parameter_variables(program: Program) -> dict[Var, str]:
@@ -91,12 +79,13 @@ def parameter_variables(program: Program) -> dict[Var, str]:
     return {op.target: op.args[0].text for op in reads if op.args[0] in map(Symbol, program.parameters)}
 
 
-def start_again_after_nan(program: Program, guarded: Symbol, parameters: list[str], *, pair: bool) -> None:
+def start_again_after_nan(
+    block: Block, checked: Operand, guarded: Symbol | Var, arguments: tuple[Operand, ...], *, pair: bool = False
+) -> None:
     """With `pair`, the guarded function gives a value before the result that is wanted."""
-    origin, variables = Origin(None, Phase.ADJOINT), {name: var for var, name in parameter_variables(program).items()}
-    failed, whole, part = Var(BOOL), Var(UNKNOWN), Var(UNKNOWN)
-    again: Block = [Op((whole,), guarded, tuple(variables.get(name, Symbol(name)) for name in parameters), {}, origin)]
+    origin, failed, whole, part = Origin(None, Phase.ADJOINT), Var(BOOL), Var(UNKNOWN), Var(UNKNOWN)
+    again: Block = [Op((whole,), guarded, arguments, {}, origin)]
     again += [Op((part,), syntax.element, (whole, 1), {}, origin)] if pair else []
     again.append(Op((), start_again, (part if pair else whole,), {}, origin, effect=Effect.ORDERED))
-    program.body.append(Op((failed,), has_nan, tuple(dict.fromkeys(vars_in(program.result))), {}, origin, MAY_WARN))
-    program.body.append(If(failed, again, [], [], origin))
+    block.append(Op((failed,), has_nan, tuple(dict.fromkeys(vars_in(checked))), {}, origin, MAY_WARN))
+    block.append(If(failed, again, [], [], origin))

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
-from s2sad.finishing.fast_forms import use_fast_forms
-from s2sad.finishing.guards import remove_guards, start_again_after_nan
+from s2sad.finishing.fast_forms import ALL_FORMS, EXACT_FORMS, use_fast_forms
+from s2sad.finishing.guards import needless_guards, parameter_variables, remove_guards, start_again_after_nan
 from s2sad.finishing.invariants import hoist_invariants
+from s2sad.finishing.inverses import drop_unread_determinants, share_inverses
+from s2sad.finishing.pairs import lay_out_pairs
+from s2sad.finishing.pullbacks import quicken_pullbacks
 from s2sad.finishing.shapes import keep_shapes_apart, replace_values_by_shapes
-from s2sad.ir.nodes import Phase, Program, Symbol
+from s2sad.ir.nodes import Operand, Phase, Program, Symbol
 from s2sad.ir.walk import ops, vars_in
 from s2sad.request import Mode
 from s2sad.tidy.cloning import cloned
@@ -18,31 +21,61 @@ DERIVATIVE = (Phase.ADJOINT, Phase.TANGENT)
 
 def finished(original: Program) -> Program:
     program = cloned(original)
-    use_fast_forms(program, DERIVATIVE)
+    share_inverses(program)
     hoist_invariants(program)
+    use_fast_forms(program, DERIVATIVE, ALL_FORMS)
+    use_fast_forms(program, (Phase.PRIMAL,), EXACT_FORMS)
     keep_shapes_apart(program)
     remove_dead_code(program)
     return program
 
 
 def shortcut(original: Program, mode: Mode, guarded: str, parameters: list[str]) -> Program | None:
-    """A quicker program, which calls the function `guarded` when it meets NaN. None if it would gain nothing.
+    """A quicker program with the same results, or None if it would gain nothing.
 
-    That of a gradient leaves out the value.
+    When it meets NaN it calls the function `guarded`, unless it is deferred, and so holds its own guarded sweeps.
     """
+    program = cloned(original)
+    if program.deferred:
+        return program if quicken_pullbacks(program) else None
+    if not program.repeatable:
+        return None
+    if mode is Mode.VALUE:
+        _drop_the_value(program)
+    value, checked = program.result if mode is Mode.GRADIENT else ((), program.result)
+    return program if _multiply_plainly(program, checked, value, guarded, parameters, pair=False) else None
+
+
+def gradient_alone(original: Program, guarded: str, parameters: list[str]) -> Program | None:
+    """Like the shortcut, but without the value."""
     if not original.repeatable:
         return None
     program = cloned(original)
-    if mode is Mode.GRADIENT:
-        program.result = program.result[1]
-    if mode is not Mode.TANGENT:
-        remove_harmless_code(program, keep_warnings=True)
-        replace_values_by_shapes(program)
-        use_fast_forms(program, (Phase.PRIMAL,))
-    if all(var.kind.numeric for var in vars_in(program.result)) and remove_guards(program):
-        start_again_after_nan(program, Symbol(guarded), parameters, pair=mode is Mode.GRADIENT)
-        return program
-    return program if mode is Mode.GRADIENT and _work_on_arrays(program) < _work_on_arrays(original) else None
+    program.result = program.result[1]
+    _drop_the_value(program)
+    is_plain = _multiply_plainly(program, program.result, (), guarded, parameters, pair=True)
+    return program if is_plain or _work_on_arrays(program) < _work_on_arrays(original) else None
+
+
+def _drop_the_value(program: Program) -> None:
+    remove_harmless_code(program, keep_warnings=True)
+    drop_unread_determinants(program)
+    replace_values_by_shapes(program)
+    lay_out_pairs(program)
+    use_fast_forms(program, (Phase.PRIMAL,), ALL_FORMS)
+
+
+def _multiply_plainly(
+    program: Program, checked: Operand, unchecked: Operand, guarded: str, parameters: list[str], *, pair: bool
+) -> bool:
+    if not all(var.kind.numeric for var in vars_in(checked)):
+        return False
+    if products := needless_guards(program, program.body, unchecked):
+        remove_guards(program, products)
+        variables = {name: var for var, name in parameter_variables(program).items()}
+        arguments = tuple(variables.get(name, Symbol(name)) for name in parameters)
+        start_again_after_nan(program.body, checked, Symbol(guarded), arguments, pair=pair)
+    return bool(products)
 
 
 def _work_on_arrays(program: Program) -> int:

@@ -9,6 +9,7 @@ RESULT_NAMES = {
     **{"add": "sum", "sub": "difference", "mul": "product", "truediv": "quotient", "pow": "power", "neg": "negative"},
     **dict.fromkeys(("lt", "le", "gt", "ge", "eq", "ne", "bool", "not_", "is_"), "test"),
     **{"gather": "item", "identity": "value", "pack": "items", "snapshot": "saved", "len": "length"},
+    "chain": "product",
 }
 
 

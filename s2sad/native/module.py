@@ -26,6 +26,9 @@ KERNEL = '@numba.njit(error_model="numpy", boundscheck=True, no_cfunc_wrapper=Tr
 
 
 class _NativeWriter(Writer):
+    TAKES_SHORTCUTS = False
+    """Kernels guard their products at almost no cost."""
+
     def __init__(self, program: Program, mode: Mode, defaults: dict[str, str] | None, thin: Thin) -> None:
         super().__init__(program, mode, defaults)
         self.shared = Shared(self.scope)
@@ -42,11 +45,8 @@ class _NativeWriter(Writer):
         self.kernels = [kernel for each in self.outlines for kernel in each.kernels]
         self.scope.names |= {each.name for kernel in self.kernels for each in (kernel.planned, kernel.on_numpy) if each}
 
-    def add_gradient_only(self, program: Program | None = None) -> None:
-        super().add_gradient_only(self.outlines[1].python if self.outlines[1:] else None)
-
-    def _shortcut(self, guarded: str) -> None:
-        """Kernels guard their products at almost no cost."""
+    def _gradient_alone(self, guarded: str) -> Program | None:
+        return self.outlines[1].python if self.outlines[1:] else None
 
     def add_kernel(self, kernel: Kernel) -> None:
         program, folding = kernel.planned, Folding(kernel.planned)

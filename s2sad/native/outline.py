@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from s2sad.analyses.storage import NotNative, storage
 from s2sad.errors import Position
+from s2sad.finishing.inverses import share_inverses
 from s2sad.fusion.builder import Knowledge
 from s2sad.fusion.lengths import SUPPORT
 from s2sad.fusion.passes import fuse
@@ -55,6 +56,7 @@ def outline(original: Program, name: str, thin: Thin, launch: Symbol) -> Outline
     if program.repeatable:
         _replace_raising_blocks(program.body)
     remove_harmless_code(program, keep_warnings=False)
+    share_inverses(program)
     knowledge = dataclasses.replace(knowledge_of(program), quicker_ufunc=quicker_ufunc)
     obstacles = find_obstacles(program, knowledge)
     runs = Partition(program, obstacles, knowledge).runs

@@ -156,6 +156,9 @@ class Expressions:
             return special
         if op.function is np.copy and op.kwargs == {"order": "C"} and operand_kind(op.args[0]).array:
             return call(attribute(self.operand(op.args[0]), "copy"))
+        if getattr(op.function, "__objclass__", None) is np.ndarray and op.args and operand_kind(op.args[0]).array:
+            method, options = op.function.__name__, {key: self.operand(v) for key, v in op.kwargs.items()}
+            return call(attribute(self.operand(op.args[0]), method), *map(self.operand, op.args[1:]), **options)
         spell = self._argument if op.template and library_of(op.function) == "numpy" else self.operand
         return call(self.function(op.function), *map(spell, op.args), **{key: spell(v) for key, v in op.kwargs.items()})
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from s2sad.finishing.passes import finished, shortcut
+from s2sad.finishing.passes import finished, gradient_alone, shortcut
 from s2sad.generated import CHECK, FUNCTION_PARAMETER, Module, SourceText
 from s2sad.ir.nodes import Guard, Program, Subroutine, Symbol
 from s2sad.ir.walk import leaves, ops
@@ -18,6 +18,7 @@ from s2sad.request import Mode
 from s2sad.templates import checks
 
 GRADIENT_ALONE = "Gradient of {name} with respect to {wrt}."
+GUARDED = "What to call after a NaN: it has a guard on every product."
 SUMMARIES = {
     Mode.GRADIENT: "Value and gradient of {name} with respect to {wrt}.",
     Mode.PULLBACK: "Value of {name}, and the pullback of a cotangent to {wrt}.",
@@ -32,6 +33,8 @@ __all__ = ["CHECK", "Module", "Writer", "print_module"]
 
 class Writer:
     """Collects the functions of a module. `defaults` holds the text of each parameter's default, if it has one."""
+
+    TAKES_SHORTCUTS = True
 
     def __init__(self, program: Program, mode: Mode, defaults: dict[str, str] | None = None) -> None:
         self.program, self.mode, self.defaults = program, mode, defaults or {}
@@ -78,13 +81,12 @@ class Writer:
 
     def add_entry(self) -> None:
         guarded, summary = f"guarded_{self.entry}", SUMMARIES[self.mode]
-        if self.mode in (Mode.TANGENT, Mode.VALUE) and (quick := self._shortcut(guarded)):
-            self.add_function(self.entry, summary, quick)
-            self.add_function(guarded, "The same, with a guard on every product.", self.program)
-        else:
-            self.add_function(self.entry, summary, self.program)
+        quick = shortcut(self.program, self.mode, guarded, self._arguments()) if self.TAKES_SHORTCUTS else None
+        self.add_function(self.entry, summary, quick or self.program)
         if self.mode is Mode.GRADIENT:
-            self.add_gradient_only()
+            self.add_gradient_only(self._gradient_alone(guarded if quick else self.entry))
+        if quick and not quick.deferred:
+            self.add_function(guarded, GUARDED, self.program)
         for subroutine in subroutines_of(self.program):
             self._add_subroutine(subroutine)
         self.add_check(gives_namespace=self._needs_namespace)
@@ -95,13 +97,14 @@ class Writer:
         self.functions.append([*self.heading(name, summary), start, *body])
         self._needs_namespace |= namespace is not None
 
-    def _shortcut(self, guarded: str) -> Program | None:
+    def _arguments(self) -> list[str]:
         required, optional = (
             [name for name in self.given if (name in self.defaults) is each] for each in (False, True)
         )
-        return shortcut(
-            self.program, self.mode, guarded, [*required, *self.program.directions, *optional, *self.hidden]
-        )
+        return [*required, *self.program.directions, *optional, *self.hidden]
+
+    def _gradient_alone(self, guarded: str) -> Program | None:
+        return gradient_alone(self.program, guarded, self._arguments()) if self.TAKES_SHORTCUTS else None
 
     def _add_subroutine(self, subroutine: Subroutine) -> None:
         parameters = ", ".join(subroutine.program.parameters)
@@ -112,8 +115,8 @@ class Writer:
         heading = Line(f"def {self.scope.subroutines[subroutine]}({parameters}):")
         self.functions.append([heading, *(Line(INDENT + line) for line in (docstring, *start)), *body])
 
-    def add_gradient_only(self, program: Program | None = None) -> None:
-        if program := program or self._shortcut(self.entry):
+    def add_gradient_only(self, program: Program | None) -> None:
+        if program:
             return self.add_function(f"grad_{self.name}", GRADIENT_ALONE, program)
         arguments = [name if name not in self.defaults else f"{name}={name}" for name in self.given] + self.hidden
         arguments.sort(key=lambda text: "=" in text)

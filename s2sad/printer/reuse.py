@@ -17,6 +17,7 @@ from s2sad.templates import syntax
 from s2sad.templates.broadcast import chain, unbroadcast
 
 FRESH = {operator.add, operator.sub, operator.mul, operator.truediv, operator.neg, operator.matmul, chain, np.zeros}
+FRESH |= {np.ndarray.dot}
 """Each gives a writable array that nothing else holds."""
 FEWEST_FOLLOWING = 3
 """Nothing is freed so near the end that fewer statements than this follow."""

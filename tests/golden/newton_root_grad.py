@@ -25,12 +25,16 @@ def value_and_grad_newton_root(a):
 
             # Reverse of: x = 0.5 * (x + a / x)
             dx = 0.5 * dx
-            da += chain(dx, np.float64(1.0) / x_1)
-            dx -= chain(dx, xp.divide(quotient_1, x_1))
+            da += dx * (np.float64(1.0) / x_1)
+            dx -= dx * xp.divide(quotient_1, x_1)
 
         # Reverse of: while abs(x * x - a) > 1e-12:
         da += dx
-        return x, np.float64(da)
+        da = np.float64(da)
+        if has_nan(da):
+            # That may be 0 * inf in a product, which the chain rule takes for 0.
+            return guarded_value_and_grad_newton_root(a)
+        return x, da
 
 
 def grad_newton_root(a):
@@ -61,8 +65,36 @@ def grad_newton_root(a):
         da = np.float64(da)
         if has_nan(da):
             # That may be 0 * inf in a product, which the chain rule takes for 0.
-            return value_and_grad_newton_root(a)[1]
+            return guarded_value_and_grad_newton_root(a)[1]
         return da
+
+
+def guarded_value_and_grad_newton_root(a):
+    """What to call after a NaN: it has a guard on every product."""
+    xp = check_arguments(a)
+    going = bool(abs(a * a - a) > 1e-12)
+    stack = []
+    x = a
+    while going:
+        quotient_1 = a / x
+        stack.append((x, quotient_1))
+        x = 0.5 * (x + quotient_1)
+        going = bool(abs(x * x - a) > 1e-12)
+
+    with np.errstate(all="ignore"):
+        dx = 1.0
+        da = 0.0
+        for step in reversed(range(len(stack))):
+            x_1, quotient_1 = stack[step]
+
+            # Reverse of: x = 0.5 * (x + a / x)
+            dx = 0.5 * dx
+            da += chain(dx, np.float64(1.0) / x_1)
+            dx -= chain(dx, xp.divide(quotient_1, x_1))
+
+        # Reverse of: while abs(x * x - a) > 1e-12:
+        da += dx
+        return x, np.float64(da)
 
 
 def check_arguments(a):
@@ -71,22 +103,22 @@ def check_arguments(a):
     return namespace()
 
 
-def chain(a, b):
-    """a * b, where an exact zero in either factor beats inf or NaN."""
-    product = a * b
-    clean = product == product if isinstance(product, float) else not has_nan(product)
-    return product if clean else np.where((a == 0) | (b == 0), 0, product)[()]
-
-
 def has_nan(*values):
     for value in values:
         if getattr(value, "ndim", 0):
             flat = value.ravel("K")
             flat = flat.view(flat.real.dtype) if flat.dtype.kind == "c" else flat
-            value = flat[flat.argmax()] if flat.size else 0  # The quickest search: argmax stops at a NaN.
+            value = flat.item(flat.argmax()) if flat.size else 0  # The quickest search: argmax stops at a NaN.
         if value != value:
             return True
     return False
+
+
+def chain(a, b):
+    """a * b, where an exact zero in either factor beats inf or NaN."""
+    product = a * b
+    clean = product == product if isinstance(product, float) else not has_nan(product)
+    return product if clean else np.where((a == 0) | (b == 0), 0, product)[()]
 
 
 def expect(name, value, *kinds):

@@ -8,30 +8,35 @@ import numpy as np
 def value_and_grad_smooth(u, rate, steps):
     """Value and gradient of smooth with respect to u and rate."""
     xp = check_arguments(u, rate, steps)
-    u = u.copy()
+    u_1 = u.copy()
     stack = []
     for _ in range(steps):
-        sum_1 = u[2:] - 2 * u[1:-1] + u[:-2]
+        sum_1 = u_1[2:] - 2 * u_1[1:-1] + u_1[:-2]
         stack.append(sum_1)
-        u[1:-1] += rate * sum_1
-    value = xp.sum(u ** 2)
+        u_1[1:-1] += rate * sum_1
+    value = xp.sum(u_1 ** 2)
 
     with np.errstate(all="ignore"):
         # Reverse of: return np.sum(u**2)
-        du = xp.zeros(u.shape)
-        du += 2.0 * u
+        du = xp.zeros(u_1.shape)
+        du += 2.0 * u_1
+        del u_1
         drate = 0.0
         for step in reversed(range(steps)):
             sum_1 = stack[step]
 
             # Reverse of: u[1:-1] += rate * (u[2:] - 2 * u[1:-1] + u[:-2])
             dproduct = unbroadcast(du[1:-1], sum_1.shape)
-            dsum_1 = chain(dproduct, rate)
-            drate += xp.sum(chain(dproduct, sum_1))
+            dsum_1 = dproduct * rate
+            drate += (dproduct * sum_1).sum()
             du[:-2] += dsum_1
             du[2:] += dsum_1
-            du[1:-1] += -2 * dsum_1
-        return value, (du, np.float64(drate))
+            du[1:-1] += -2.0 * dsum_1
+        drate = np.float64(drate)
+        if has_nan(du, drate):
+            # That may be 0 * inf in a product, which the chain rule takes for 0.
+            return guarded_value_and_grad_smooth(u, rate, steps)
+        return value, (du, drate)
 
 
 def grad_smooth(u, rate, steps):
@@ -56,15 +61,44 @@ def grad_smooth(u, rate, steps):
             # Reverse of: u[1:-1] += rate * (u[2:] - 2 * u[1:-1] + u[:-2])
             dproduct = unbroadcast(du[1:-1], sum_1.shape)
             dsum_1 = dproduct * rate
-            drate += xp.sum(dproduct * sum_1)
+            drate += (dproduct * sum_1).sum()
             du[:-2] += dsum_1
             du[2:] += dsum_1
-            du[1:-1] += -2 * dsum_1
+            du[1:-1] += -2.0 * dsum_1
         drate = np.float64(drate)
         if has_nan(du, drate):
             # That may be 0 * inf in a product, which the chain rule takes for 0.
-            return value_and_grad_smooth(u, rate, steps)[1]
+            return guarded_value_and_grad_smooth(u, rate, steps)[1]
         return du, drate
+
+
+def guarded_value_and_grad_smooth(u, rate, steps):
+    """What to call after a NaN: it has a guard on every product."""
+    xp = check_arguments(u, rate, steps)
+    u = u.copy()
+    stack = []
+    for _ in range(steps):
+        sum_1 = u[2:] - 2 * u[1:-1] + u[:-2]
+        stack.append(sum_1)
+        u[1:-1] += rate * sum_1
+    value = xp.sum(u ** 2)
+
+    with np.errstate(all="ignore"):
+        # Reverse of: return np.sum(u**2)
+        du = xp.zeros(u.shape)
+        du += 2.0 * u
+        drate = 0.0
+        for step in reversed(range(steps)):
+            sum_1 = stack[step]
+
+            # Reverse of: u[1:-1] += rate * (u[2:] - 2 * u[1:-1] + u[:-2])
+            dproduct = unbroadcast(du[1:-1], sum_1.shape)
+            dsum_1 = chain(dproduct, rate)
+            drate += chain(dproduct, sum_1).sum()
+            du[:-2] += dsum_1
+            du[2:] += dsum_1
+            du[1:-1] += -2.0 * dsum_1
+        return value, (du, np.float64(drate))
 
 
 def check_arguments(u, rate, steps):
@@ -84,19 +118,15 @@ def unbroadcast(d, shape):
 
 
 def sum_along(a, axis, keepdims=False):
-    """np.sum, which is several times slower than einsum where the last axis is short."""
+    """np.sum, which is several times slower than a product or einsum where the last axis is short."""
     if a.size < 4000 or a.shape[-1] > 32 or a.dtype.char not in "dD":
         return a.sum(axis, keepdims=keepdims)
     axes = [each % a.ndim for each in (axis if isinstance(axis, tuple) else [axis])]
-    total = np.einsum(a, range(a.ndim), [each for each in range(a.ndim) if each not in axes])
+    if axes == [a.ndim - 1] and a.flags.c_contiguous:
+        total = (a.reshape(-1, a.shape[-1]) @ np.ones_like(a, shape=a.shape[-1])).reshape(a.shape[:-1])
+    else:
+        total = np.einsum(a, range(a.ndim), [each for each in range(a.ndim) if each not in axes])
     return np.expand_dims(total, axes) if keepdims else total
-
-
-def chain(a, b):
-    """a * b, where an exact zero in either factor beats inf or NaN."""
-    product = a * b
-    clean = product == product if isinstance(product, float) else not has_nan(product)
-    return product if clean else np.where((a == 0) | (b == 0), 0, product)[()]
 
 
 def has_nan(*values):
@@ -104,10 +134,17 @@ def has_nan(*values):
         if getattr(value, "ndim", 0):
             flat = value.ravel("K")
             flat = flat.view(flat.real.dtype) if flat.dtype.kind == "c" else flat
-            value = flat[flat.argmax()] if flat.size else 0  # The quickest search: argmax stops at a NaN.
+            value = flat.item(flat.argmax()) if flat.size else 0  # The quickest search: argmax stops at a NaN.
         if value != value:
             return True
     return False
+
+
+def chain(a, b):
+    """a * b, where an exact zero in either factor beats inf or NaN."""
+    product = a * b
+    clean = product == product if isinstance(product, float) else not has_nan(product)
+    return product if clean else np.where((a == 0) | (b == 0), 0, product)[()]
 
 
 def expect(name, value, *kinds):

@@ -20,12 +20,12 @@ def jvp_smooth(u, rate, steps, du):
 
         with np.errstate(all="ignore"):
             # Tangent of: u[1:-1] += rate * (u[2:] - 2 * u[1:-1] + u[:-2])
-            du_1[1:-1] += (du_1[2:] + -2 * du_1[1:-1] + du_1[:-2]) * rate
+            du_1[1:-1] += (du_1[2:] + -2.0 * du_1[1:-1] + du_1[:-2]) * rate
     value = xp.sum(u_1 ** 2)
 
     with np.errstate(all="ignore"):
         # Tangent of: return np.sum(u**2)
-        dvalue = xp.sum(du_1 * (2 * u_1))
+        dvalue = (du_1 * (2.0 * u_1)).sum()
         if has_nan(value, dvalue):
             # That may be 0 * inf in a product, which the chain rule takes for 0.
             return guarded_jvp_smooth(u, rate, steps, du)
@@ -33,7 +33,7 @@ def jvp_smooth(u, rate, steps, du):
 
 
 def guarded_jvp_smooth(u, rate, steps, du):
-    """The same, with a guard on every product."""
+    """What to call after a NaN: it has a guard on every product."""
     xp = check_arguments(u, rate, steps)
     u_1 = u.copy()
 
@@ -47,12 +47,12 @@ def guarded_jvp_smooth(u, rate, steps, du):
 
         with np.errstate(all="ignore"):
             # Tangent of: u[1:-1] += rate * (u[2:] - 2 * u[1:-1] + u[:-2])
-            du_1[1:-1] += chain(du_1[2:] + -2 * du_1[1:-1] + du_1[:-2], rate)
+            du_1[1:-1] += chain(du_1[2:] + -2.0 * du_1[1:-1] + du_1[:-2], rate)
     value = xp.sum(u_1 ** 2)
 
     with np.errstate(all="ignore"):
         # Tangent of: return np.sum(u**2)
-        dvalue = xp.sum(chain(du_1, 2 * u_1))
+        dvalue = chain(du_1, 2.0 * u_1).sum()
         return value, dvalue
 
 
@@ -99,7 +99,7 @@ def has_nan(*values):
         if getattr(value, "ndim", 0):
             flat = value.ravel("K")
             flat = flat.view(flat.real.dtype) if flat.dtype.kind == "c" else flat
-            value = flat[flat.argmax()] if flat.size else 0  # The quickest search: argmax stops at a NaN.
+            value = flat.item(flat.argmax()) if flat.size else 0  # The quickest search: argmax stops at a NaN.
         if value != value:
             return True
     return False
