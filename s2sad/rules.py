@@ -1,4 +1,4 @@
-"""Decorators that give a derivative to a function which s2sad cannot read. docs/rules-of-your-own.md describes them.
+"""Decorators that give a derivative to a function which s2sad cannot read. docs/own-rules.md describes them.
 
 They are the decorators of s2sad's own templates. A rule that is given here comes before any that s2sad has.
 """

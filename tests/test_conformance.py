@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import run
-from checking import HAS_SCIPY
+from checking import HAS_SCIPY, is_too_new
 from numpy.testing import assert_allclose
 
 import s2sad
@@ -22,15 +22,19 @@ def cases(*files):
     return [pytest.param(file, case, id=f"{file}.{name}") for file in files for name, case in CASES[file].items()]
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("mode", MODES)
 @pytest.mark.parametrize(("file", "case"), cases(*CASES))
 def test_right_or_refused(file, case, mode):
+    if is_too_new(case.function, case.args):
+        pytest.skip("needs a newer NumPy or SciPy")
     general = mode is run.second and any(case is other for other in SECOND_ON_GENERAL_PATH)
     result, why = run.outcome(mode, s2sad, case, {"strict": file in COMPILED and not general}, verbose=True)
     may_refuse = case.may_refuse or (file == "scipy_solvers" and mode is run.second)
     assert result in ("right", "skipped") or (result == "refused" and may_refuse), why
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize(("file", "case"), cases("core", "mutation"))
 def test_right_under_jit(file, case):
     """Reverse mode only: forward mode shares all of the native printer, and compiling takes seconds a case."""

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import run
 import stepwise
+from checking import is_too_new
 
 import s2sad
 
@@ -26,9 +27,12 @@ def general_path():
         yield
 
 
+@pytest.mark.exhaustive
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 @pytest.mark.parametrize("name", CASES)
 def test_conformance_case(name):
+    if is_too_new(CASES[name].function, CASES[name].args):
+        pytest.skip("needs a newer NumPy or SciPy")
     for mode in (run.reverse, run.forward):
         try:
             mode(s2sad, CASES[name], {})

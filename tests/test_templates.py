@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import samples
 from case import leaves, tree_map
-from checking import HAS_SCIPY, assert_right
+from checking import HAS_SCIPY, assert_right, is_too_new
 
 from s2sad import registry
 from s2sad.cache import storage
@@ -69,14 +69,24 @@ def variants(sample):
             yield tuple(tree_map(tilted, arg) if j == i else arg for j, arg in enumerate(sample.args))
 
 
-@pytest.mark.parametrize("function", [pytest.param(f, id=title(f, t)) for f, t in dict(WITH_FORMULA + METHODS).items()])
-def test_templates_of(function, used):
+def samples_of(function):
+    """Those that the installed library takes, and whether they are all."""
     found = [sample for sample in samples.SAMPLES if sample.function == function]
     assert found, "this template has no sample in tests/samples"
+    taken = [sample for sample in found if not is_too_new(functools.partial(sample.call, function), sample.args)]
+    return taken, len(taken) == len(found)
+
+
+@pytest.mark.exhaustive
+@pytest.mark.parametrize("function", [pytest.param(f, id=title(f, t)) for f, t in dict(WITH_FORMULA + METHODS).items()])
+def test_templates_of(function, used):
+    found, complete = samples_of(function)
     for sample in found:
         for args in variants(sample):
             call = functools.partial(sample.call, function)
             assert_right(call, *args, wrt=tuple(i for i, arg in enumerate(args) if leaves(arg)), strict=True)
+    if not complete:
+        pytest.skip("some samples need a newer NumPy or SciPy")
     missed = [each.formula.__name__ for each in registry.templates_of(function) if each.formula and each not in used]
     assert not missed, "no sample of this function reaches these templates"
 
@@ -95,8 +105,7 @@ def test_results_share_memory_as_declared(function, template):
             shared.add(np.shares_memory(args[0], result))
         return result
 
-    for sample in samples.SAMPLES:
-        if sample.function == function and template in primitive:
-            sample.call(spy, *tree_map(np.copy, sample.args))
+    for sample in samples_of(function)[0] if template in primitive else []:
+        sample.call(spy, *tree_map(np.copy, sample.args))
     assert not (declared == {registry.Aliasing.NEVER} and True in shared)
     assert not (declared == {registry.Aliasing.ALWAYS} and False in shared)
