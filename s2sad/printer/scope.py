@@ -62,7 +62,7 @@ class Scope:
 
     def reference(self, thing: Any) -> str:
         """An expression for a function, class or other object."""
-        if _is_helper(thing):
+        if _is_helper(thing) and not _is_stand_in(thing):
             self._carry(thing)
             return self.global_name(thing.__name__)
         if getattr(builtins, own_name := getattr(thing, "__name__", ""), None) is thing:
@@ -124,6 +124,12 @@ class Scope:
 def _is_helper(thing: Any) -> bool:
     defined = isinstance(thing, types.FunctionType | type)
     return defined and thing.__module__.startswith((TEMPLATE_PACKAGE, "s2sad.native."))
+
+
+def _is_stand_in(helper: Any) -> bool:
+    """A template's class that the general path is handed. It needs the class itself, whose methods it can follow."""
+    is_class = isinstance(helper, type) and not issubclass(helper, Exception)
+    return is_class and helper.__module__.startswith(TEMPLATE_PACKAGE)
 
 
 @functools.cache
