@@ -494,3 +494,32 @@ def test_stored_state_behind_built_in_code_is_refused(package, path):
 
     with pytest.raises(s2sad.DifferentiationError, match="computes with differentiated values"):
         s2sad.vjp(function, X)
+
+
+def test_a_library_object_that_holds_derivatives_outlives_its_compiled_constructor():
+    stats, interpolate = map(pytest.importorskip, ("scipy.stats", "scipy.interpolate"))
+
+    def uses_objects(x):
+        return stats.norm(x[0], x[1]).logpdf(0.3) + interpolate.CubicSpline(np.arange(3.0), x)(0.5)
+
+    def on_the_general_path(x):
+        try:
+            return stats.norm(x[0], x[1]).logpdf(0.3) + interpolate.CubicSpline(np.arange(3.0), x)(0.5)
+        except KeyError:
+            return 0.0
+
+    np.testing.assert_allclose(s2sad.grad(on_the_general_path)(X), s2sad.grad(uses_objects, strict=True)(X))
+
+
+def test_parameters_named_after_builtins():
+    def shadows(x, type, len, abs=(1.0, 2.0)):
+        return np.sum(x * type * len) * abs[1]
+
+    def calls_it(x):
+        try:
+            return shadows(x, type=3, len=x[0], abs=(0.0, 1.0))
+        except KeyError:
+            return 0.0
+
+    assert s2sad.grad(calls_it).explain(X).endswith("compiled")
+    np.testing.assert_allclose(s2sad.grad(calls_it)(X), 3 * X[0] + np.array([3 * X.sum(), 0, 0]))

@@ -119,7 +119,7 @@ class Recorder:
             case _:
                 return self._check(test)
         match left:
-            case ast.Call(ast.Name("type"), [value]) if thing is types.FunctionType:
+            case ast.Call(ast.Name(), [value]) if thing is types.FunctionType:
                 text = ast.unparse(value)
                 self._require_rules(text, eval(text, {**self.arguments, **self.named}))
 

@@ -6,6 +6,7 @@ recorded, so that a call for which it no longer holds gets another program.
 
 from __future__ import annotations
 
+import ast
 import builtins
 import enum
 import functools
@@ -68,6 +69,13 @@ def globals_root(ctx: Context, function: types.FunctionType) -> str:
 
 
 def check(ctx: Context, expression: str) -> None:
+    """The expression may call builtins, even those that a parameter hides."""
+    if hidden := vars(builtins).keys() & ctx.parameters:
+        tree = ast.parse(expression, mode="eval")
+        for node in ast.walk(tree):
+            if isinstance(node, ast.Call) and isinstance(node.func, ast.Name) and node.func.id in hidden:
+                node.func.id = ctx.assumptions.name(getattr(builtins, node.func.id))
+        expression = ast.unparse(tree)
     ctx.assumptions.checks[expression] = None
 
 
@@ -151,9 +159,8 @@ def lift(ctx: Context, value: Any, text: str | None) -> Value:
         return value
     if type(value) is int and ctx.oracle and ctx.oracle.small_integers_are_constant:
         small = abs(value) <= LARGEST_CONSTANT
-        check(
-            ctx, f"type({text}) is int and " + (f"{text} == {value}" if small else f"abs({text}) > {LARGEST_CONSTANT}")
-        )
+        size = f"{text} == {value}" if small else f"abs({text}) > {LARGEST_CONSTANT}"
+        check(ctx, f"type({text}) is {ctx.assumptions.name(int)} and {size}")
         if small:
             return value
     if isinstance(value, Declared) or is_number(value):
