@@ -39,6 +39,9 @@ def test_an_exception_inside_the_compiler_counts_as_a_fault(monkeypatch):
         lambda x: x * sys.version_info[0],
         lambda x: x * 3.0 if sys.version_info[:1] == (3,) else x,
         lambda x: x * 3.0 if DIGITS[int(x)] == "2" else x,
+        lambda x: x * len(str(b"abc", "ascii")),
+        lambda x: x * (np.uint8(int(x)) + 1),
+        lambda x: x * len("{kind}{args}".format(kind=int(x), args=10)),  # noqa: UP032
     ],
 )
 def test_what_it_found(function):

@@ -100,7 +100,7 @@ def _of_number(ctx: Context, value: Value, name: str) -> Value:
     def call(*args: Value, **kwargs: Value) -> Value:
         if name in CHANGING_ARRAY_METHODS or "out" in kwargs:
             return unknown_call(ctx, bound, args, kwargs, no_rule(ctx, f"ndarray.{name}"))
-        return read_only_call(ctx, bound, args, f"ndarray.{name}", **kwargs)
+        return read_only_call(ctx, bound, args, f"ndarray.{name}", kwargs=kwargs)
 
     return Intrinsic(call)
 

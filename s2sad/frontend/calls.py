@@ -114,11 +114,15 @@ def _run_structural(ctx: Context, function: Any, args: tuple[Value, ...], kwargs
 
 def _run_intrinsic(ctx: Context, run: Callable[..., Value], args: tuple[Value, ...], kwargs: dict[str, Value]) -> Value:
     try:
-        if kwargs or len(args) > 3:
+        return run(*args, **kwargs)
+    except TypeError:
+        try:
             inspect.signature(run).bind(*args, **kwargs)
-    except TypeError as error:
-        ctx.refuse(f"this built-in is not compiled with these arguments ({error})")
-    return run(*args, **kwargs)
+        except TypeError as error:
+            mismatch = str(error)
+        else:
+            raise
+    ctx.refuse(f"this built-in is not compiled with these arguments ({mismatch})")
 
 
 def _call_python(ctx: Context, function: Value, args: tuple[Value, ...], kwargs: dict[str, Value]) -> Value:

@@ -44,7 +44,7 @@ def _constant_method(ctx: Context, receiver: Value, name: str, /, *args: Value, 
     if not is_static((receiver, known, kwargs)):
         kind = TEXT if name in ("format", "join") else UNKNOWN
         method = getattr(str if isinstance(receiver, str) else tuple, name)
-        return read_only_call(ctx, method, (receiver, *args), "text that is read back as a number", kind, **kwargs)
+        return read_only_call(ctx, method, (receiver, *args), "text that is read back as a number", kind, kwargs)
     try:
         result = getattr(receiver, name)(*known, **kwargs)
     except (LookupError, TypeError, ValueError) as error:

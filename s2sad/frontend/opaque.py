@@ -43,10 +43,15 @@ def no_rule(ctx: Context, what: str) -> DifferentiationError:
 
 
 def read_only_call(
-    ctx: Context, function: Any, args: tuple[Value, ...], what: str, kind: Kind = UNKNOWN, **kwargs: Value
+    ctx: Context,
+    function: Any,
+    args: tuple[Value, ...],
+    what: str,
+    kind: Kind = UNKNOWN,
+    kwargs: dict[str, Value] | None = None,
 ) -> Var:
     """An operation that changes nothing, but whose result may be part of an argument."""
-    operands = materialise(ctx, args), {key: materialise(ctx, value) for key, value in kwargs.items()}
+    operands = materialise(ctx, args), {key: materialise(ctx, value) for key, value in (kwargs or {}).items()}
     options = {"effect": Effect.ORDERED, "aliasing": Aliasing.SOMETIMES, "refusal": no_rule(ctx, what)}
     result: Var = ctx.emit(function, *operands, kind=kind, **options)  # type: ignore[arg-type]
     return result
@@ -88,7 +93,7 @@ def opaque_call(
             function, args = External(known, function.text.removesuffix(".__func__")), args[1:]
     if not harmless:
         return unknown_call(ctx, function, args, kwargs, refusal)
-    result = read_only_call(ctx, materialise(ctx, function), args, "", **kwargs)
+    result = read_only_call(ctx, materialise(ctx, function), args, "", kwargs=kwargs)
     op = result.op
     assert op
     op.refusal, op.observable = refusal, reports or _has_state(known)

@@ -175,7 +175,7 @@ def _example(choice: Any, size: int, integer: int) -> Any:
 
 @functools.cache
 def _number(number: Number, size: int, integer: int) -> Any:
-    value = 0.5 if number.inexact else 1 if number.dtype.kind == "b" else integer
+    value = 0.5 if number.inexact else {"b": 1, "u": abs(integer)}.get(number.dtype.kind, integer)
     if number.rank == SCALAR:
         return number.type(value)
     array: Any = np.full((size,) * number.rank, value, number.type)
