@@ -94,9 +94,14 @@ def matrix_norm(x: Array, /, *, keepdims: bool = False, ord: Any = "fro") -> Arr
     return np.linalg.norm(x, ord, None if np.ndim(x) == 2 else (-2, -1), keepdims)
 
 
+COND_STAYS_COMPLEX = np.iscomplexobj(np.linalg.cond([[1j]], 1))
+"""Older versions of NumPy give this real number the dtype of the matrix."""
+
+
 @composite(np.linalg.cond)
 def cond(x: Array, p: Any = None) -> Array:
     if p is None or p == 2 or p == -2:
         s = np.linalg.svdvals(x)
         return s[..., -1] / s[..., 0] if p == -2 else s[..., 0] / s[..., -1]
-    return np.linalg.matrix_norm(x, ord=p) * np.linalg.matrix_norm(np.linalg.inv(x), ord=p)
+    result = np.linalg.matrix_norm(x, ord=p) * np.linalg.matrix_norm(np.linalg.inv(x), ord=p)
+    return result + 0j if COND_STAYS_COMPLEX and np.iscomplexobj(x) else result

@@ -31,9 +31,17 @@ def test_an_exception_inside_the_compiler_counts_as_a_fault(monkeypatch):
     assert survey.outcome(survey.compile_call, lambda x: x * x)[0] == "faults"
 
 
+def lists_of_two_depths_meet(x):
+    sizes = [3.0] * int(x)
+    if x < 0:
+        sizes = [sizes] * int(x)
+    return x * sizes[0]
+
+
 @pytest.mark.parametrize(
     "function",
     [
+        lists_of_two_depths_meet,
         lambda x: x * (3.0 + sys.float_info.epsilon),
         lambda x: x * 3.0 if sys.version_info >= (3, 11) else x,
         lambda x: x * sys.version_info[0],

@@ -256,9 +256,17 @@ class Context(abc.ABC):
             if isinstance(atom, Items):
                 for site in atom.sites & self.hints.lists.keys():
                     known = self.hints.lists[site]
+                    if _holds_list_from(atom.items[0], site):
+                        # Each restart would find these lists nested one level deeper.
+                        raise NeedsUnrolling("a list here may hold lists like itself", self.origin.position)
                     self.hints.lists[site] = known | atom.items[0]
                     widened |= self.hints.lists[site] != known
                 for item in atom.items:
                     self.agree(item)
         if widened:
             raise Restart
+
+
+def _holds_list_from(kind: Kind, site: Site) -> bool:
+    containers = [atom for atom in kind.present if isinstance(atom, Items)]
+    return any(site in atom.sites or any(_holds_list_from(item, site) for item in atom.items) for atom in containers)
