@@ -15,6 +15,8 @@ from s2sad.ir.kinds import is_array, is_number
 from s2sad.registry import structural
 from s2sad.templates.buffers import instance_of
 
+WRITTEN_IN_C = 1 << 8
+"""Py_TPFLAGS_IMMUTABLETYPE, which no class statement sets."""
 EVERY_LEAF = object()
 """A selection is this, None for no leaf, or a tangent that has None where a leaf is left out."""
 
@@ -24,7 +26,7 @@ def is_plain_class(cls: type) -> bool:
     frozen = dataclasses.is_dataclass(cls) and cls.__dataclass_params__.frozen  # type: ignore[attr-defined]
     hooks = ("__new__", "__getattribute__", *(() if frozen else ("__setattr__",)))
     unhooked = all(getattr(cls, name) is getattr(object, name) for name in hooks)
-    return unhooked and type(cls).__call__ is type.__call__ and cls is not object
+    return unhooked and type(cls).__call__ is type.__call__ and not cls.__flags__ & WRITTEN_IN_C
 
 
 def attributes_of(instance: object) -> dict[str, Any]:

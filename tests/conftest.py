@@ -11,15 +11,14 @@ from s2sad.dispatch import compilation
 
 
 def pytest_addoption(parser):
-    parser.addoption("--share", default="1/1", metavar="K/N", help="deal the exhaustive tests to N runs, and be run K")
+    parser.addoption("--one-in", type=int, default=1, metavar="N", help="run a fixed sample of the exhaustive tests")
 
 
 def pytest_collection_modifyitems(config, items):
-    own, runs = map(int, config.getoption("share").split("/"))
     sweeps = (item for item in items if item.get_closest_marker("exhaustive"))
-    others = {item for item in sweeps if zlib.crc32(item.nodeid.encode()) % runs + 1 != own}
-    config.hook.pytest_deselected(items=list(others))
-    items[:] = [item for item in items if item not in others]
+    left_out = {item for item in sweeps if zlib.crc32(item.nodeid.encode()) % config.getoption("one_in")}
+    config.hook.pytest_deselected(items=list(left_out))
+    items[:] = [item for item in items if item not in left_out]
 
 
 def pytest_make_collect_report(collector):

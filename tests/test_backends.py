@@ -79,6 +79,7 @@ HESSIAN = np.diag(6 * X) + np.array([[0, 1, 0], [1, 0, 0], [0, 0, 0]])
 JACOBIAN = np.array([[2 * X[0] * X[1], X[0] ** 2, 0], [0, 2 * X[1] * X[2], X[1] ** 2]])
 
 
+@pytest.mark.exhaustive
 def test_every_operator(backend):
     def apply(name, f, *args, **options):
         return getattr(s2sad, name)(f, backend=backend, **options)(*args)

@@ -114,6 +114,7 @@ def test_a_file_that_was_not_generated_is_kept(project, content):
     assert not (project.folder / "first.py").exists()
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize(
     ("config", "cause"),
     [

@@ -40,6 +40,7 @@ def test_a_hit_imports_no_compiler(project):
     assert [name for name in project.result(script) if name.startswith(stages)] == []
 
 
+@pytest.mark.exhaustive
 def test_sixteen_processes_race_on_an_empty_cache(project):
     script = f"import numpy as np, s2sad, s2sad.dispatch.compilation; print(flush=True); input(); {GRADIENT}"
     options = {"cwd": project.folder, "env": project.environment(), "text": True}
@@ -174,6 +175,7 @@ def test_info_key_prune_and_clear(project):
     assert project.s2sad("cache", "prune", "--days", "-1").returncode == 2
 
 
+@pytest.mark.exhaustive
 def test_kernels_for_broadcast_axes_are_cached_too(project):
     pytest.importorskip("numba")
     project.write("model.py", "def f(x, y):\n    return np.sum(x * y * x)")

@@ -48,6 +48,7 @@ def test_forward_mode(project):
         assert_allclose(tangent, np.cos(a * x) * (a * dx + x * da))
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("kinds", ["f64[:], f64", ""])
 def test_second_derivatives_and_jacobians(project, kinds):
     project.write("model.py", "def f(x, a=2.0):\n    return a * np.sum(x**3)\ndef g(x, a):\n    return a * x**2")
@@ -76,6 +77,7 @@ def test_wrt_gives_gradients_in_the_order_named(project):
     assert project.call("grad_energy", (3.0, 2.0)) == [(36.0, 24.0)]
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize(
     ("kind", "accepted", "rejected"),
     [
@@ -221,6 +223,7 @@ SCALED = "{}\nOFFSET = 1.0\ndef f(x):\n    return (gain() + OFFSET) * cube(x)\n"
 HELPERS = "def gain():\n    return 4.0\ndef cube(x):\n    return x**3\n"
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize(
     ("folder", "imports", "packages", "target", "path", "name"),
     [
@@ -295,6 +298,7 @@ def test_lambdas_closures_and_static_methods(project):
         assert project.call(f"grad_{path.rpartition('.')[2]}", (2.0,)) == [slope]
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("file", ["my-model.py", "v1.2.py", "os.py", "lambda.py"])
 def test_a_file_that_cannot_be_imported_by_name(project, file):
     project.write(f"code/{file}", "GAIN = 3.0\ndef alone(x):\n    return x * x\ndef needy(x):\n    return GAIN * x\n")
@@ -326,6 +330,7 @@ def test_output_is_utf8_with_lf(project, encoding, newline, first):
 # Bad usage
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [

@@ -42,6 +42,7 @@ def test_right_under_jit(file, case):
     assert result == "right", why
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize(("file", "case"), cases("mutation"))
 def test_reverse_over_reverse(file, case):
     """The Hessian is symmetric, so this must agree with forward over reverse."""
@@ -51,6 +52,7 @@ def test_reverse_over_reverse(file, case):
     assert_allclose(run.flat(found), run.flat(s2sad.jvp(gradient, case.args, tangents)[1]), rtol=1e-10, atol=1e-12)
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("backend", [s2sad.backends.Forward(), s2sad.backends.Reverse()], ids=repr)
 @pytest.mark.parametrize(("file", "case"), cases("mutation"))
 def test_jacobians_agree_with_jvp(file, case, backend):

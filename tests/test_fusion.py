@@ -16,6 +16,7 @@ from s2sad.native.runtime import calling, threads
 A = real(3, 3) + 3 * np.eye(3)
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("seed", [0, 4, 73])
 def test_a_random_program(seed, tmp_path):
     said = tiers.compare(seed, tmp_path, jit=True)
@@ -45,11 +46,13 @@ def linear_algebra(a):
     return total + np.sum(np.linalg.solve(a, a[0] ** 2) * (a[1] @ stack)) + np.sum(np.linalg.solve(stack, a.T))
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("function", [shifts_and_diagonals, statistics, other_functions])
 def test_the_rules_agree_with_numpy(function):
     assert_same_natively(function, A)
 
 
+@pytest.mark.exhaustive
 def test_linear_algebra_on_tiny_large_and_singular_matrices():
     native, plain = value_and_grad(linear_algebra, jit=True), value_and_grad(linear_algebra)
     for a in (A, A[::-1], real(12, 12) + 3 * np.eye(12)):

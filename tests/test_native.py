@@ -73,6 +73,7 @@ def branches_in_nested_loops(x):
     return total
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize(
     ("function", "args"),
     [

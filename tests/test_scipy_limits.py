@@ -138,6 +138,7 @@ def assert_same_values(function, *args):
         np.testing.assert_allclose(value, wanted, rtol=1e-11, atol=1e-15, strict=True)
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("name", CONTINUOUS)
 def test_continuous_distribution(name):
     function, shapes = every_method(name), CONTINUOUS[name]
