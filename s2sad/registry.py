@@ -15,6 +15,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
+from s2sad.binding import Binder
+
 Function = Callable[..., Any]
 F = TypeVar("F", bound=Function)
 
@@ -99,9 +101,20 @@ class Template:
         kept = [p for p in full.parameters.values() if not (p.kind is p.KEYWORD_ONLY and p.name in supplied)]
         return full.replace(parameters=kept)
 
+    @functools.cached_property
+    def _binder(self) -> Binder | None:
+        return Binder(self.signature) if self.signature else None
+
+    @functools.cached_property
+    def positional(self) -> tuple[str, ...]:
+        """The parameters in order, up to a starred one."""
+        parameters = list(self.signature.parameters.values()) if self.signature else []
+        star = next((i for i, p in enumerate(parameters) if p.kind is p.VAR_POSITIONAL), len(parameters))
+        return tuple(parameter.name for parameter in parameters[: star + 1])
+
     def bind(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any]:
         """The given arguments by parameter name. Raises TypeError for one that the formula does not name."""
-        return dict(self.signature.bind(*args, **kwargs).arguments) if self.signature else {}
+        return self._binder(args, kwargs) if self._binder else {}
 
 
 TEMPLATES: dict[Any, list[Template]] = {}

@@ -3,6 +3,7 @@
 import functools
 import importlib
 import pkgutil
+from collections import defaultdict
 
 import numpy as np
 import pytest
@@ -36,7 +37,7 @@ def title(function, template):
 def used(monkeypatch):
     """The templates that the compiler expands or differentiates."""
     monkeypatch.setenv("S2SAD_CACHE", "off")
-    monkeypatch.setattr(storage, "_unwritten", {})
+    monkeypatch.setattr(storage, "_unwritten", defaultdict(dict))
     pattern_for.cache_clear()
     found = set()
     apply_template, kept = primitives.apply_template, sweep.Sweep._kept

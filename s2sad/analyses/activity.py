@@ -42,14 +42,17 @@ class Activity:
         self._useful = _reachable(map(self._node, vars_in(outputs)), backward)
 
     def _node(self, var: Var) -> object:
-        found = self._aliases[var]
-        return found if found.mutable else var
+        return self._aliases.mutable(var) or var
 
     def varied(self, operand: Operand) -> bool:
-        return any(var.kind.inexact and self._node(var) in self._varied for var in vars_in(operand))
+        if type(operand) is Var:
+            return operand.kind.inexact and self._node(operand) in self._varied
+        return any(map(self.varied, vars_in(operand)))
 
     def active(self, operand: Operand) -> bool:
-        return any(self.varied(var) and self._node(var) in self._useful for var in vars_in(operand))
+        if type(operand) is Var:
+            return self.varied(operand) and self._node(operand) in self._useful
+        return any(map(self.active, vars_in(operand)))
 
     def shadowed(self, operand: Operand) -> bool:
         """Whether a variable's derivative lives in memory that mirrors its own."""

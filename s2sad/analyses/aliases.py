@@ -46,7 +46,7 @@ class Aliases:
     def __init__(self, program: Program, links: Iterable[tuple[Var, Var]] = ()) -> None:
         self._classes: dict[Var, AliasClass] = {}
         self._world = Var(UNKNOWN)
-        everything = list(statements(program.body))
+        everything = [each for each in statements(program.body) if _may_share(each)]
         for a, b in links:
             self.join(a, b)
         for statement in everything:
@@ -83,11 +83,17 @@ class Aliases:
                 if value is True:
                     setattr(large, flag, True)
 
+    def mutable(self, var: Var) -> AliasClass | None:
+        """The class of a variable, if its adjoint must live in a shadow."""
+        found = self._classes.get(var)
+        return found if found and found.mutable else None
+
     def may_change(self, var: Var) -> bool:
         """Whether reading a variable later could give other numbers than reading it now."""
+        if not var.kind.reference:
+            return False
         found = self[var]
-        changes = found.written or found.exposed or (_is_container(var) and (found.grown or found.replaced))
-        return changes and var.kind.reference
+        return found.written or found.exposed or (_is_container(var) and (found.grown or found.replaced))
 
     def _link(self, op: Op) -> None:
         if op.effect is Effect.ANYTHING:
@@ -109,11 +115,12 @@ class Aliases:
             for var in vars_in(op.args[0]):
                 flag = {syntax.append: "grown", syntax.replace: "replaced"}.get(op.function, "written")
                 setattr(self[var], flag, True)
+        shares = op.aliasing is not Aliasing.NEVER
         for target in op.targets:
-            self[target].holds_lists |= _is_container(target)
-            shares = op.aliasing is not Aliasing.NEVER
-            self[target].by_layout |= shares and bool(op.template and op.template.by_layout)
-            self[target].read_only |= op.template.read_only if op.template else shares
+            found = self[target]
+            found.holds_lists |= _is_container(target)
+            found.by_layout |= shares and bool(op.template and op.template.by_layout)
+            found.read_only |= op.template.read_only if op.template else shares
 
     def _mark_exposed(self, program: Program, everything: list[Statement]) -> None:
         deferred = program.deferred
@@ -128,6 +135,14 @@ def writes_any(block: Block, variables: Iterable[Var]) -> bool:
     aliases = Aliases(Program.fragment(block))
     written = {aliases[var] for op in ops(block) if op.effect is Effect.WRITES for var in vars_in(op.args[0])}
     return any(aliases[var] in written for var in variables)
+
+
+def _may_share(statement: Statement) -> bool:
+    """Most operations give a scalar or a fresh array, and say nothing about memory."""
+    if not isinstance(statement, Op) or statement.effect >= Effect.WRITES or len(statement.targets) != 1:
+        return True
+    fresh = statement.aliasing is Aliasing.NEVER and statement.targets[0].kind.numeric
+    return not fresh or statement.function in HOLDING or bool(statement.template and statement.template.read_only)
 
 
 def _is_container(var: Var) -> bool:

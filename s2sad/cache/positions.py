@@ -37,12 +37,12 @@ class Packer:
         around = [
             (span.code.co_name != function, len(span.numbers), i)
             for i, span in enumerate(self.spans)
-            if span.file == file and line in span.numbers
+            if span.file == file and span.place(line) is not None
         ]
         if not around:
             raise Uncachable("it refers to a line outside the functions that it was compiled from")
         *_, nearest = min(around)
-        return nearest, self.spans[nearest].numbers.index(line)
+        return nearest, self.spans[nearest].place(line) or 0
 
 
 class Unpacker:

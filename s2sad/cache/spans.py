@@ -23,6 +23,11 @@ class Span:
         self.texts = {number: text for number, text in texts.items() if text and not text.startswith("#")}
         self.numbers = list(self.texts) or list(numbers)
 
+    def place(self, line: int) -> int | None:
+        """How many counted lines come before this one, if it is one itself."""
+        found = bisect.bisect_left(self.numbers, line)
+        return found if self.numbers[found : found + 1] == [line] else None
+
     def digest(self) -> str:
         """The bytecode is what runs, whatever the file holds by now. The text is what comments and messages quote."""
         return digest(repr([self._meaning(self.code), *self.texts.values()]))

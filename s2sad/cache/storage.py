@@ -6,6 +6,7 @@ import contextlib
 import hashlib
 import os
 import warnings
+from collections import defaultdict
 from pathlib import Path
 
 FORMAT = 1
@@ -13,8 +14,8 @@ FORMAT = 1
 POLICIES = ("on", "frozen", "off")
 DIGEST_LENGTH = 32
 
-_unwritten: dict[Path, bytes] = {}
-"""What could not or may not be written, so that this process at least does not compile it twice."""
+_unwritten: defaultdict[Path, dict[Path, bytes]] = defaultdict(dict)
+"""By folder: what could not or may not be written, so that this process at least does not compile it twice."""
 _warned: set[Path] = set()
 
 
@@ -63,8 +64,8 @@ class Storage:
         return True
 
     def read(self, path: Path) -> bytes | None:
-        if path in _unwritten and not self.frozen:
-            return _unwritten[path]
+        if path in _unwritten[path.parent] and not self.frozen:
+            return _unwritten[path.parent][path]
         try:
             return path.read_bytes() if self.readable else None
         except OSError:
@@ -77,12 +78,12 @@ class Storage:
             for path in folder.iterdir() if self.readable else ():
                 with contextlib.suppress(OSError):
                     times[path] = path.stat().st_mtime_ns
-        kept = [path for path in list(_unwritten) if path.parent == folder and not self.frozen]
+        kept = [] if self.frozen else list(_unwritten[folder])
         return [path for path in (*kept, *sorted(times, key=times.__getitem__, reverse=True)) if path.suffix == suffix]
 
     def write(self, path: Path, content: bytes) -> bool:
         """Whether the content is now on disk. A reader sees the old file or the new one, never a part."""
-        if path not in _unwritten and self.read(path) == content:
+        if path not in _unwritten[path.parent] and self.read(path) == content:
             self.mark_used(path)
             return True
         if self.writable:
@@ -95,9 +96,9 @@ class Storage:
                 self.remove(draft)
                 self._warn(error)
             else:
-                _unwritten.pop(path, None)
+                _unwritten[path.parent].pop(path, None)
                 return True
-        _unwritten[path] = content
+        _unwritten[path.parent][path] = content
         return False
 
     def mark_used(self, path: Path) -> None:

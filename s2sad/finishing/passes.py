@@ -17,6 +17,8 @@ from s2sad.tidy.dead_code import remove_dead_code
 from s2sad.tidy.harmless import remove_harmless_code
 
 DERIVATIVE = (Phase.ADJOINT, Phase.TANGENT)
+MOST_OPERATIONS_TWICE = 5_000
+"""A longer program is printed once: a second form would add seconds, and thousands of lines."""
 
 
 def finished(original: Program) -> Program:
@@ -35,6 +37,8 @@ def shortcut(original: Program, mode: Mode, guarded: str, parameters: list[str])
 
     When it meets NaN it calls the function `guarded`, unless it is deferred, and so holds its own guarded sweeps.
     """
+    if _is_long(original):
+        return None
     program = cloned(original)
     if program.deferred:
         return program if quicken_pullbacks(program) else None
@@ -48,13 +52,17 @@ def shortcut(original: Program, mode: Mode, guarded: str, parameters: list[str])
 
 def gradient_alone(original: Program, guarded: str, parameters: list[str]) -> Program | None:
     """Like the shortcut, but without the value."""
-    if not original.repeatable:
+    if not original.repeatable or _is_long(original):
         return None
     program = cloned(original)
     program.result = program.result[1]
     _drop_the_value(program)
     is_plain = _multiply_plainly(program, program.result, (), guarded, parameters, pair=True)
     return program if is_plain or _work_on_arrays(program) < _work_on_arrays(original) else None
+
+
+def _is_long(program: Program) -> bool:
+    return sum(1 for _ in ops(program.body)) > MOST_OPERATIONS_TWICE
 
 
 def _drop_the_value(program: Program) -> None:

@@ -208,7 +208,7 @@ def _inline(
         position = Position(home.source.file, node.lineno, name, home.source.lines[node.lineno - 1].strip())
         raise DifferentiationError(f"{name} is a generator", ctx.origin.position or position)
     try:
-        given = found.signature.bind(*args, **kwargs).arguments
+        given = found.bind(args, kwargs)
     except TypeError as error:
         ctx.throw(TypeError, f"{name}(): {error}")
     arguments = {each.name: _argument(each, given, default) for each in found.signature.parameters.values()}

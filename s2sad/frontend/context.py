@@ -163,8 +163,8 @@ class Context(abc.ABC):
             raise TooLarge(reason, self.origin.position, "Call the helpers from a loop instead of one by one.")
         items = kind.sequence if kind is not None and unpack else None
         kinds = items.items if items else () if kind is None else (kind,)
-        varied = any(var.varied for var in vars_in((function, args, kwargs)))
-        targets = tuple(Var(each, varied=varied and each.inexact) for each in kinds)
+        varied = any([var.varied for var in vars_in((function, *args, kwargs) if kwargs else (function, *args))])
+        targets = tuple([Var(each, varied=varied and each.inexact) for each in kinds])
         op = Op(targets, function, args, kwargs or {}, self.origin, template, effect, aliasing, bool(items), refusal)
         for target in targets:
             target.op = op

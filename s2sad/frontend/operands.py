@@ -28,6 +28,8 @@ from s2sad.registry import is_template_code
 from s2sad.request import Setting
 
 _DYNAMIC = frozenset({Var, Symbol, *COMPILE_TIME})
+_PLAIN = frozenset({Var, int, float})
+"""The commonest values, which are operands as they stand."""
 
 
 def is_static(value: Value) -> bool:
@@ -72,10 +74,10 @@ def items_of(ctx: Context, value: Value) -> tuple[Value, ...] | None:
 
 def opened(ctx: Context, value: Value) -> Value:
     """The value with each outside list in it read item by item."""
-    items = items_of(ctx, value)
+    items = None if type(value) in _PLAIN else items_of(ctx, value)
     if items is None:
         return value
-    inside = [opened(ctx, item) for item in items]
+    inside = [item if type(item) in _PLAIN else opened(ctx, item) for item in items]
     if isinstance(value, tuple):
         return rebuild_tuple(value, inside)
     unchanged = isinstance(value, Container) and all(a is b for a, b in zip(items, inside, strict=True))
@@ -120,6 +122,8 @@ def make_volatile(ctx: Context, text: str) -> None:
 
 def materialise(ctx: Context, value: Value, *, keep: Callable[[Container], None] = lambda _: None) -> Operand:
     """An operand that builds this value at run time. `keep` is told of each container, which it copies."""
+    if type(value) in _PLAIN:
+        return value
     if isinstance(value, tuple):
         return rebuild_tuple(value, [materialise(ctx, item, keep=keep) for item in value])
     if isinstance(value, slice):
@@ -150,6 +154,8 @@ def materialise(ctx: Context, value: Value, *, keep: Callable[[Container], None]
 
 def as_value(operand: Operand) -> Value:
     """The inverse of `materialise`, for the operands of a primitive."""
+    if type(operand) in _PLAIN:
+        return operand
     if isinstance(operand, list):
         return Container(list, Cell(tuple(map(as_value, operand))))
     if isinstance(operand, tuple):

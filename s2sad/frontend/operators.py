@@ -36,7 +36,7 @@ def _dunder(function: Function, prefix: str = "") -> str:
 
 
 def _is_number(value: Value) -> bool:
-    return not isinstance(value, Container | External | tuple) and operand_kind(value).numeric
+    return not isinstance(value, (Container, External, tuple)) and operand_kind(value).numeric
 
 
 def _is_text(value: Value) -> bool:
@@ -118,8 +118,10 @@ def binary(function: Function, ctx: Context, a: Value, b: Value) -> Value:
 
 
 def _unwritten_since(ctx: Context, op: Op) -> bool:
-    block = ctx.region.block
-    return op in block and all(later.effect < Effect.WRITES for later in ops(block[block.index(op) :]))
+    for later in reversed(ctx.region.block):
+        if later is op or any(each.effect >= Effect.WRITES for each in ops([later])):
+            return later is op
+    return False
 
 
 def _is_square(exponent: Value) -> bool:

@@ -48,6 +48,9 @@ HELPER = Template(Style.NO_DERIVATIVE, aliasing=Aliasing.SOMETIMES, read_only=Tr
 
 
 def apply(ctx: Context, function: Function, args: tuple[Value, ...], kwargs: dict[str, Value]) -> Value:
+    if not kwargs and (template := _plain_elementwise(function, args)):
+        simpler = ctx.simplify(ctx, function, args) if ctx.simplify else None
+        return emit_primitive(ctx, function, template, args, {}) if simpler is None else simpler
     args, kwargs = _with_out_by_name(function, args, kwargs)
     _refuse_own_arithmetic(ctx, function, (*args, *kwargs.values()))
     problem = "these arguments"
@@ -67,6 +70,18 @@ def apply(ctx: Context, function: Function, args: tuple[Value, ...], kwargs: dic
     if isinstance(function, np.ufunc) and list(kwargs) == ["dtype"]:
         return ctx.call(function, *(ctx.call(np.asarray, arg, dtype=kwargs["dtype"]) for arg in args))
     return opaque_call(ctx, function, args, kwargs, no_rule(ctx, f"{name_of(function)} with {problem}"))
+
+
+def _plain_elementwise(function: Function, args: tuple[Value, ...]) -> Template | None:
+    """The template of the commonest call: on numbers, with nothing to fold, convert or choose."""
+    template = next(iter(templates_of(function)), None)
+    if template is None or template.style is not Style.ELEMENTWISE or template.when or template.real:
+        return None
+    for arg in args:
+        if not (arg.kind.numeric if type(arg) is Var else type(arg) in (int, float)):
+            return None
+    plain = len(args) == len(template.wrt) == len(template.positional) and Var in map(type, args)
+    return template if plain and not is_users(function, template) else None
 
 
 def _with_out_by_name(
@@ -92,10 +107,11 @@ def _positional_names(function: Function) -> tuple[str, ...]:
 
 def _refuse_own_arithmetic(ctx: Context, function: Function, values: tuple[Value, ...]) -> None:
     """A template describes a function on numbers. An object of the user's may answer it in its own way."""
-    if library_of(function) not in FIXED_LIBRARIES or function in (sum, max, min, any, all):
+    objects = [value for value in leaves(values) if isinstance(value, (Container, External))]
+    if not objects or library_of(function) not in FIXED_LIBRARIES or function in (sum, max, min, any, all):
         return
-    for value in leaves(values):
-        cls = class_of(value) if isinstance(value, Container | External) else None
+    for value in objects:
+        cls = class_of(value)
         if cls is None or cls in (list, dict) or is_template_class(cls):
             continue
         hooked = any(special_method(ctx, value, hook) for hook in ("__array_ufunc__", "__array_function__"))
@@ -140,7 +156,7 @@ def apply_template(
             ctx.simplify and isinstance(folded, np.float64 | np.complex128 | np.int64) and function is not type(folded)
         )
         return np.asarray(folded).item() if weak else folded
-    first = next(iter(template.signature.parameters), None) if template.signature else None
+    first = template.positional[0] if template.positional else None
     if not args and first in kwargs and template.style is not Style.COMPOSITE:
         args, kwargs = (kwargs[first],), {key: value for key, value in kwargs.items() if key != first}
     if template.style is Style.COMPOSITE:
@@ -185,13 +201,14 @@ def _may_not_be_numeric(ctx: Context, args: tuple[Value, ...], kwargs: dict[str,
 
 
 def _parameter_names(template: Template, args: tuple[Value, ...], kwargs: dict[str, Value]) -> list[str]:
-    positional = [p for p in template.signature.parameters.values()] if template.signature else []
-    star = next((i for i, p in enumerate(positional) if p.kind is p.VAR_POSITIONAL), len(positional))
-    return [positional[min(i, star)].name if positional else "" for i in range(len(args))] + list(kwargs)
+    names = template.positional or ("",)
+    return [*names[: len(args)], *names[-1:] * (len(args) - len(names)), *kwargs]
 
 
 def _operand(ctx: Context, template: Template, name: str, value: Value, varied: bool) -> Operand:
     """Lists and unknown objects become arrays where a template wants one, so that formulas meet nothing else."""
+    if type(value) is Var and value.kind.numeric:
+        return value
     if name not in template.wrt:
         return materialise(ctx, value)
     if template.sequence and name == template.wrt[0]:
@@ -230,7 +247,7 @@ def _differs_between_machines(ctx: Context, function: Function, template: Templa
 
 
 def _fold(function: Function, args: tuple[Value, ...], kwargs: dict[str, Value]) -> Any:
-    if not is_static((args, kwargs)) or function in (np.zeros, np.ones, np.empty):
+    if Var in map(type, args) or not is_static((args, kwargs)) or function in (np.zeros, np.ones, np.empty):
         return _NOT_FOLDED
     with warnings.catch_warnings(), np.errstate(all="raise"):
         warnings.simplefilter("error")
@@ -257,9 +274,9 @@ def emit_primitive(
         return ctx.emit(function, args, kwargs, template=template, effect=Effect.WRITES)
     inferred = infer(template.example or function, args, kwargs)
     kind = inferred if inferred is not None else _fallback_kind(template, args)
-    by_user = not ctx.in_template and ctx.origin.phase is Phase.PRIMAL
-    safe = function in NEVER_RAISES or (function in SAFE_ON_SCALARS and all(operand_kind(a).scalar for a in args))
-    raises = ctx.origin.phase is Phase.PRIMAL and (inferred is None or (by_user and not safe))
+    raises = ctx.origin.phase is Phase.PRIMAL and (
+        inferred is None or not (ctx.in_template or _is_safe(function, args))
+    )
     result = ctx.emit(
         function,
         args,
@@ -278,6 +295,10 @@ def emit_primitive(
     return result
 
 
+def _is_safe(function: Function, args: tuple[Operand, ...]) -> bool:
+    return function in NEVER_RAISES or (function in SAFE_ON_SCALARS and all(operand_kind(arg).scalar for arg in args))
+
+
 def _fallback_kind(template: Template, args: tuple[Operand, ...]) -> Kind:
     if template.style in (Style.CONSTANT, Style.NO_DERIVATIVE):
         return UNKNOWN
@@ -287,8 +308,8 @@ def _fallback_kind(template: Template, args: tuple[Operand, ...]) -> Kind:
 def _aliasing(template: Template, args: tuple[Operand, ...], result: Kind, known: Aliasing | None) -> Aliasing:
     """A scalar has no memory to share. `known` already allows for a source that may be one."""
     declared = known or template.aliasing
-    source = args[0].kind if args and isinstance(args[0], Var) else Kind()
-    if declared is Aliasing.NEVER or not source.may_be_array or not result.may_be_array:
+    source = args[0].kind if args and isinstance(args[0], Var) else None
+    if declared is Aliasing.NEVER or not (source and source.may_be_array and result.may_be_array):
         return Aliasing.NEVER
     return declared if (known or source.array) and result.array else Aliasing.SOMETIMES
 

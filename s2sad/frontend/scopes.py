@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 import gast
 
+from s2sad.binding import Binder
 from s2sad.frontend.jumps import SCOPES, structured
 from s2sad.frontend.source import Node
 
@@ -18,6 +19,7 @@ class Definition:
     body: list[Node]
     signature: inspect.Signature
     """A parameter's default is its place among the defaults: a position, or a name if it is keyword-only."""
+    bind: Binder
     local_names: frozenset[str]
     global_names: frozenset[str]
     generator: bool
@@ -31,7 +33,7 @@ def definition(function: Node) -> Definition:
     global_names = frozenset(n for node in nodes if isinstance(node, gast.Global) for n in node.names)
     local_names = frozenset({*signature.parameters, *_bound_names(nodes)} - declared)
     generator = any(isinstance(node, gast.Yield | gast.YieldFrom) for node in nodes)
-    return Definition(structured(function), signature, local_names, global_names, generator)
+    return Definition(structured(function), signature, Binder(signature), local_names, global_names, generator)
 
 
 def target_names(generators: list[Node]) -> frozenset[str]:

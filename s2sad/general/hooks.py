@@ -12,7 +12,7 @@ from s2sad.general import attributes, calls, functions, iteration, operators, pr
 from s2sad.general.members import class_attribute, in_python
 from s2sad.general.objects import PLAIN, SCALARS, referents
 from s2sad.general.recorder import Recorder
-from s2sad.general.rewriting import RECORDER
+from s2sad.generated import RECORDER
 from s2sad.templates import powers
 
 

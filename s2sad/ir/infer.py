@@ -41,10 +41,12 @@ class _Truth:
 
 def infer(function: Function, args: tuple[Operand, ...], kwargs: dict[str, Operand]) -> Kind | None:
     """The kind of `function(*args, **kwargs)`, or None where examples cannot tell."""
-    variables = list(dict.fromkeys(vars_in((args, kwargs))))
-    if any(not var.kind.present for var in variables):
+    places: dict[Any, int] = {}
+    operands = (*args, *kwargs.values())
+    key = (function, *kwargs, frozen(operands, lambda var: (places.setdefault(var, len(places)), var.kind.atoms)))
+    variables = list(places)
+    if not all(var.kind.present for var in variables):
         return Kind()
-    key = (function, frozen((args, kwargs), lambda var: (variables.index(var), var.kind)))
     if key not in _known:
         with warnings.catch_warnings(), np.errstate(all="ignore"):
             warnings.simplefilter("ignore")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from types import NoneType
 from typing import Any
@@ -208,12 +208,12 @@ def is_device_class(cls: object) -> bool:
     return isinstance(cls, type) and (cls.__name__, cls.__module__) == ("ndarray", "cupy")
 
 
-@functools.cache
-def _number(element: type, rank: int = SCALAR) -> Kind:
-    return Kind.of(Number(element, rank))
+_number: Callable[..., Kind] = functools.cache(lambda *parts: Kind.of(Number(*parts)))
 
 
 def kind_of(value: Any) -> Kind:
+    if type(value) in PYTHON_NUMBERS:
+        return _number(type(value))
     if is_number(value):
         return _number(value.dtype.type, value.ndim) if is_array(value) else _number(type(value))
     if isinstance(value, tuple):

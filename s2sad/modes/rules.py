@@ -58,8 +58,8 @@ def adjoints(
             dy = code.splice(with_axes_kept, (dy, *_reduction_axes(op, seen)), {})
         found = {name: p for name, p in partials(code, op, seen).items() if name in wanted}
         if template.style is Style.REAL_VALUED:
-            return {name: code.call(chain, code.call(np.real, dy), p) for name, p in found.items()}
-        return {name: code.call(chain, dy, code.call(np.conjugate, p)) for name, p in found.items()}
+            return {name: code.call(chain, code.real(dy), p) for name, p in found.items()}
+        return {name: code.call(chain, dy, code.conjugate(p)) for name, p in found.items()}
     if template.style is Style.SUBROUTINE:
         return {"varied": _call_derivative(code, op, dy[:-1], op.args[0])}
     if template.style is Style.RULE:
@@ -146,7 +146,7 @@ def tangents_of(code: Splicer, op: Op, seen: Seen, tangents: dict[str, Operand])
     total = None
     for name, p in partials(code, op, seen).items():
         if name in tangents and template.style is Style.REAL_VALUED:
-            total = code.add(total, code.call(np.real, code.call(chain, tangents[name], code.call(np.conjugate, p))))
+            total = code.add(total, code.call(np.real, code.call(chain, tangents[name], code.conjugate(p))))
         elif name in tangents:
             total = code.add(total, code.call(chain, tangents[name], p))
     if total is not None and template.style is Style.REDUCTION:

@@ -261,7 +261,7 @@ class NestPrinter:
             may_be_negative = index.offset < 0 or index.shifts or index.step < 0
             first, *rest = [self._length(0), *ends] if may_be_negative else ends
             tests.append(ast.Compare(first, [ast.LtE(), ast.Lt()][-len(rest) :], rest))
-        return tests[0] if len(tests) == 1 else ast.BoolOp(ast.And(), tests)
+        return tests[0] if len(tests) == 1 else ast.BoolOp(ast.And(), [*tests])
 
 
 def _repeated_parts(values: list[Expression]) -> set[Expression]:

@@ -29,6 +29,7 @@ ARRAY_METHODS: dict[Any, str] = {
     buffers.owned: "copy",
 }
 ARRAY_METHODS |= {buffers.snapshot: "copy"}
+SPECIAL_FLOATS = {repr(getattr(np, each)): each for each in ("pi", "inf", "nan")}
 ON_THE_HOST = (np.shape, np.size, np.ndim, np.result_type, np.errstate, np.iscomplexobj, np.isscalar)
 
 
@@ -68,6 +69,8 @@ class Expressions:
             if made_by is None:
                 return name(self.names.get(operand, "_"))
             return self.choice(made_by) if isinstance(made_by, If) else self.operation(made_by)
+        if type(operand) in (int, float):
+            return self.constant(operand)
         if isinstance(operand, Symbol):
             return name(self.scope.symbol(operand.text))
         if isinstance(operand, Record):
@@ -106,9 +109,8 @@ class Expressions:
         if isinstance(value, int | float) and not isinstance(value, bool):
             if value < 0 or (value == 0 and math.copysign(1, value) < 0):
                 return ast.UnaryOp(ast.USub(), self.constant(-value))
-            for special in ("pi", "inf", "nan") if isinstance(value, float) else ():
-                if repr(value) == repr(getattr(np, special)):
-                    return attribute(name(self.scope.module("numpy")), special)
+            if isinstance(value, float) and (special := SPECIAL_FLOATS.get(repr(value))):
+                return attribute(name(self.scope.module("numpy")), special)
         if value is None or value is ... or type(value) in (bool, int, float, str, bytes):
             return ast.Constant(value)
         return name(self.scope.reference(value))

@@ -32,9 +32,9 @@ class Folding:
         return [var] if made_by is None else [each for read in reads(made_by) for each in self.expand(read)]
 
     def is_folded(self, statement: Statement) -> bool:
-        if isinstance(statement, If):
-            return any(self.folded.get(merge.var) is statement for merge in statement.merges)
-        return isinstance(statement, Op) and any(target in self.folded for target in statement.targets)
+        if isinstance(statement, Op):
+            return len(statement.targets) == 1 and statement.targets[0] in self.folded
+        return isinstance(statement, If) and any(self.folded.get(merge.var) is statement for merge in statement.merges)
 
     def is_unused(self, op: Op) -> bool:
         """Whether a temporary is computed only for what that may raise, or warn of."""
@@ -49,13 +49,13 @@ class Folding:
                 # A loop tests these after it has assigned its next values, so they cannot be computed there.
                 late = vars_in((statement.stop, statement.test)) if isinstance(statement, Loop) else []
                 self._block(inner, [var for var in last if var not in late], statement.origin.position)
-            ordered = any(op.effect >= Effect.ORDERED for op in ops([statement]))
-            if ordered or any(map(_is_ordered, list(waiting.values())[-1:])):
+            ordered = _is_ordered(statement) or any(_is_ordered(op) for inner in blocks(statement) for op in ops(inner))
+            if ordered or (waiting and _is_ordered(next(reversed(waiting.values())))):
                 waiting = {
                     var: s for var, s in waiting.items() if (self._is_timeless(s) if ordered else not _is_ordered(s))
                 }
             if isinstance(statement, Op) and self._is_repeatable(statement):
-                self._fold(statement.target, statement)
+                self._widths[statement.target], self.folded[statement.target] = self._width(statement), statement
             elif (var := self._candidate(statement)) is not None:
                 waiting[var] = statement  # type: ignore[assignment]
         self._take(final, waiting, None, position)
@@ -94,22 +94,21 @@ class Folding:
     def _take(
         self, variables: list[Var], waiting: dict[Var, Op | If], user: Statement | None, position: Position | None
     ) -> None:
+        candidates = [var for var in variables if var in waiting]
+        if not candidates:
+            return
         room = LONGEST - (self._width(user) if isinstance(user, Op) and user.function is not syntax.push else 0)
-        for var in sorted((v for v in variables if v in waiting), key=lambda v: self._width(waiting[v])):
-            made_by = waiting.pop(var)
-            extra = self._width(made_by) - _NAME_WIDTH
+        widths = {var: self._width(waiting[var]) for var in candidates}
+        for var in sorted(candidates, key=widths.__getitem__):
+            made_by, extra = waiting.pop(var), widths[var] - _NAME_WIDTH
             same_state = user is None or user.origin.errstate == made_by.origin.errstate
             writes = isinstance(user, Op) and user.effect is Effect.WRITES and _is_ordered(made_by)
             # A line of generated code stands for one line of the user's, so that an exception can be traced to it.
             is_quieted = user is not None and user.origin.phase in (Phase.ADJOINT, Phase.TANGENT)
             strays = _may_raise(made_by) and (position != made_by.origin.position or is_quieted)
             if extra <= room and not strays and same_state and not writes and (user or not made_by.origin.errstate):
-                self._fold(var, made_by)
+                self._widths[var], self.folded[var] = widths[var], made_by
                 room -= extra if isinstance(user, Op) and user.function is not syntax.push else 0
-
-    def _fold(self, var: Var, made_by: Op | If) -> None:
-        self._widths[var] = self._width(made_by)
-        self.folded[var] = made_by
 
     def _width(self, statement: Op | If) -> int:
         if isinstance(statement, If):
@@ -117,7 +116,7 @@ class Folding:
             return 10 + sum(map(self._operand_width, (statement.test, merge.then, merge.orelse)))
         name = getattr(statement.function, "__name__", "")
         spelled_out = getattr(statement.function, "__module__", "") not in ("_operator", syntax.__name__)
-        operands = (statement.args, tuple(statement.kwargs.values()))
+        operands = (*statement.args, *statement.kwargs.values())
         return (len(name) + 3) * spelled_out + sum(self._operand_width(leaf) + 2 for leaf in leaves(operands))
 
     def _operand_width(self, operand: Operand) -> int:
@@ -133,5 +132,5 @@ def _may_raise(statement: Op | If) -> bool:
     return statement.origin.phase is Phase.PRIMAL and any(op.effect is not Effect.NONE for op in ops([statement]))
 
 
-def _is_ordered(statement: Op | If) -> bool:
+def _is_ordered(statement: Statement) -> bool:
     return isinstance(statement, Op) and statement.effect >= Effect.ORDERED

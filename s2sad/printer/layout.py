@@ -80,7 +80,8 @@ class Layout:
             self.line(text)
 
     def function_body(self, block: Block, result: Operand) -> list[Line]:
-        self._reuse = None if self.dry or not self.MANAGES_MEMORY else Reuse(self.expressions.folding)
+        manages = not self.dry and self.MANAGES_MEMORY and any(var.kind.ndim for var in self.expressions.names)
+        self._reuse = Reuse(self.expressions.folding) if manages else None
         self._function(block, result)
         return self.lines
 
@@ -140,9 +141,9 @@ class Layout:
             self.line(f"return {self.text(self.expressions.operand(final), bare_tuple=True)}")
 
     def _delete_before(self, group: Block) -> None:
-        names = self._deletions.pop(group[0], []) if group else []
-        for row in textwrap.wrap(", ".join(names), WIDTH - len(INDENT * (self.depth + 1)), break_long_words=False):
-            self.line(f"del {row.rstrip(',')}")
+        if group and (names := self._deletions.pop(group[0], [])):
+            for row in textwrap.wrap(", ".join(names), WIDTH - len(INDENT * (self.depth + 1)), break_long_words=False):
+                self.line(f"del {row.rstrip(',')}")
 
     def _blank(self) -> None:
         if self.lines and self.lines[-1].text and not self.lines[-1].text.endswith(":"):

@@ -29,6 +29,8 @@ class Scope:
         self.aliases: dict[str, str] = {}
         self.names: set[str] = set()
         self.subroutines: dict[Subroutine, str] = {}
+        self._references: dict[tuple[int, int], tuple[Any, str]] = {}
+        """Each holds until there are more parameters, which may hide a name."""
 
     def global_name(self, name: str) -> str:
         """How a function reaches a global, even if it has a parameter of the same name."""
@@ -62,6 +64,12 @@ class Scope:
 
     def reference(self, thing: Any) -> str:
         """An expression for a function, class or other object."""
+        key = (id(thing), len(self.parameters))
+        if key not in self._references:
+            self._references[key] = thing, self._reference(thing)
+        return self._references[key][1]
+
+    def _reference(self, thing: Any) -> str:
         if _is_helper(thing) and not _is_stand_in(thing):
             self._carry(thing)
             return self.global_name(thing.__name__)

@@ -18,11 +18,14 @@ def cloned_block(block: Block, copies: dict[Any, Any] | None = None) -> Block:
 
 
 def _cloned(statement: Statement, copies: dict[Any, Any]) -> Statement:
+    if isinstance(statement, Op):
+        copies[statement] = Op(**vars(statement))
+        return copies[statement]  # type: ignore[no-any-return]
     copy = copies[statement] = dataclasses.replace(statement)
     if isinstance(copy, If):
         copy.then, copy.orelse = cloned_block(copy.then, copies), cloned_block(copy.orelse, copies)
         copy.merges = [dataclasses.replace(merge) for merge in copy.merges]
-    elif not isinstance(copy, Op):
+    else:
         copy.body = cloned_block(copy.body, copies)
     if isinstance(copy, Loop):
         copy.carried = [dataclasses.replace(carry) for carry in copy.carried]

@@ -33,7 +33,10 @@ def share_common_expressions(program: Program) -> None:
             for inner in blocks(statement):
                 visit(inner, known.new_child())
             if isinstance(statement, Op) and shareable(statement):
-                first = known.setdefault((statement.function, frozen((statement.args, statement.kwargs))), statement)
+                first = known.setdefault(
+                    (statement.function, frozen((*statement.args, *statement.kwargs.items())), len(statement.args)),
+                    statement,
+                )
                 if first is not statement and not _is_the_users_own(statement):
                     replacements.update(zip(statement.targets, first.targets, strict=True))
                     for old, new in zip(statement.targets, first.targets, strict=True):

@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 
 from s2sad.analyses.aliases import AliasClass, Aliases
 from s2sad.ir.nodes import Block, Effect, Loop, Op, Operand, Phase, Program, Pullback, Var
-from s2sad.ir.walk import blocks, loop_variables, reads_after, reads_before, resolver, results, vars_in
+from s2sad.ir.walk import blocks, loop_variables, ops, reads_after, reads_before, resolver, results, vars_in
 from s2sad.templates import buffers, syntax
 from s2sad.tidy.dead_code import replace_everywhere
 
@@ -43,7 +43,8 @@ class _Life:
 
 
 def remove_copies(program: Program) -> None:
-    _Timeline(program).remove_copies()
+    if any(op.function in (buffers.snapshot, buffers.owned) for op in ops(program.body)):
+        _Timeline(program).remove_copies()
 
 
 class _Timeline:

@@ -55,9 +55,9 @@ def _equals(operand: Operand, number: int) -> bool:
 
 def _without_broadcasts(ctx: Context, function: Function, args: tuple[Operand, ...]) -> Operand:
     made = [_made_by(arg, np.broadcast_to) for arg in args]
-    spread = next((i for i, each in enumerate(made) if each), None)
-    if spread is None:
+    if not any(made):
         return None
+    spread = next(i for i, each in enumerate(made) if each)
     whole = frozenset().union(*map(extent_of, args))
     others = frozenset().union(*(extent_of(arg) for arg, each in zip(args, made, strict=True) if not each))
     if others != whole and extent_of(args[spread]) != whole:
