@@ -318,3 +318,11 @@ def test_objects_and_positional_outputs_are_not_mistaken_for_constants():
     for f in (lambda x: round(Doubling(x)), lambda x: np.sum(Doubling(x))):
         with pytest.raises(DifferentiationError, match="own methods"):
             grad(f, strict=True)(1.3)
+
+
+@pytest.mark.parametrize("dtype", [np.complex64, np.complex128, np.clongdouble])
+@pytest.mark.parametrize(("function", "expected"), [(np.abs, 0.6 + 0.8j), (np.angle, -0.16 + 0.12j)])
+def test_a_real_function_of_a_complex_scalar(function, expected, dtype, options):
+    z = dtype(3 + 4j)
+    assert_allclose(grad(lambda z: function(z), **options)(z), expected, rtol=1e-6)
+    assert_allclose(jvp(lambda z: function(z), (z,), (dtype(1j),), **options)[1], expected.imag, rtol=1e-6)

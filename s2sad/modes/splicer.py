@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import inspect
 import operator
 from collections.abc import Iterator
@@ -26,6 +27,7 @@ from s2sad.tidy.simplify import simplify
 REAL_TYPES = {np.complex64: np.float32, np.complex128: np.float64, np.clongdouble: np.longdouble}
 
 
+@functools.lru_cache(maxsize=1024)
 def derivative_kind(kind: Kind) -> Kind:
     """A kind that covers every tangent or adjoint of a variable, after `Splicer.fit`."""
     if kind.sequence:
@@ -53,6 +55,11 @@ def shadow_kind(kind: Kind) -> Kind:
     return Kind.of(*atoms)
 
 
+@functools.lru_cache(maxsize=1024)
+def _keywords_of(formula: Function) -> frozenset[str]:
+    return frozenset(name for name, p in inspect.signature(formula).parameters.items() if p.kind is p.KEYWORD_ONLY)
+
+
 class Splicer(Lowering):
     def __init__(self) -> None:
         super().__init__(Origin(), Hints())
@@ -65,8 +72,7 @@ class Splicer(Lowering):
 
     def splice(self, formula: Function, args: tuple[Operand, ...], kwargs: dict[str, Operand], **supplied: Any) -> Any:
         """Lower a formula. `supplied` holds thunks for the keywords that it may ask of the engine."""
-        parameters = inspect.signature(formula).parameters
-        wanted = {name for name, p in parameters.items() if p.kind is p.KEYWORD_ONLY} - kwargs.keys()
+        wanted = _keywords_of(formula) - kwargs.keys()
         kwargs = kwargs | {name: make() for name, make in supplied.items() if name in wanted}
         self.hints, self.operations = Hints(), 0
 
@@ -109,6 +115,12 @@ class Splicer(Lowering):
     def add(self, a: Operand, b: Operand) -> Operand:
         return b if a is None else a if b is None else self.call(operator.add, a, b)
 
+    def real(self, d: Operand) -> Operand:
+        return d if _is_real(d) else self.call(np.real, d)
+
+    def conjugate(self, d: Operand) -> Operand:
+        return d if _is_real(d) else self.call(np.conjugate, d)
+
     def copy(self, function: Function, operand: Operand, kind: Kind | None = None) -> Var:
         copied: Var = self.raw(function, (operand,), kind or operand_kind(operand))
         copied.extent = extent_of(operand) if isinstance(operand, Var) else copied.extent
@@ -127,7 +139,7 @@ class Splicer(Lowering):
         elif like is not None and not kind.scalar and extent_of(d) != var.extent:
             d = self.call(unbroadcast, d, self.call(np.shape, like))
         if not kind.may_be_complex:
-            d = self.call(np.real, d)
+            d = self.real(d)
         d = self._with_precision(d, kind)
         if isinstance(d, Var) and d.op and d.op.origin is self.origin and d.kind.ndim != 0 and not kind.scalar:
             d.extent = var.extent
@@ -137,14 +149,14 @@ class Splicer(Lowering):
         dtype, given = kind.derivative_dtype, operand_kind(d)
         if dtype is None:
             return d if given.letters <= {"f", "c"} else self.call(operator.mul, 1.0, d)
-        allowed = {dtype.type, REAL_TYPES.get(dtype.type), float, complex}
-        if all(number.type in allowed for number in given.numbers):
+        real = REAL_TYPES.get(dtype.type, dtype.type)
+        # A real result of a complex argument, such as abs, has a complex partial derivative.
+        as_complex = np.promote_types(real, np.complex64).type
+        if all(number.type in (real, as_complex, float, complex) for number in given.numbers):
             return d
         if type(d) in PYTHON_NUMBERS:
             return float(d)
-        return self.call(
-            buffers.cast, d, dtype.type if given.may_be_complex else REAL_TYPES.get(dtype.type, dtype.type)
-        )
+        return self.call(buffers.cast, d, as_complex if given.may_be_complex else real)
 
     def no_wider_than(self, partial: Operand, y: Var) -> Operand:
         """A float64 scalar would turn a whole float32 array into float64."""
@@ -186,6 +198,10 @@ class Splicer(Lowering):
             self.add_into(total, d)
             return total
         return self.copy(buffers.owned, d if d.kind.dtype == dtype else self.call(buffers.cast, d, dtype.type))
+
+
+def _is_real(d: Operand) -> bool:
+    return type(d) is float or (isinstance(d, Var) and d.kind.numeric and not d.kind.may_be_complex)
 
 
 def name_after(d: Operand, primal: Operand) -> None:
