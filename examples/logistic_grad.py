@@ -4,6 +4,7 @@
 # ruff: noqa: B007, B018, B020, C408, E501, E713, E731, E741, F841, FURB136, I001, PLR0124, PLR1730
 # ruff: noqa: RUF001, RUF002, RUF003, RUF034, RUF059, RUF100, SIM102, SIM108, SIM300, UP032
 
+import math
 import sys
 
 import numpy as np
@@ -25,7 +26,7 @@ def value_and_grad_loss(w, X, y, penalty=0.01):
 
         # Reverse of: z = X @ w
         dw += X.T.dot(dz)
-        if has_nan(dw):
+        if vector_has_nan(dw):
             # That may be 0 * inf in a product, which the chain rule takes for 0.
             return guarded_value_and_grad_loss(w, X, y, penalty)
         return value, dw
@@ -34,7 +35,7 @@ def value_and_grad_loss(w, X, y, penalty=0.01):
 def grad_loss(w, X, y, penalty=0.01):
     """Gradient of loss with respect to w."""
     xp = check_arguments(w, X, y, penalty)
-    z = X @ w
+    z = dot(X, w)
     negative_1 = -y
     exp_1 = xp.exp(negative_1 * z)
 
@@ -46,7 +47,7 @@ def grad_loss(w, X, y, penalty=0.01):
 
         # Reverse of: z = X @ w
         dw += X.T.dot(dz)
-        if has_nan(dw):
+        if vector_has_nan(dw):
             # That may be 0 * inf in a product, which the chain rule takes for 0.
             return guarded_value_and_grad_loss(w, X, y, penalty)[1]
         return dw
@@ -100,15 +101,14 @@ def sum_along(a, axis, keepdims=False):
     return np.expand_dims(total, axes) if keepdims else total
 
 
-def has_nan(*values):
-    for value in values:
-        if getattr(value, "ndim", 0):
-            flat = value.ravel("K")
-            flat = flat.view(flat.real.dtype) if flat.dtype.kind == "c" else flat
-            value = flat.item(flat.argmax()) if flat.size else 0  # The quickest search: argmax stops at a NaN.
-        if value != value:
-            return True
-    return False
+def vector_has_nan(a):
+    """The quickest search: argmax stops at a NaN."""
+    return len(a) and math.isnan(a[a.argmax()])
+
+
+def dot(a, vector):
+    """a @ vector, which takes twice as long to start."""
+    return a.dot(vector) if a.shape[-1] == len(vector) else a @ vector
 
 
 def chain(a, b):
@@ -116,6 +116,17 @@ def chain(a, b):
     product = a * b
     clean = product == product if isinstance(product, float) else not has_nan(product)
     return product if clean else np.where((a == 0) | (b == 0), 0, product)[()]
+
+
+def has_nan(*values):
+    for value in values:
+        if getattr(value, "ndim", 0):
+            flat = value.ravel("K")
+            flat = flat.view(flat.real.dtype) if flat.dtype.kind == "c" else flat
+            value = flat[flat.argmax()] if flat.size else 0  # The quickest search: argmax stops at a NaN.
+        if value != value:
+            return True
+    return False
 
 
 def expect(name, value, *kinds):

@@ -1,5 +1,6 @@
 """Quicker spellings of NumPy's operations. They go into finished code only, so they need no derivatives."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -7,6 +8,18 @@ import numpy as np
 from s2sad.registry import helper
 from s2sad.templates import Array, Shape
 from s2sad.templates.broadcast import joint_shape
+
+
+@helper
+def vector_has_nan(a: Array) -> Any:
+    """The quickest search: argmax stops at a NaN."""
+    return len(a) and math.isnan(a[a.argmax()])
+
+
+@helper
+def dot(a: Array, vector: Array) -> Array:
+    """a @ vector, which takes twice as long to start."""
+    return a.dot(vector) if a.shape[-1] == len(vector) else a @ vector
 
 
 @helper

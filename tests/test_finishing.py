@@ -44,7 +44,7 @@ def test_zero_times_infinity_is_still_zero():
 def test_value_and_grad_multiplies_plainly_and_keeps_every_bit_of_the_value():
     def f(x, rows):
         points = np.roll(x, 2, axis=0)[rows]
-        return np.sum(np.sin(np.sum((points[:, None] - x) ** 5, axis=2)))
+        return np.sum(np.exp(np.sin(np.tanh(np.sum((points[:, None] - x) ** 5, axis=2)))))
 
     args = real(60, 3), np.arange(50) % 7
     source = value_and_grad(f).source(*args)

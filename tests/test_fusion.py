@@ -217,3 +217,31 @@ def test_a_dtype_that_depends_on_values_is_kept():
         value, pullback = vjp(f, x, jit=True)
         assert value.dtype == f(x).dtype
         assert_allclose(pullback(np.ones_like(value)), vjp(f, x)[1](np.ones_like(value)))
+
+
+def springs(points, starts, ends):
+    return np.sum(np.sqrt(np.sum((points[starts] - points[ends]) ** 2, axis=1)))
+
+
+def test_gathered_rows_are_not_stored_and_are_still_checked():
+    points, starts = real(7, 3), np.arange(5000) % 7
+    args, native = (points, starts, (starts + 1) % 7 - 7), grad(springs, jit=True)
+    assert_allclose(native(*args), grad(springs)(*args), atol=1e-13 * len(starts))
+    tracemalloc.start()
+    native(*args)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < points[starts].nbytes
+    with pytest.raises(IndexError):
+        native(points, starts, starts + 1)
+
+
+def test_an_index_is_checked_where_its_element_is_not_used():
+    def f(x, rows):
+        return np.sum(np.where(rows < 2, x[rows], 0.0)) + np.sum(x[rows + 1][:1])
+
+    native = value_and_grad(f, jit=True)
+    assert_array_equal(native(np.ones(4), np.array([0, 2]))[1], [1, 1, 0, 0])
+    for rows in ([0, 3], [0, -5]):
+        with pytest.raises(IndexError):
+            native(np.ones(4), np.array(rows))

@@ -49,7 +49,7 @@ class _DeviceLayout(Layout):
 
 
 class _DeviceWriter(Writer):
-    TAKES_SHORTCUTS = False
+    takes_shortcuts = False
     """The host's shortcut looks for a NaN in the result, which here would mean waiting for the device."""
     scope: DeviceScope
 

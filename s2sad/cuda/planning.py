@@ -145,7 +145,7 @@ def plan(block: list[Op], result: Operand, knowledge: Knowledge) -> tuple[Block,
     result, scope = renamed(result), b.lengths.scope
     items = _needed(scope.items, vars_in(result), knowledge)
     memory = Memory(b.aliases, items, vars_in(result))
-    items = inline_steps(gather_updates(items, memory), memory)
+    items = inline_steps(gather_updates(items, memory), memory, b.lengths)
     uses = Counter(array for item in items if isinstance(item, Step) for array in arrays_of(item))
     scope.equal.maps[0].clear()
     planned: Block = []

@@ -66,8 +66,10 @@ def _arithmetic(op: Op) -> None:
 
 def _matmul(op: Op) -> None:
     """With a vector, `dot` starts in half the time. The user's own products keep their error messages."""
-    ranks = sorted(map(float_rank, op.args))
-    if op.origin.phase is not Phase.PRIMAL and not op.kwargs and ranks in ([1, 1], [1, 2]):
+    ranks = [*map(float_rank, op.args)] if not op.kwargs else []
+    if op.origin.phase is Phase.PRIMAL:
+        op.function = quick.dot if ranks in ([1, 1], [2, 1]) else op.function
+    elif sorted(ranks) in ([1, 1], [1, 2]):
         op.function = np.ndarray.dot
 
 

@@ -12,6 +12,7 @@ from collections import defaultdict
 import numpy as np
 
 from s2sad.analyses.aliases import Aliases
+from s2sad.finishing.fast_forms import float_rank
 from s2sad.finishing.products import merge_products
 from s2sad.ir.kinds import BOOL, UNKNOWN
 from s2sad.ir.nodes import Block, Effect, If, Loop, Op, Operand, Origin, Phase, Program, Symbol, Var
@@ -19,11 +20,13 @@ from s2sad.ir.walk import flows, ops, reads, statements, vars_in
 from s2sad.registry import Style, Template
 from s2sad.templates import buffers, syntax
 from s2sad.templates.broadcast import chain, has_nan
+from s2sad.templates.quick import vector_has_nan
 from s2sad.tidy.metadata import is_metadata
 
 ARITHMETIC = {chain, operator.add, operator.sub, operator.mul, operator.truediv, operator.neg, np.divide, float}
 ARITHMETIC |= {buffers.add_to, buffers.derivative_like}
 LINEAR = (Style.LINEAR, Style.MULTILINEAR, Style.WRITE)
+FEWEST_GUARDS = 3
 MAY_WARN = Template(Style.NO_DERIVATIVE)
 """Marks an operation that meets inf and NaN on purpose, whatever its function."""
 
@@ -67,6 +70,11 @@ def needless_guards(program: Program, block: Block, unchecked: Operand = ()) -> 
     return [op for op in ops(block) if op.function is chain and aliases[op.target] not in watched]
 
 
+def are_worth_removing(products: list[Op], block: Block) -> bool:
+    """Whether they cost enough more than the final check to pay for printing the code twice."""
+    return len(products) >= (1 if any(isinstance(each, Loop) for each in statements(block)) else FEWEST_GUARDS)
+
+
 def remove_guards(program: Program, products: list[Op]) -> None:
     for op in products:
         op.function, op.template = operator.mul, MAY_WARN
@@ -87,5 +95,7 @@ def start_again_after_nan(
     again: Block = [Op((whole,), guarded, arguments, {}, origin)]
     again += [Op((part,), syntax.element, (whole, 1), {}, origin)] if pair else []
     again.append(Op((), start_again, (part if pair else whole,), {}, origin, effect=Effect.ORDERED))
-    block.append(Op((failed,), has_nan, tuple(dict.fromkeys(vars_in(checked))), {}, origin, MAY_WARN))
+    results = tuple(dict.fromkeys(vars_in(checked)))
+    search = vector_has_nan if [*map(float_rank, results)] == [1] else has_nan
+    block.append(Op((failed,), search, results, {}, origin, MAY_WARN))
     block.append(If(failed, again, [], [], origin))

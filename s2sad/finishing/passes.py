@@ -3,13 +3,19 @@
 from __future__ import annotations
 
 from s2sad.finishing.fast_forms import ALL_FORMS, EXACT_FORMS, use_fast_forms
-from s2sad.finishing.guards import needless_guards, parameter_variables, remove_guards, start_again_after_nan
+from s2sad.finishing.guards import (
+    are_worth_removing,
+    needless_guards,
+    parameter_variables,
+    remove_guards,
+    start_again_after_nan,
+)
 from s2sad.finishing.invariants import hoist_invariants
 from s2sad.finishing.inverses import drop_unread_determinants, share_inverses
 from s2sad.finishing.pairs import lay_out_pairs
 from s2sad.finishing.pullbacks import quicken_pullbacks
 from s2sad.finishing.shapes import keep_shapes_apart, replace_values_by_shapes
-from s2sad.ir.nodes import Operand, Phase, Program, Symbol
+from s2sad.ir.nodes import Op, Operand, Phase, Program, Symbol
 from s2sad.ir.walk import ops, vars_in
 from s2sad.request import Mode
 from s2sad.tidy.cloning import cloned
@@ -47,7 +53,11 @@ def shortcut(original: Program, mode: Mode, guarded: str, parameters: list[str])
     if mode is Mode.VALUE:
         _drop_the_value(program)
     value, checked = program.result if mode is Mode.GRADIENT else ((), program.result)
-    return program if _multiply_plainly(program, checked, value, guarded, parameters, pair=False) else None
+    products = _needless_guards(program, checked, value)
+    if not products or (mode is Mode.GRADIENT and not are_worth_removing(products, program.body)):
+        return None
+    _multiply_plainly(program, products, checked, Symbol(guarded), parameters)
+    return program
 
 
 def gradient_alone(original: Program, guarded: str, parameters: list[str]) -> Program | None:
@@ -57,8 +67,9 @@ def gradient_alone(original: Program, guarded: str, parameters: list[str]) -> Pr
     program = cloned(original)
     program.result = program.result[1]
     _drop_the_value(program)
-    is_plain = _multiply_plainly(program, program.result, (), guarded, parameters, pair=True)
-    return program if is_plain or _work_on_arrays(program) < _work_on_arrays(original) else None
+    if products := _needless_guards(program, program.result):
+        _multiply_plainly(program, products, program.result, Symbol(guarded), parameters, pair=True)
+    return program if products or _work_on_arrays(program) < _work_on_arrays(original) else None
 
 
 def _is_long(program: Program) -> bool:
@@ -73,17 +84,24 @@ def _drop_the_value(program: Program) -> None:
     use_fast_forms(program, (Phase.PRIMAL,), ALL_FORMS)
 
 
+def _needless_guards(program: Program, checked: Operand, unchecked: Operand = ()) -> list[Op]:
+    is_checkable = all(var.kind.numeric for var in vars_in(checked))
+    return needless_guards(program, program.body, unchecked) if is_checkable else []
+
+
 def _multiply_plainly(
-    program: Program, checked: Operand, unchecked: Operand, guarded: str, parameters: list[str], *, pair: bool
-) -> bool:
-    if not all(var.kind.numeric for var in vars_in(checked)):
-        return False
-    if products := needless_guards(program, program.body, unchecked):
-        remove_guards(program, products)
-        variables = {name: var for var, name in parameter_variables(program).items()}
-        arguments = tuple(variables.get(name, Symbol(name)) for name in parameters)
-        start_again_after_nan(program.body, checked, Symbol(guarded), arguments, pair=pair)
-    return bool(products)
+    program: Program,
+    products: list[Op],
+    checked: Operand,
+    guarded: Symbol,
+    parameters: list[str],
+    *,
+    pair: bool = False,
+) -> None:
+    remove_guards(program, products)
+    variables = {name: var for var, name in parameter_variables(program).items()}
+    arguments = tuple(variables.get(name, Symbol(name)) for name in parameters)
+    start_again_after_nan(program.body, checked, guarded, arguments, pair=pair)
 
 
 def _work_on_arrays(program: Program) -> int:

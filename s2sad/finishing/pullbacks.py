@@ -3,15 +3,12 @@
 from __future__ import annotations
 
 from s2sad.analyses.aliases import Aliases
-from s2sad.finishing.guards import needless_guards, remove_guards, start_again_after_nan
+from s2sad.finishing.guards import are_worth_removing, needless_guards, remove_guards, start_again_after_nan
 from s2sad.ir.clone import Cloner
 from s2sad.ir.kinds import UNKNOWN
-from s2sad.ir.nodes import Effect, Loop, Program, Pullback, Subroutine, Symbol, Var
-from s2sad.ir.walk import defined_in, ops, statements, vars_in
+from s2sad.ir.nodes import Effect, Program, Pullback, Subroutine, Symbol, Var
+from s2sad.ir.walk import defined_in, ops, vars_in
 from s2sad.templates import syntax
-
-FEWEST_GUARDS = 3
-"""Outside loops. With fewer, the final check costs as much as it saves."""
 
 
 def quicken_pullbacks(program: Program) -> bool:
@@ -19,9 +16,8 @@ def quicken_pullbacks(program: Program) -> bool:
     changed = False
     for sweep in [each for each in program.body if isinstance(each, Pullback)]:
         guards = needless_guards(program, sweep.body)
-        loops = any(isinstance(each, Loop) for each in statements(sweep.body))
         is_checkable = all(var.kind.numeric for var in vars_in(sweep.result))
-        if len(guards) >= (1 if loops else FEWEST_GUARDS) and is_checkable and _can_run_twice(sweep, program):
+        if are_worth_removing(guards, sweep.body) and is_checkable and _can_run_twice(sweep, program):
             cloner, name = Cloner(), Var(UNKNOWN, f"guarded_{sweep.var.name}")
             twin = Pullback(name, sweep.parameter, cloner.block(sweep.body), cloner.operand(sweep.result), sweep.origin)
             program.body.insert(program.body.index(sweep), twin)

@@ -9,8 +9,11 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Hashable
 
+import numpy as np
+
+from s2sad.fusion.lengths import Lengths
 from s2sad.fusion.memory import Memory
-from s2sad.fusion.plan import Expression, Item, Load, Step, at, cost, transform, walk
+from s2sad.fusion.plan import Apply, Expression, Item, Load, Step, Within, at, cost, transform, walk
 from s2sad.ir.nodes import Var
 
 CHEAP = 8
@@ -22,7 +25,7 @@ LARGEST = 120
 """In nodes. It keeps the time that inlining takes linear in the size of the program."""
 
 
-def inline_steps(items: list[Item], memory: Memory) -> list[Item]:
+def inline_steps(items: list[Item], memory: Memory, lengths: Lengths) -> list[Item]:
     readers: dict[Var, list[tuple[int, Step]]] = defaultdict(list)
     writes: dict[Hashable, list[int]] = defaultdict(list)
     for time, item in enumerate(items):
@@ -43,16 +46,30 @@ def inline_steps(items: list[Item], memory: Memory) -> list[Item]:
 
     kept: list[Item] = []
     for now, item in enumerate(items):
-        if isinstance(item, Step) and item.defines and item.combine is None and not item.raises:
+        if isinstance(item, Step) and item.defines and item.combine is None:
             array = item.target.array
             uses = [(*use, load) for use in readers[array] for load in use[1].loads() if load.array is array]
             private = array in memory.private and writes[array] == [now]
-            if private and _is_worth_it(item, uses) and all(is_safe(item, now, *use) for use in uses):
+            heirs = [reader for _, reader, load in uses if item.raises and _reads_all(reader, load, item, lengths)]
+            may_go = private and (heirs or not item.raises)
+            if may_go and _is_worth_it(item, uses) and all(is_safe(item, now, *use) for use in uses):
+                for heir in heirs[:1]:
+                    heir.raises = True
                 for _, reader in readers[array]:
                     _inline(item, reader)
                 continue
         kept.append(item)
     return kept
+
+
+def _reads_all(reader: Step, load: Load, step: Step, lengths: Lengths) -> bool:
+    """Whether a reader computes every element of a step whatever happens, and so makes all of its checks."""
+    chooses = any(
+        isinstance(each, Within) or (isinstance(each, Apply) and each.op.function is np.where)
+        for each in walk(reader.value)
+    )
+    same_loops = [*map(lengths.resolve, reader.lengths)] == [*map(lengths.resolve, step.lengths)]
+    return same_loops and load == step.target and not chooses
 
 
 def _is_worth_it(step: Step, uses: list[tuple[int, Step, Load]]) -> bool:

@@ -138,7 +138,7 @@ class _Planner(Builder):
         scope = self.lengths.scope
         items = self._needed(scope.items, final)
         memory = Memory(self.aliases, items, final)
-        items = inline_steps(gather_updates(items, memory), memory)
+        items = inline_steps(gather_updates(items, memory), memory, self.lengths)
         uses = Counter(array for item in items if isinstance(item, Step) for array in arrays_of(item))
         block: Block = []
         scope.items = block  # type: ignore[assignment]

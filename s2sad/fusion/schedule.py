@@ -11,7 +11,7 @@ from collections.abc import Callable, Hashable, Iterator
 
 from s2sad.fusion.lengths import Lengths
 from s2sad.fusion.memory import Access, Memory, defined_by
-from s2sad.fusion.plan import Item, Level, Load, Step
+from s2sad.fusion.plan import Item, Level, Load, Step, Update, walk
 from s2sad.ir.nodes import Op, Statement
 from s2sad.native.runtime import sizes
 
@@ -27,6 +27,19 @@ def _shared_levels(a: Load | None, b: Load | None) -> frozenset[int]:
         return frozenset()
     pairs = zip(a.indices, b.indices, strict=True)
     return frozenset(x.axis for x, y in pairs if x == y and isinstance(x.axis, int))
+
+
+def _only_adds(item: Item, to: Hashable, memory: Memory) -> bool:
+    """Whether a step scatters terms into this memory, so that it can take turns with another that does.
+
+    No other access can share its outermost loop, since that loop is not an axis of the target.
+    """
+    if not (isinstance(item, Step) and item.scatters and isinstance(item.value, Update)):
+        return False
+    old, term = item.value.parts
+    reads_it = any(isinstance(each, Load) and memory.of(each.array) == to for each in walk(term))
+    is_plain = old == item.target and memory.of(item.target.array) == to and not reads_it
+    return is_plain and all(index.axis != 0 for index in item.target.indices)
 
 
 class Schedule:
@@ -58,7 +71,9 @@ class Schedule:
                 history = since_write[access.memory]
                 for earlier, other in history if access.writes else history[:1]:
                     if access.writes or other.writes:
-                        self._depend(item, earlier, _shared_levels(other.element, access.element))
+                        commute = all(_only_adds(each, access.memory, memory) for each in (earlier, item))
+                        levels = _shared_levels(other.element, access.element)
+                        self._depend(item, earlier, levels | {0} if commute else levels)
             for access in sorted(accesses, key=lambda each: not each.writes):
                 history = since_write[access.memory]
                 history[:] = [(item, access)] if access.writes else [*history, (item, access)]

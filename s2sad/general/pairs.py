@@ -151,7 +151,7 @@ def _compile(call: Call, signature: Signature, tracker: Tracker) -> Product:
 def print_pair(program: Program, mode: Mode) -> Module:
     if program.on_device:
         return print_device_module(program, mode, DeviceOptions(host_scalars=True))
-    return print_module(program, mode)
+    return print_module(program, mode, shortcuts=False)
 
 
 def _assume_dtypes(call: Call, assumptions: Assumptions) -> None:

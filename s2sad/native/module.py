@@ -26,7 +26,7 @@ KERNEL = '@numba.njit(error_model="numpy", boundscheck=True, no_cfunc_wrapper=Tr
 
 
 class _NativeWriter(Writer):
-    TAKES_SHORTCUTS = False
+    takes_shortcuts = False
     """Kernels guard their products at almost no cost."""
 
     def __init__(self, program: Program, mode: Mode, defaults: dict[str, str] | None, thin: Thin) -> None:

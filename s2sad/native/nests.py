@@ -14,6 +14,7 @@ from s2sad.analyses import pointwise
 from s2sad.frontend.source import Node
 from s2sad.fusion import plan
 from s2sad.fusion.borders import without_borders
+from s2sad.fusion.lookups import arrays_in, invariant_lookups
 from s2sad.fusion.plan import CHUNK, Apply, Combine, Expression, Index, Length, Level, Load, Lookup, Nest, Step, Within
 from s2sad.fusion.rows import arrays_read_by_rows
 from s2sad.ir.hints import hint_of
@@ -59,6 +60,7 @@ class NestPrinter:
         self._names: dict[Any, str] = {}
         self._operands: dict[Var, Node] = {}
         self._computed: dict[Expression, Node] = {}
+        self._looked_up: dict[Lookup, Node] = {}
         self._repeated: set[Expression] = set()
         self._guarded, self._depth = False, 1
         self.parameters = [*CHUNK_PARAMETERS * (nest.chunks != 1), *map(self._name, nest.parameters)]
@@ -97,13 +99,29 @@ class NestPrinter:
     def _body(self, body: list[Level | Step], level: int) -> None:
         values = [each.value for each in body if isinstance(each, Step)]
         repeated, self._computed = _repeated_parts(values), {}
+        outer = dict(self._looked_up)
         for each in body:
             if isinstance(each, Level):
+                self._look_up_before(each, level)
                 self._loop(each, level)
                 self._computed = {}
             else:
                 self._repeated = repeated
                 self._step(each)
+        self._looked_up = outer
+
+    def _look_up_before(self, loop: Level, level: int) -> None:
+        """LLVM would read and check an index again after every store, since it cannot tell what that changes."""
+        for lookup in invariant_lookups(loop, level, self.nest):
+            if lookup not in self._looked_up:
+                row = name(self._name(object(), "row"))
+                self._assign(row, self._lookup(lookup))
+                self._looked_up[lookup] = row
+
+    def _lookup(self, lookup: Lookup) -> Node:
+        return self._looked_up.get(lookup) or self.scalars.call(
+            arithmetic.looked_up, self._expression(lookup.value), self._length(lookup.length)
+        )
 
     def _loop(self, loop: Level, level: int) -> None:
         steps = plan.steps_in(loop.body)
@@ -191,7 +209,8 @@ class NestPrinter:
         else:
             self._assign(place, self._combined(step, place, value) if step.combine else value)
         if not step.defines:
-            self._computed = {}
+            # Steps that reach one memory by different names never share a loop.
+            self._computed = {x: node for x, node in self._computed.items() if step.target.array not in arrays_in(x)}
 
     def _length(self, length: Length) -> Node:
         return name(self._name(length)) if isinstance(length, Var) else self.spelling.constant(length)
@@ -199,8 +218,7 @@ class NestPrinter:
     def _index(self, index: Index) -> Node:
         terms = [(factor, self._length(var)) for factor, var in index.shifts]
         if isinstance(index.axis, Lookup):
-            found = self._expression(index.axis.value), self._length(index.axis.length)
-            terms.insert(0, (index.step, self.scalars.call(arithmetic.looked_up, *found)))
+            terms.insert(0, (index.step, self._lookup(index.axis)))
         elif index.axis is not None and (index.axis != CHUNK or self.nest.chunks != 1):
             terms.insert(0, (index.step, name(CHUNK_PARAMETERS[0] if index.axis == CHUNK else AXES[index.axis])))
         terms += [(1 if index.offset > 0 else -1, self._length(abs(index.offset)))] if index.offset else []
@@ -255,7 +273,7 @@ class NestPrinter:
         return ast.IfExp(self._test(each.ranges), *sides)
 
     def _test(self, ranges: Iterable[tuple[Index, Length]]) -> Node:
-        tests = []
+        tests: list[Node] = []
         for index, length in ranges:
             ends = [self._index(index), self._length(length)]
             may_be_negative = index.offset < 0 or index.shifts or index.step < 0

@@ -34,7 +34,7 @@ __all__ = ["CHECK", "Module", "Writer", "print_module"]
 class Writer:
     """Collects the functions of a module. `defaults` holds the text of each parameter's default, if it has one."""
 
-    TAKES_SHORTCUTS = True
+    takes_shortcuts = True
 
     def __init__(self, program: Program, mode: Mode, defaults: dict[str, str] | None = None) -> None:
         self.program, self.mode, self.defaults = program, mode, defaults or {}
@@ -81,7 +81,7 @@ class Writer:
 
     def add_entry(self) -> None:
         guarded, summary = f"guarded_{self.entry}", SUMMARIES[self.mode]
-        quick = shortcut(self.program, self.mode, guarded, self._arguments()) if self.TAKES_SHORTCUTS else None
+        quick = shortcut(self.program, self.mode, guarded, self._arguments()) if self.takes_shortcuts else None
         self.add_function(self.entry, summary, quick or self.program)
         if self.mode is Mode.GRADIENT:
             self.add_gradient_only(self._gradient_alone(guarded if quick else self.entry))
@@ -104,7 +104,7 @@ class Writer:
         return [*required, *self.program.directions, *optional, *self.hidden]
 
     def _gradient_alone(self, guarded: str) -> Program | None:
-        return gradient_alone(self.program, guarded, self._arguments()) if self.TAKES_SHORTCUTS else None
+        return gradient_alone(self.program, guarded, self._arguments()) if self.takes_shortcuts else None
 
     def _add_subroutine(self, subroutine: Subroutine) -> None:
         parameters = ", ".join(subroutine.program.parameters)
@@ -167,7 +167,10 @@ def _quoted(text: str) -> str:
     return repr(text) if '"' in text or "\\" in repr(text) else f'"{text}"'
 
 
-def print_module(program: Program, mode: Mode, defaults: dict[str, str] | None = None) -> Module:
+def print_module(
+    program: Program, mode: Mode, defaults: dict[str, str] | None = None, *, shortcuts: bool = True
+) -> Module:
     writer = Writer(program, mode, defaults)
+    writer.takes_shortcuts = shortcuts
     writer.add_entry()
     return writer.module()

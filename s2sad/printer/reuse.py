@@ -13,11 +13,13 @@ from s2sad.analyses.aliases import Aliases
 from s2sad.ir.nodes import Block, Op, Operand, Phase, Pullback, Statement, Var
 from s2sad.ir.walk import blocks, free_vars, ops, reads_after, results, statements, vars_in
 from s2sad.printer.folding import Folding
+from s2sad.registry import Aliasing
 from s2sad.templates import syntax
 from s2sad.templates.broadcast import chain, unbroadcast
+from s2sad.templates.quick import dot
 
 FRESH = {operator.add, operator.sub, operator.mul, operator.truediv, operator.neg, operator.matmul, chain, np.zeros}
-FRESH |= {np.ndarray.dot}
+FRESH |= {np.ndarray.dot, dot}
 """Each gives a writable array that nothing else holds."""
 FEWEST_FOLLOWING = 3
 """Nothing is freed so near the end that fewer statements than this follow."""
@@ -73,7 +75,7 @@ class Reuse:
         return is_here and isinstance(maker, Op) and (maker.function in FRESH or maker.function is unbroadcast)
 
     def deletions(self, block: Block, names: dict[Var, str]) -> dict[Statement, list[str]]:
-        """The names to delete before each statement of a function's body that starts on another of the user's lines."""
+        """The names to delete before each of the user's lines, and before a matrix that can reuse their memory."""
         printed = [statement for statement in block if statement in self._places]
         holders: dict[str, Var] = {}
         ranks: dict[str, int] = {}
@@ -82,17 +84,12 @@ class Reuse:
         serials = itertools.count()
         for position, statement in enumerate(printed[: 1 - FEWEST_FOLLOWING]):
             before, own = printed[position - 1].origin, statement.origin
-            if (
-                position
-                and own.phase is not Phase.SUPPORT
-                and (before.position, before.phase) != (own.position, own.phase)
-            ):
-                dead = []
-                while endings and endings[0][0] < position:
-                    _, _, name, var = heapq.heappop(endings)
-                    dead += [name] if holders.get(name) is var else []
-                dead.sort(key=ranks.pop)
-                found[statement] = [name for name in dead if self._is_worth_freeing(holders.pop(name))]
+            if position and own.phase is not Phase.SUPPORT:
+                starts_line = (before.position, before.phase) != (own.position, own.phase)
+                if starts_line or _makes_matrix(statement):
+                    dead = [name for name, var in holders.items() if self._is_finished(var, id(block), position - 1)]
+                    dead = [name for name in dead if starts_line or (holders[name].kind.ndim or 0) >= 2]
+                    found[statement] = [name for name in dead if self._is_worth_freeing(holders.pop(name))]
             if not (isinstance(statement, Op) and self._folding.is_unused(statement)):
                 for var in (var for var in results(statement) if var in names):
                     serial, holders[names[var]] = next(serials), var
@@ -104,3 +101,8 @@ class Reuse:
     def _is_worth_freeing(self, var: Var) -> bool:
         makers = (self._makers.get(each) for each in self._aliases[var].members[:8])
         return bool(var.kind.ndim) and not any(isinstance(op, Op) and op.function is syntax.identity for op in makers)
+
+
+def _makes_matrix(statement: Statement) -> bool:
+    is_new = isinstance(statement, Op) and statement.aliasing is Aliasing.NEVER
+    return is_new and any((var.kind.ndim or 0) >= 2 for var in results(statement))

@@ -8,18 +8,14 @@ import numpy as np
 def value_and_grad_intensity(gain, signal):
     """Value and gradient of intensity with respect to gain."""
     xp = check_arguments(gain, signal)
-    gain_1 = promoted(gain)
-    difference_1 = gain_1 * signal - 1
+    gain = promoted(gain)
+    difference_1 = gain * signal - 1
     value = xp.sum(abs2(difference_1))
 
     with np.errstate(all="ignore"):
         # Reverse of: return np.sum(np.abs(gain * signal - 1) ** 2)
-        dgain_1 = unbroadcast(2.0 * difference_1 * xp.conjugate(signal), np.shape(gain_1))
-        dgain_1 = derivative_like(dgain_1, gain_1)
-        if has_nan(dgain_1):
-            # That may be 0 * inf in a product, which the chain rule takes for 0.
-            return guarded_value_and_grad_intensity(gain, signal)
-        return value, dgain_1
+        dgain = unbroadcast(chain(2.0 * difference_1, xp.conjugate(signal)), np.shape(gain))
+        return value, derivative_like(dgain, gain)
 
 
 def grad_intensity(gain, signal):
@@ -35,21 +31,8 @@ def grad_intensity(gain, signal):
         dgain_1 = derivative_like(dgain_1, gain_1)
         if has_nan(dgain_1):
             # That may be 0 * inf in a product, which the chain rule takes for 0.
-            return guarded_value_and_grad_intensity(gain, signal)[1]
+            return value_and_grad_intensity(gain, signal)[1]
         return dgain_1
-
-
-def guarded_value_and_grad_intensity(gain, signal):
-    """What to call after a NaN: it has a guard on every product."""
-    xp = check_arguments(gain, signal)
-    gain = promoted(gain)
-    difference_1 = gain * signal - 1
-    value = xp.sum(abs2(difference_1))
-
-    with np.errstate(all="ignore"):
-        # Reverse of: return np.sum(np.abs(gain * signal - 1) ** 2)
-        dgain = unbroadcast(chain(2.0 * difference_1, xp.conjugate(signal)), np.shape(gain))
-        return value, derivative_like(dgain, gain)
 
 
 def check_arguments(gain, signal):
@@ -95,6 +78,24 @@ def sum_along(a, axis, keepdims=False):
     return np.expand_dims(total, axes) if keepdims else total
 
 
+def chain(a, b):
+    """a * b, where an exact zero in either factor beats inf or NaN."""
+    product = a * b
+    clean = product == product if isinstance(product, float) else not has_nan(product)
+    return product if clean else np.where((a == 0) | (b == 0), 0, product)[()]
+
+
+def has_nan(*values):
+    for value in values:
+        if getattr(value, "ndim", 0):
+            flat = value.ravel("K")
+            flat = flat.view(flat.real.dtype) if flat.dtype.kind == "c" else flat
+            value = flat[flat.argmax()] if flat.size else 0  # The quickest search: argmax stops at a NaN.
+        if value != value:
+            return True
+    return False
+
+
 def derivative_like(d, primal):
     """A fresh copy of d, of the same kind as primal. None stands for zeros."""
     if isinstance(primal, list | tuple):
@@ -119,24 +120,6 @@ def zeros_for(value, dtype=None):
     reach = [(length - 1) * stride for length, stride in zip(value.shape, value.strides, strict=True)]
     memory = np.zeros(sum(map(abs, reach)) + value.itemsize, np.uint8)
     return np.ndarray(value.shape, dtype, memory, -sum(r for r in reach if r < 0), value.strides)
-
-
-def has_nan(*values):
-    for value in values:
-        if getattr(value, "ndim", 0):
-            flat = value.ravel("K")
-            flat = flat.view(flat.real.dtype) if flat.dtype.kind == "c" else flat
-            value = flat.item(flat.argmax()) if flat.size else 0  # The quickest search: argmax stops at a NaN.
-        if value != value:
-            return True
-    return False
-
-
-def chain(a, b):
-    """a * b, where an exact zero in either factor beats inf or NaN."""
-    product = a * b
-    clean = product == product if isinstance(product, float) else not has_nan(product)
-    return product if clean else np.where((a == 0) | (b == 0), 0, product)[()]
 
 
 def expect_number(name, value, anywhere=False):

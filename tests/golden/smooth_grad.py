@@ -134,7 +134,7 @@ def has_nan(*values):
         if getattr(value, "ndim", 0):
             flat = value.ravel("K")
             flat = flat.view(flat.real.dtype) if flat.dtype.kind == "c" else flat
-            value = flat.item(flat.argmax()) if flat.size else 0  # The quickest search: argmax stops at a NaN.
+            value = flat[flat.argmax()] if flat.size else 0  # The quickest search: argmax stops at a NaN.
         if value != value:
             return True
     return False
