@@ -1,6 +1,5 @@
 """Whatever --args holds, it gives kinds or a usage error."""
 
-import functools
 import warnings
 
 import numpy as np
@@ -8,9 +7,9 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from s2sad.cli import examples
+from s2sad.cli import values
 from s2sad.cli.declarations import ANY, array, scalar
-from s2sad.cli.grammar import TYPES, parse_arguments, parse_kinds
+from s2sad.cli.grammar import TYPES, parse_kinds
 from s2sad.cli.usage import UsageError
 
 SEEDED = settings(max_examples=150, derandomize=True, database=None, deadline=None)
@@ -47,7 +46,7 @@ def mistyped(draw):
 
 
 def parse_values(text):
-    return parse_arguments(text, functools.partial(examples._value, np.random.default_rng(0)))
+    return values.parse_values(text, np.random.default_rng(0))
 
 
 @SEEDED

@@ -6,7 +6,7 @@ import os
 import sys
 from collections.abc import Sequence
 
-from s2sad.cli.arguments import parser
+from s2sad.cli.options import parser
 from s2sad.cli.usage import UsageError
 from s2sad.errors import CacheMiss, DifferentiationError
 

@@ -1,10 +1,8 @@
-"""Real arguments for a function, from --args and --inputs."""
+"""A call of a function that works, from the values that were given and what its parameters declare."""
 
 from __future__ import annotations
 
-import ast
 import functools
-import zipfile
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -13,24 +11,19 @@ import numpy as np
 
 from s2sad.checking.differences import Example
 from s2sad.cli.declarations import ANY, ANY_ARRAY
-from s2sad.cli.grammar import TYPES, parse_arguments
 from s2sad.cli.parameters import EMPTY, Parameter, choose, parameter_names, parameters_of
 from s2sad.cli.target import Target
-from s2sad.cli.usage import UsageError, suggestion
+from s2sad.cli.usage import UsageError
+from s2sad.cli.values import USUAL_LENGTH, parse_values, random_value, read_inputs
 from s2sad.frontend.values import Declared
 from s2sad.ir.kinds import ANY_RANK, SCALAR
-
-USUAL_LENGTH = 3
-"""For an axis whose length is not given, and for an integer."""
-FLOATS = (0.2, 0.8)
-"""Inside the domains of log, sqrt, arcsin and the like."""
 
 
 def example_call(target: Target, wrt: str | None, text: str, inputs: Path | None, seed: int) -> Example:
     random = np.random.default_rng(seed)
-    positional, named = parse_arguments(text, functools.partial(_value, random))
+    positional, named = parse_values(text, random)
     if inputs:
-        saved_positional, saved = _read_inputs(inputs, parameter_names(target))
+        saved_positional, saved = read_inputs(inputs, parameter_names(target))
         if (positional and saved_positional) or saved.keys() & named.keys():
             raise UsageError(f"--args and {inputs} give the same argument")
         positional, named = positional or saved_positional, saved | named
@@ -67,61 +60,7 @@ def _instance(random: np.random.Generator, rank_of_any: int, declaration: Any) -
     if not isinstance(declaration, Declared):
         return declaration
     if declaration in (ANY, ANY_ARRAY):
-        return _random(random, float, None if declaration == ANY and rank_of_any == SCALAR else (USUAL_LENGTH,))
+        return random_value(random, float, None if declaration == ANY and rank_of_any == SCALAR else (USUAL_LENGTH,))
     number = declaration.kind.numbers[0]
     rank = 1 if number.rank == ANY_RANK else number.rank
-    return _random(random, number.type, None if rank == SCALAR else (USUAL_LENGTH,) * rank)
-
-
-def _random(random: np.random.Generator, number_type: type, shape: tuple[int, ...] | None) -> Any:
-    dtype = np.dtype(number_type)
-    real, imaginary = random.uniform(*FLOATS, (2, *(shape or ())))
-    if dtype.kind in "fc":
-        values = np.array(real + 1j * imaginary if dtype.kind == "c" else real, dtype)
-    else:
-        values = np.array(USUAL_LENGTH if shape is None else real > imaginary).astype(dtype)
-    return values if shape is not None else _as_scalar(values)
-
-
-def _as_scalar(array: np.ndarray[Any, Any]) -> Any:
-    """Python's own number where there is one of that precision."""
-    return array.item() if array.dtype.kind == "U" or array.dtype in (bool, int, float, complex) else array[()]
-
-
-def _value(random: np.random.Generator, node: ast.expr) -> Any:
-    match node:
-        case ast.Name(name) if name in TYPES:
-            return _random(random, TYPES[name], None)
-        case ast.Subscript(ast.Name(name), axes) if name in TYPES:
-            lengths = [ast.unparse(axis) for axis in (axes.elts if isinstance(axes, ast.Tuple) else [axes])]
-            if all(length == ":" or length.isdecimal() for length in lengths):
-                try:
-                    return _random(random, TYPES[name], tuple(USUAL_LENGTH if n == ":" else int(n) for n in lengths))
-                except (ValueError, MemoryError) as error:
-                    raise UsageError(f"cannot make {ast.unparse(node)} of --args: {error}") from None
-    try:
-        return ast.literal_eval(node)
-    except (ValueError, TypeError):
-        raise UsageError(
-            f"{ast.unparse(node)} in --args is not a value: use a number, a quoted string, None, "
-            f"one of {', '.join(TYPES)}, an array such as f64[3,4], or a tuple, list or dict of these"
-        ) from None
-
-
-def _read_inputs(path: Path, names: list[str] | None) -> tuple[list[Any], dict[str, Any]]:
-    """The arrays that numpy.savez was given in order, and those that it was given by name."""
-    try:
-        with path.open("rb") as file, np.lib.npyio.NpzFile(file) as archive:
-            arrays = {name: np.asarray(archive[name]) for name in archive.files}
-    except OSError as error:
-        raise UsageError(f"cannot read {path}: {error.strerror or error}") from None
-    except (zipfile.BadZipFile, ValueError, EOFError) as error:
-        raise UsageError(f"{path} is not a file of plain arrays from numpy.savez: {error}") from None
-    values = {name: array if array.ndim else _as_scalar(array) for name, array in arrays.items()}
-    positional: list[Any] = []
-    while f"arr_{len(positional)}" in values:
-        positional.append(values.pop(f"arr_{len(positional)}"))
-    for name in values:
-        if names is not None and name not in names:
-            raise UsageError(f"{path} holds {name!r}, which is not a parameter{suggestion(name, names)}")
-    return positional, values
+    return random_value(random, number.type, None if rank == SCALAR else (USUAL_LENGTH,) * rank)

@@ -13,7 +13,7 @@ from s2sad.cuda import spelling
 from s2sad.cuda.spelling import TYPES
 from s2sad.fusion import plan
 from s2sad.fusion.plan import Apply, Combine, Expression, Index, Length, Load, Lookup, Step, Update, Within
-from s2sad.ir.hints import hint_of
+from s2sad.ir.naming import hint_of
 from s2sad.ir.nodes import Operand, Var
 
 COMBINERS = {Combine.SUM: "Sum", Combine.MAX: "Extreme<true>", Combine.MIN: "Extreme<false>"}

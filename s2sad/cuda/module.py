@@ -19,7 +19,7 @@ from s2sad.printer.layout import INDENT, Layout, Line
 from s2sad.printer.module import Writer
 from s2sad.printer.names import assign_names
 from s2sad.request import Mode
-from s2sad.tidy.cloning import cloned
+from s2sad.tidy.drafts import draft_of
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ class _DeviceWriter(Writer):
         self.stretches: list[Stretch] = []
 
     def _body(self, program: Program, find_namespace: str) -> tuple[list[Line], str | None]:
-        mode, program = self.mode if program is self.program else None, cloned(program)
+        mode, program = self.mode if program is self.program else None, draft_of(program)
         if self.options.fused:
             self.stretches += cut_stretches(program, self.options.thin, len(self.stretches) + 1)
             self.scope.names |= {each.name for stretch in self.stretches for each in stretch}
@@ -97,7 +97,7 @@ class _DeviceWriter(Writer):
 def print_device_module(
     program: Program, mode: Mode, options: DeviceOptions, defaults: dict[str, str] | None = None
 ) -> Module:
-    writer = _DeviceWriter(cloned(program), mode, defaults, options)
+    writer = _DeviceWriter(draft_of(program), mode, defaults, options)
     writer.add_entry()
     writer.add_stretches()
     return writer.module()

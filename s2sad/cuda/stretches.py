@@ -15,13 +15,13 @@ from s2sad.cuda.planning import plan, steps_for
 from s2sad.cuda.porting import RuntimeFunction
 from s2sad.fusion.builder import is_shape
 from s2sad.fusion.stacks import knowledge_of
-from s2sad.ir.hints import hint_of
+from s2sad.ir.naming import hint_of
 from s2sad.ir.nodes import Block, Effect, Op, Operand, Origin, Phase, Program, Statement, Symbol, Var
 from s2sad.ir.walk import blocks, free_vars, leaves, ops, reads, use_counts, vars_in
 from s2sad.registry import Aliasing
 from s2sad.templates import buffers, checks, syntax
-from s2sad.tidy.cloning import cloned_block
 from s2sad.tidy.dead_code import remove_dead_code
+from s2sad.tidy.drafts import draft_of_block
 
 FEWEST_STEPS = 2
 SUPPORT = Origin(None, Phase.SUPPORT)
@@ -79,7 +79,7 @@ class _Cutter:
         outputs = tuple(var for op in group for var in op.targets if self.uses[var] > inside[var])
         number = self.first + len(self.stretches)
         fused = self._function(f"fused_{number}", inputs, *plan(group, outputs, self.knowledge))
-        unfused = self._function(f"unfused_{number}", inputs, cloned_block(body), outputs)
+        unfused = self._function(f"unfused_{number}", inputs, draft_of_block(body), outputs)
         self.stretches.append(Stretch(fused, unfused))
         args = (Symbol(fused.name), Symbol(unfused.name), *inputs)
         return Op(outputs, FUSED_OR_NOT, args, {}, SUPPORT, effect=Effect.ORDERED, unpacks=bool(outputs))

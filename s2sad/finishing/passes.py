@@ -18,8 +18,8 @@ from s2sad.finishing.shapes import keep_shapes_apart, replace_values_by_shapes
 from s2sad.ir.nodes import Op, Operand, Phase, Program, Symbol
 from s2sad.ir.walk import ops, vars_in
 from s2sad.request import Mode
-from s2sad.tidy.cloning import cloned
 from s2sad.tidy.dead_code import remove_dead_code
+from s2sad.tidy.drafts import draft_of
 from s2sad.tidy.harmless import remove_harmless_code
 
 DERIVATIVE = (Phase.ADJOINT, Phase.TANGENT)
@@ -28,7 +28,7 @@ MOST_OPERATIONS_TWICE = 5_000
 
 
 def finished(original: Program) -> Program:
-    program = cloned(original)
+    program = draft_of(original)
     share_inverses(program)
     hoist_invariants(program)
     use_fast_forms(program, DERIVATIVE, ALL_FORMS)
@@ -45,7 +45,7 @@ def shortcut(original: Program, mode: Mode, guarded: str, parameters: list[str])
     """
     if _is_long(original):
         return None
-    program = cloned(original)
+    program = draft_of(original)
     if program.deferred:
         return program if quicken_pullbacks(program) else None
     if not program.repeatable:
@@ -64,7 +64,7 @@ def gradient_alone(original: Program, guarded: str, parameters: list[str]) -> Pr
     """Like the shortcut, but without the value."""
     if not original.repeatable or _is_long(original):
         return None
-    program = cloned(original)
+    program = draft_of(original)
     program.result = program.result[1]
     _drop_the_value(program)
     if products := _needless_guards(program, program.result):

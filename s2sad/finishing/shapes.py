@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from s2sad.ir.hints import hint_of
 from s2sad.ir.kinds import INT, Items, Kind
+from s2sad.ir.naming import hint_of
 from s2sad.ir.nodes import Block, Effect, Op, Operand, Phase, Program, Var
 from s2sad.ir.walk import ops, reads, rewrite, statements, vars_in
 from s2sad.registry import Aliasing, templates_of

@@ -16,8 +16,8 @@ from s2sad.frontend.context import Context, Diverged
 from s2sad.frontend.operands import as_value, is_static, materialise, may_vary
 from s2sad.frontend.source import Node
 from s2sad.frontend.values import Cell, Container, External, Partial, Value
-from s2sad.ir.hints import hint_of
 from s2sad.ir.kinds import Items, Kind, Other, is_number
+from s2sad.ir.naming import hint_of
 from s2sad.ir.nodes import Effect, Input, Op, Operand, Program, Record, Subroutine, Symbol, Var
 from s2sad.ir.walk import (
     defined_in,

@@ -23,7 +23,7 @@ from s2sad.fusion.plan import (
     transform,
     type_of,
 )
-from s2sad.ir.hints import hint_of
+from s2sad.ir.naming import hint_of
 from s2sad.ir.nodes import Block, Effect, Op, Var
 from s2sad.native.runtime import sizes
 

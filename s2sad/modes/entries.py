@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from s2sad.errors import DifferentiationError
-from s2sad.ir.hints import hint_of
+from s2sad.ir.naming import hint_of
 from s2sad.ir.nodes import Effect, Operand, Origin, Phase, Program, Record, Rule, Symbol, Var
 from s2sad.ir.walk import map_leaves, map_vars, operand_kind, ops
 from s2sad.modes.forward import Forward

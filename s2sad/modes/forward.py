@@ -10,8 +10,8 @@ import dataclasses
 from typing import Any
 
 from s2sad.analyses.activity import operands_by_role
-from s2sad.ir.hints import like
 from s2sad.ir.kinds import INT, Kind
+from s2sad.ir.naming import like
 from s2sad.ir.nodes import Block, Carry, Effect, If, Loop, Merge, Op, Operand, Origin, Phase, Program, Var
 from s2sad.ir.walk import operand_kind, statements
 from s2sad.modes import rules

@@ -12,8 +12,8 @@ from collections.abc import Iterator
 
 from s2sad.frontend.operators import truth
 from s2sad.ir.clone import Cloner
-from s2sad.ir.hints import hint_of, like
 from s2sad.ir.kinds import INT
+from s2sad.ir.naming import hint_of, like
 from s2sad.ir.nodes import QUIET, Block, Carry, If, Loop, Merge, Op, Operand, Origin, Phase, Statement, Var
 from s2sad.ir.walk import (
     blocks,

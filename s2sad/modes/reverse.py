@@ -10,8 +10,8 @@ from __future__ import annotations
 import dataclasses
 
 from s2sad.analyses.activity import operands_by_role
-from s2sad.ir.hints import like
 from s2sad.ir.kinds import INT, UNKNOWN
+from s2sad.ir.naming import like
 from s2sad.ir.nodes import Block, Carry, Effect, If, Loop, Merge, Op, Operand, Origin, Phase, Program, Var
 from s2sad.ir.walk import blocks, defined_in, loop_variables, results, statements, vars_in
 from s2sad.modes import rules, transpose

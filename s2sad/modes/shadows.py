@@ -9,8 +9,8 @@ from __future__ import annotations
 import dataclasses
 from typing import Any
 
-from s2sad.ir.hints import call_after
 from s2sad.ir.kinds import Kind
+from s2sad.ir.naming import call_after
 from s2sad.ir.nodes import Block, Carry, Effect, If, Loop, Merge, Op, Operand, Phase, Var
 from s2sad.ir.walk import blocks, operand_kind, vars_in
 from s2sad.modes.splicer import shadow_kind

@@ -14,8 +14,8 @@ import numpy as np
 from s2sad.frontend.context import Hints, Region, Restart
 from s2sad.frontend.lowering import Lowering
 from s2sad.frontend.operands import as_value, materialise
-from s2sad.ir.hints import call_after
 from s2sad.ir.kinds import ANY_INEXACT, PYTHON_NUMBERS, SCALAR, Atom, Items, Kind, Number
+from s2sad.ir.naming import call_after
 from s2sad.ir.nodes import Block, Effect, Operand, Origin, Phase, Var
 from s2sad.ir.walk import extent_of, operand_kind
 from s2sad.registry import Function, templates_of

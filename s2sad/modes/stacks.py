@@ -11,8 +11,8 @@ import dataclasses
 import operator
 
 from s2sad.analyses.aliases import Aliases
-from s2sad.ir.hints import hint_of, like
 from s2sad.ir.kinds import INT, Items, Kind
+from s2sad.ir.naming import hint_of, like
 from s2sad.ir.nodes import Block, Effect, If, Loop, Merge, Op, Operand, Origin, Phase, Program, Statement, Var
 from s2sad.ir.walk import (
     blocks,

@@ -17,7 +17,7 @@ from s2sad.fusion.borders import without_borders
 from s2sad.fusion.lookups import arrays_in, invariant_lookups
 from s2sad.fusion.plan import CHUNK, Apply, Combine, Expression, Index, Length, Level, Load, Lookup, Nest, Step, Within
 from s2sad.fusion.rows import arrays_read_by_rows
-from s2sad.ir.hints import hint_of
+from s2sad.ir.naming import hint_of
 from s2sad.ir.nodes import Var
 from s2sad.native.runtime import arithmetic, machine
 from s2sad.native.runtime.lowering import independent

@@ -12,8 +12,8 @@ from s2sad.fusion.builder import Knowledge
 from s2sad.fusion.lengths import SUPPORT
 from s2sad.fusion.passes import fuse
 from s2sad.fusion.stacks import knowledge_of
-from s2sad.ir.hints import hint_of, like
 from s2sad.ir.kinds import PYTHON_NUMBERS, SCALAR, UNKNOWN
+from s2sad.ir.naming import hint_of, like
 from s2sad.ir.nodes import Block, Effect, If, Op, Operand, Program, Pullback, Symbol, Var
 from s2sad.ir.walk import blocks, statements
 from s2sad.native.arrays import opened
@@ -23,8 +23,8 @@ from s2sad.native.pools import use_pools
 from s2sad.native.runtime import arithmetic, calling
 from s2sad.native.scalars import quicker_ufunc
 from s2sad.templates import syntax
-from s2sad.tidy.cloning import cloned, cloned_block
 from s2sad.tidy.dead_code import remove_dead_code
+from s2sad.tidy.drafts import draft_of, draft_of_block
 from s2sad.tidy.harmless import remove_harmless_code
 
 Thin = frozenset[tuple[str, int, int]]
@@ -52,7 +52,7 @@ def _op(function: object, args: tuple[Operand, ...], targets: list[Var], *, unpa
 
 def outline(original: Program, name: str, thin: Thin, launch: Symbol) -> Outline:
     """Raises NotNative if no part is native. `launch` is what the module calls `calling.launch`."""
-    program = cloned(original)
+    program = draft_of(original)
     if program.repeatable:
         _replace_raising_blocks(program.body)
     remove_harmless_code(program, keep_warnings=False)
@@ -111,7 +111,7 @@ class _Outliner:
         use_pools(planned.body)
         on_numpy = None
         if not run.may_hand_over:
-            on_numpy = function(f"try_{name}", cloned_block(run.body), results, calling.held_by, calling.holding)
+            on_numpy = function(f"try_{name}", draft_of_block(run.body), results, calling.held_by, calling.holding)
         self._replace(run, Symbol((on_numpy or planned).name), inputs, state)
         return Kernel(planned, inputs, on_numpy)
 

@@ -9,7 +9,7 @@ from s2sad.frontend.context import Context, Diverged, Region
 from s2sad.frontend.entry import is_repeatable
 from s2sad.frontend.operands import materialise
 from s2sad.frontend.values import Value
-from s2sad.ir.hints import hint_of
+from s2sad.ir.naming import hint_of
 from s2sad.ir.nodes import Block, Effect, Input, Op, Operand, Program, Statement, Symbol, Var
 from s2sad.ir.walk import (
     defined_in,

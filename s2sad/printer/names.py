@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from s2sad.analyses.liveness import Liveness
-from s2sad.ir.hints import hint_of
+from s2sad.ir.naming import hint_of
 from s2sad.ir.nodes import Loop, Op, Program, Pullback, Symbol, Var
 from s2sad.ir.walk import flows, leaves, loop_variables, results, statements
 from s2sad.printer.folding import Folding

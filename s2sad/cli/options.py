@@ -1,4 +1,4 @@
-"""The command line's grammar and help."""
+"""The commands, their options, and their help."""
 
 from __future__ import annotations
 

@@ -8,25 +8,25 @@ from typing import Any
 from s2sad.ir.nodes import Block, If, Loop, Op, Program, Statement
 
 
-def cloned(program: Program) -> Program:
-    return dataclasses.replace(program, body=cloned_block(program.body))
+def draft_of(program: Program) -> Program:
+    return dataclasses.replace(program, body=draft_of_block(program.body))
 
 
-def cloned_block(block: Block, copies: dict[Any, Any] | None = None) -> Block:
+def draft_of_block(block: Block, copies: dict[Any, Any] | None = None) -> Block:
     copies = {} if copies is None else copies
-    return [_cloned(statement, copies) for statement in block]
+    return [_draft_of(statement, copies) for statement in block]
 
 
-def _cloned(statement: Statement, copies: dict[Any, Any]) -> Statement:
+def _draft_of(statement: Statement, copies: dict[Any, Any]) -> Statement:
     if isinstance(statement, Op):
         copies[statement] = Op(**vars(statement))
         return copies[statement]  # type: ignore[no-any-return]
     copy = copies[statement] = dataclasses.replace(statement)
     if isinstance(copy, If):
-        copy.then, copy.orelse = cloned_block(copy.then, copies), cloned_block(copy.orelse, copies)
+        copy.then, copy.orelse = draft_of_block(copy.then, copies), draft_of_block(copy.orelse, copies)
         copy.merges = [dataclasses.replace(merge) for merge in copy.merges]
     else:
-        copy.body = cloned_block(copy.body, copies)
+        copy.body = draft_of_block(copy.body, copies)
     if isinstance(copy, Loop):
         copy.carried = [dataclasses.replace(carry) for carry in copy.carried]
     if isinstance(copy, If | Loop):
