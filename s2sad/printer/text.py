@@ -19,7 +19,13 @@ class _Generator(SourceGenerator):  # type: ignore[misc]
         """The precedence of a node's parent. astor would make this method anew for each expression."""
         return getattr(node, "_pp", Precedence.highest)  # type: ignore[no-any-return]
 
+    def visit_Attribute(self, node: ast.Attribute) -> None:
+        """A node that has been printed before still has the precedence of that place, so each parent must set it."""
+        set_precedence(Precedence.highest, node.value)
+        self.write(node.value, ".", node.attr)
+
     def visit_Call(self, node: ast.Call) -> None:
+        set_precedence(Precedence.highest, node.func)
         set_precedence(Precedence.Comma, *node.args, *(each.value for each in node.keywords))
         self.write(node.func, "(")
         for i, argument in enumerate(node.args):
@@ -36,6 +42,7 @@ class _Generator(SourceGenerator):  # type: ignore[misc]
 
     def visit_Subscript(self, node: ast.Subscript) -> None:
         parts = node.slice.elts if isinstance(node.slice, ast.Tuple) and node.slice.elts else [node.slice]
+        set_precedence(Precedence.highest, node.value)
         set_precedence(Precedence.Comma, *parts)
         self.write(node.value, "[")
         self.comma_list(parts, isinstance(node.slice, ast.Tuple) and len(node.slice.elts) == 1)
