@@ -183,6 +183,8 @@ def test_vjp_takes_every_argument_by_default():
         (lambda: grad(weighted, "v")(X, X), ValueError, "'v'.*x, w, scale"),
         (lambda: grad(weighted, (0, "x"))(X, X), ValueError, "twice"),
         (lambda: grad(weighted, 1.5), TypeError, "argnums must be"),
+        (lambda: grad(weighted, X), TypeError, "argnums must be"),
+        (lambda: grad(np.sin)(X), TypeError, "but the function returns"),
         (lambda: grad(weighted)("1.5", X), TypeError, "'x'.*string"),
         (lambda: grad(weighted)(X, "1.5"), TypeError, "string .'1.5'. is used where a number"),
         (lambda: grad(weighted)(True, X), TypeError, "'x'.*bool"),

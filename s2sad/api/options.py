@@ -32,6 +32,6 @@ def recipe_for(operator: str, argnums: Any, /, *, backend: Backend | None = None
         from s2sad.sparsity import Sparsity
 
         sparsity = Sparsity(sparsity)
-    chosen = argnums if argnums == () and operator == "jvp" else check_argnums(argnums)
+    chosen = argnums if operator == "jvp" and not argnums else check_argnums(argnums)
     flags = {name: bool(value) for name, value in options.items()}
     return Recipe(operator, chosen if isinstance(argnums, tuple | list) else argnums, backend, sparsity, **flags)

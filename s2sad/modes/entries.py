@@ -16,6 +16,7 @@ from s2sad.modes.splicer import Splicer, derivative_kind, name_after
 from s2sad.modes.stacks import connect_sweeps
 from s2sad.modes.subroutines import differentiate_subroutine, subroutines_of
 from s2sad.request import Mode, Request
+from s2sad.signatures import call_of
 from s2sad.templates import buffers, checks
 from s2sad.tidy.dead_code import remove_dead_code
 from s2sad.tidy.passes import tidy
@@ -115,8 +116,9 @@ def _require_real_scalar(program: Program, output: Operand) -> None:
     possible = kind.unknown or any(n.dtype.kind != "c" and (n.rank <= 0 or kind.ndim is None) for n in kind.numbers)
     if not possible or isinstance(output, dict | Record):
         what = type(output).__name__ if isinstance(output, tuple | list | dict) else kind
+        subject = "the function" if program.name == call_of.__name__ else f"{program.name} ({program.position})"
         raise TypeError(
-            f"a gradient needs a real scalar output, but {program.name} ({program.position}) returns {what}: "
+            f"a gradient needs a real scalar output, but {subject} returns {what}: "
             "use vjp or jvp for other outputs, or has_aux=True to return more beside the scalar"
         )
     if kind.ndim != 0 or kind.may_be_complex or kind.optional:
