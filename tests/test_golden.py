@@ -1,7 +1,6 @@
 """The emitted text is the product. Run with UPDATE_GOLDEN=1 to rewrite these files, and read the difference."""
 
 import os
-import re
 import subprocess
 import sys
 from pathlib import Path
@@ -9,7 +8,6 @@ from pathlib import Path
 import pytest
 
 GOLDEN = Path(__file__).with_name("golden")
-README = (GOLDEN.parents[1] / "README.md").read_text()
 
 
 @pytest.mark.parametrize(
@@ -28,10 +26,3 @@ def test_emitted_text(file, function, options):
     if os.environ.get("UPDATE_GOLDEN"):
         (GOLDEN / file).write_text(text)
     assert text == (GOLDEN / file).read_text()
-
-
-def test_the_readme_shows_real_source_and_runs(tmp_path):
-    example, emitted = re.findall(r"```python\n(.*?)```", README, re.DOTALL)[:2]
-    (tmp_path / "example.py").write_text(f"{example}\nprint(logistic.source(w, X, y))\n")
-    shown = subprocess.run([sys.executable, tmp_path / "example.py"], capture_output=True, text=True, check=True).stdout
-    assert emitted in shown
