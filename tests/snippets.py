@@ -8,9 +8,10 @@
 | yaml                               | Each of its s2sad commands is run.                                          |
 | sh                                 | These install or measure, so only the files and extras they name must exist |
 
-In expected text, `...` stands for anything.
+In expected text, `...` stands for anything. UPDATE_GOLDEN=1 rewrites a command's output where it has no `...`.
 """
 
+import os
 import re
 import subprocess
 import sys
@@ -42,12 +43,12 @@ def assert_shows(printed, expected, *, whole):
 class Reader:
     """Does what a page says. `prelude` goes before each script."""
 
-    def __init__(self, project, prelude=""):
-        self.project, self.prelude = project, prelude
+    def __init__(self, page, project, prelude=""):
+        self.page, self.project, self.prelude = page, project, prelude
         self.script, self.expected = "", []
 
-    def follow(self, page):
-        for kind, text in blocks_of(page):
+    def follow(self):
+        for kind, text in blocks_of(self.page):
             if name := re.match(r"# ([\w/]+\.(?:py|toml))\n", text):
                 self.run_script()
                 (self.project.folder / name[1]).write_text(text, encoding="utf-8")
@@ -83,7 +84,10 @@ class Reader:
     def console(self, text):
         for step in re.split(r"^\$ ", text, flags=re.MULTILINE)[1:]:
             command, _, expected = step.partition("\n")
-            if expected:
+            if expected and "..." not in expected.replace(", ...]", "") and os.environ.get("UPDATE_GOLDEN"):
+                page, shown = self.page.read_text(encoding="utf-8"), self.succeed(command).rstrip()
+                self.page.write_text(page.replace(step, f"{command}\n{shown}\n"), encoding="utf-8")
+            elif expected:
                 assert_shows(self.shell(command).stdout, expected, whole=True)
             else:
                 self.succeed(command)

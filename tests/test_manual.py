@@ -27,7 +27,7 @@ def test_snippets(page, project):
     # The copy at the top is the project that a page's `s2sad build` finds, if the page gives none.
     for folder, place in [("examples", "examples"), ("tools", "tools"), ("examples", ".")]:
         shutil.copytree(ROOT / folder, project.folder / place, dirs_exist_ok=True)
-    Reader(project, WITHOUT_A_GPU * on_gpu).follow(page)
+    Reader(page, project, WITHOUT_A_GPU * on_gpu).follow()
 
 
 def test_the_readme_lists_every_page():
