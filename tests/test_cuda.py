@@ -15,6 +15,8 @@ import numpy as np
 import pytest
 
 from s2sad import registry
+from s2sad.cli.config import read_config
+from s2sad.cli.usage import UsageError
 from s2sad.cuda.scope import runtime_names
 
 ROOT = Path(__file__).parents[1]
@@ -109,3 +111,26 @@ def test_a_module_for_a_gpu_is_printed_without_cupy(tmp_path):
     command = [sys.executable, "-c", script, "emit", "model.py:loss", "--args", "f32[:]", "--target", "cuda"]
     text = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True).stdout
     assert text.count("__global__") == 1 and "expf(" in text
+
+
+BUILT = '[[tool.s2sad.modules]]\nfunction = "model:loss"\nargs = "f32[:]"\noutput = "on_gpu.py"\ntarget = "cuda"\n'
+
+
+def test_build_writes_a_module_for_a_gpu_that_passes_ruff(project):
+    project.write("model.py", "def loss(x):\n    return np.sum(np.exp(x) * x) + np.linalg.norm(np.cumsum(x))")
+    (project.folder / "pyproject.toml").write_text(BUILT)
+    assert project.s2sad("build").returncode == 0
+    assert "__global__" in (project.folder / "on_gpu.py").read_text()
+    for rules in (["--isolated"], ["--config", ROOT / "pyproject.toml"]):
+        command = [sys.executable, "-m", "ruff", "check", "--no-cache", *rules, "on_gpu.py"]
+        subprocess.run(command, cwd=project.folder, check=True)
+
+
+@pytest.mark.parametrize(
+    ("config", "cause"),
+    [(BUILT.replace('"cuda"', '"cude"'), "did you mean 'cuda'"), (BUILT + "jit = true", "drop jit")],
+)
+def test_a_wrong_target_is_named(config, cause, tmp_path):
+    (tmp_path / "pyproject.toml").write_text(config)
+    with pytest.raises(UsageError, match=cause):
+        read_config(tmp_path / "pyproject.toml")

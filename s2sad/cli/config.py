@@ -13,6 +13,8 @@ from s2sad.cli.usage import UsageError, suggestion
 NAME = "pyproject.toml"
 TEXT, TEXTS = "a string", "a string or a list of strings"
 KEYS = {"function": TEXT, "wrt": TEXTS, "output": TEXT, "mode": TEXT, "args": TEXTS, "jit": "true or false"}
+KEYS |= {"target": TEXT}
+TARGETS = ("numpy", "cuda")
 REQUIRED = ("function", "output")
 
 
@@ -74,9 +76,12 @@ def _wanted(entry: dict[str, Any], where: str) -> Wanted:
     mode, output = entry.get("mode", "reverse"), Path(entry["output"])
     if mode not in MODES:
         raise UsageError(f"{where} has the unknown mode {mode!r}{suggestion(mode, MODES)}")
+    target, jit = entry.get("target", "numpy"), entry.get("jit", False)
+    if target not in TARGETS:
+        raise UsageError(f"{where} has the unknown target {target!r}{suggestion(target, TARGETS)}")
+    if jit and target == "cuda":
+        raise UsageError(f'{where}: jit adds Numba code for the CPU, and target = "cuda" has its own kernels: drop jit')
     if output.suffix != ".py":
         raise UsageError(f"{where}: output must be the path of a .py file, not {entry['output']!r}")
     joined = {key: ", ".join(value) if isinstance(value, list) else value for key, value in entry.items()}
-    return Wanted(
-        entry["function"], output, Recipe(mode, joined.get("wrt"), joined.get("args", ""), entry.get("jit", False))
-    )
+    return Wanted(entry["function"], output, Recipe(mode, joined.get("wrt"), joined.get("args", ""), jit, target))
