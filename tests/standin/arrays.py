@@ -255,7 +255,7 @@ def _add_members():
         if callable(member):
             method(name, forwarded(name))
     for name in ("__bool__", "__int__", "__float__", "__complex__", "item", "tolist", "tobytes"):
-        method(name, lambda self, *args, name=name: getattr(self.get(), name)(*args))
+        method(name, lambda self, *, name=name: getattr(self.get(), name)())
     for name in ("shape", "dtype", "ndim", "size", "strides", "itemsize", "nbytes", "T", "mT", "real", "imag"):
         setattr(ndarray, name, property(lambda self, name=name: wrapped(getattr(self._array, name), [self])))
     for name in (
