@@ -69,17 +69,22 @@ class Point:
         return self.recipe.backend._linearise(self, push, pull)  # type: ignore[no-any-return]
 
 
-def formulas_for(at: Point) -> Any:
-    """The operators, for running uncompiled. The compiler and the recorder find the device by themselves."""
-    if "cupy" not in sys.modules or not any(is_device_class(type(leaf)) for leaf in leaves_of(at.primals)):
-        return operators
-    if at.recipe.sparsity is not None or not at.recipe.backend.compiles:
-        what = "this backend" if at.recipe.sparsity is None else "sparsity="
+def for_arrays_of(at: Point, code: Any) -> Any:
+    """s2sad's own code, for running uncompiled. The compiler and the recorder find the device by themselves."""
+    if "cupy" not in sys.modules:
+        return code
+    if not any(is_device_class(type(each)) for each in (*leaves_of(at.primals), *at.args, *at.kwargs.values())):
+        return code
+    if not at.recipe.backend._takes_device_arrays:
         position = position_in(callee_of(at.function).function.__code__)
-        raise DifferentiationError(f"{what} works only with NumPy arrays, but an argument is on a GPU", position)
+        raise DifferentiationError("this backend does not take CuPy arrays, but an argument is on a GPU", position)
     from s2sad.cuda.rebinding import rebound
 
-    return rebound(operators)
+    return rebound(code)
+
+
+def formulas_for(at: Point) -> Any:
+    return for_arrays_of(at, operators)
 
 
 def require_linear(at: Point) -> None:

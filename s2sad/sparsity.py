@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import functools
+import importlib
 import itertools
 from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse
 
-from s2sad.templates import matrices_of_maps as maps
+from s2sad.templates.checks import namespace
 from s2sad.trees import leaves_of
 
 
@@ -47,6 +48,8 @@ def colours_of(pattern: Any) -> Any:
 
 class Sparsity:
     def __init__(self, pattern: Any) -> None:
+        if type(pattern).__module__.startswith("cupy"):
+            pattern = pattern.get()
         if not scipy.sparse.issparse(pattern) and np.ndim(pattern) != 2:
             raise TypeError("sparsity must be a matrix, dense or from scipy.sparse, with the Jacobian's nonzeros")
         stored = scipy.sparse.coo_array(pattern)
@@ -64,43 +67,50 @@ class Sparsity:
             self._schemes[pushes, pulls] = side, pattern, dense_rows, colours_of(pattern[others])
         return self._schemes[pushes, pulls]
 
-    def jacobian(self, push: Any, pull: Any, source: Any, target: Any) -> Any:
-        shape = maps.size_of(target), maps.size_of(source)
+    def jacobian(self, maps: Any, push: Any, pull: Any, source: Any, target: Any) -> Any:
+        """`maps` is `matrices_of_maps`, for where the arrays are. The pattern stays on the host."""
+        shape, leaves = (maps.size_of(target), maps.size_of(source)), leaves_of((source, target))
         if shape != self.pattern.shape:
             raise ValueError(f"sparsity has shape {self.pattern.shape}, but the derivative has shape {shape}")
-        products = functools.partial(_pushed, push, source), functools.partial(_pulled, pull, target)
+        xp = namespace(*leaves)
+        products = functools.partial(_pushed, maps, push, source), functools.partial(_pulled, maps, pull, target)
         transposed, pattern, dense_rows, colours = self._scheme(push is not None, pull is not None)
         times, by_row = products[::-1] if transposed else products
         rows = np.repeat(np.arange(pattern.shape[0]), np.diff(pattern.indptr))
-        values = np.zeros(pattern.nnz, np.result_type(1.0, *leaves_of((source, target))))
-        entry_colours = colours[pattern.indices]
+        values = xp.zeros(pattern.nnz, xp.result_type(1.0, *leaves))
+        entry_colours, stray = colours[pattern.indices], False
         for colour in range(colours.max(initial=-1) + 1):
-            found, chosen = times(1.0 * (colours == colour)), entry_colours == colour
+            found, chosen = times(xp.asarray(1.0 * (colours == colour))), np.flatnonzero(entry_colours == colour)
             values[chosen] = found[rows[chosen]]
-            _require_zeros(found, np.concatenate([rows[chosen], dense_rows]))
+            stray = stray | _has_other_entries(found, np.concatenate([rows[chosen], dense_rows]))
         for row in dense_rows:
-            found, chosen = by_row(1.0 * (np.arange(pattern.shape[0]) == row)), slice(*pattern.indptr[row : row + 2])
-            values[chosen] = found[pattern.indices[chosen]]
-            _require_zeros(found, pattern.indices[chosen])
-        matrix = scipy.sparse.csr_array((values, pattern.indices.copy(), pattern.indptr.copy()), pattern.shape)
-        return matrix.T.tocsr() if transposed else matrix
+            found, span = by_row(1.0 * (xp.arange(pattern.shape[0]) == row)), slice(*pattern.indptr[row : row + 2])
+            values[span] = found[pattern.indices[span]]
+            stray = stray | _has_other_entries(found, pattern.indices[span])
+        if stray:
+            raise ValueError("the derivative has nonzero entries where sparsity says that it has none")
+        if transposed:
+            values = values[np.argsort(pattern.indices, kind="stable")]
+        parts = values, xp.array(self.pattern.indices), xp.array(self.pattern.indptr)
+        return (scipy.sparse if xp is np else importlib.import_module("cupyx.scipy.sparse")).csr_array(parts, shape)
 
 
-def _pushed(push: Any, source: Any, vector: Any) -> Any:
+def _pushed(maps: Any, push: Any, source: Any, vector: Any) -> Any:
     return maps.raveled(push(maps.unraveled(vector, source)))
 
 
-def _pulled(pull: Any, target: Any, vector: Any) -> Any:
-    found = np.real(maps.raveled(pull(maps.unraveled(vector, target))))
+def _pulled(maps: Any, pull: Any, target: Any, vector: Any) -> Any:
+    found = maps.raveled(pull(maps.unraveled(vector, target))).real
     if not maps.any_complex(target):
         return found
-    return found + 1j * np.real(maps.raveled(pull(maps.unraveled(1j * vector, target))))
+    return found + 1j * maps.raveled(pull(maps.unraveled(1j * vector, target))).real
 
 
-def _require_zeros(found: Any, expected: Any) -> None:
+def _has_other_entries(found: Any, expected: Any) -> Any:
     """Rounding, as in an FFT, may leave traces where the derivative is zero."""
-    size = np.abs(found)
-    noise = np.sqrt(np.finfo(size.dtype).eps) * size.max(initial=0)
+    if not found.size:
+        return False
+    size = abs(found)
+    noise = np.sqrt(np.finfo(size.dtype).eps) * size.max()
     size[expected] = 0
-    if np.any(size > noise):
-        raise ValueError("the derivative has nonzero entries where sparsity says that it has none")
+    return (size > noise).any()

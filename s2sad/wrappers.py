@@ -11,6 +11,7 @@ import types
 from collections.abc import Callable
 from typing import Any
 
+from s2sad.ir.kinds import is_device_class
 from s2sad.registry import structural
 from s2sad.request import Recipe
 from s2sad.sources import adopt_sources, carried_sources
@@ -69,6 +70,10 @@ class Checkpointed(Wrapper):
 
 class Elementwise(Wrapper):
     def __call__(self, /, *args: Any) -> Any:
+        if any(is_device_class(type(arg)) for arg in args):
+            from s2sad.dispatch.mapping import mapped_on_device
+
+            return mapped_on_device(self, args)
         return mapping.mapped(self.primal, args)
 
 

@@ -82,7 +82,7 @@ def value_and_jacobian(at: Point, square: bool = False) -> tuple[Any, Any]:
     result, push, pull = linearised(at, backend._pushes, backend._pulls and not (square and backend._pushes))
     output = at.output(result)
     if at.recipe.sparsity is not None:
-        return result, at.recipe.sparsity.jacobian(push, pull, at.primals, output)
+        return result, at.recipe.sparsity.jacobian(maps, push, pull, at.primals, output)
     if pull is not None and np.isscalar(output) and not np.iscomplexobj(output):
         return result, chosen(at, pull(1.0))
     if push is not None and at.recipe.single and np.isscalar(at.primals[0]):

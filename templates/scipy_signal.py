@@ -14,17 +14,15 @@ from s2sad.templates.scipy_ndimage_windows import with_border
 @helper
 def uncropped(d: Array, first: Shape, second: Shape, axes: Any) -> Array:
     """Every mode keeps the middle of the full convolution of these two shapes. This pads it back with zeros."""
-    full = np.maximum(first, second)
-    convolved = slice(None) if axes is None else np.ravel(axes)
-    full[convolved] = (np.add(first, second) - 1)[convolved]
-    missing = full - d.shape
-    return np.pad(d, np.transpose([missing // 2, missing - missing // 2]))
+    convolved = range(d.ndim) if axes is None else [axis % d.ndim for axis in ([axes] if np.isscalar(axes) else axes)]
+    full = [a + b - 1 if k in convolved else max(a, b) for k, (a, b) in enumerate(zip(first, second, strict=True))]
+    missing = [length - kept for length, kept in zip(full, d.shape, strict=True)]
+    return np.pad(d, [(count // 2, count - count // 2) for count in missing])
 
 
 @helper
 def middle(a: Array, shape: Shape, first: Shape, second: Shape, axes: Any) -> Array:
-    start = np.subtract(a.shape, shape) // 2
-    return a[tuple(map(slice, start, start + shape))].copy()
+    return a[tuple([slice((n - kept) // 2, (n + kept) // 2) for n, kept in zip(a.shape, shape, strict=True)])].copy()
 
 
 @linear(uncropped, example=lambda d, *others: d)

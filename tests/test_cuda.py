@@ -134,3 +134,10 @@ def test_a_wrong_target_is_named(config, cause, tmp_path):
     (tmp_path / "pyproject.toml").write_text(config)
     with pytest.raises(UsageError, match=cause):
         read_config(tmp_path / "pyproject.toml")
+
+
+def test_the_gpu_check_says_when_there_is_no_gpu(tmp_path):
+    environment = os.environ | {"CUDA_VISIBLE_DEVICES": ""}
+    command = [sys.executable, ROOT / "tools" / "gpu-check", tmp_path / "report.md"]
+    done = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
+    assert done.returncode == 2 and "CuPy finds no GPU: " in done.stderr

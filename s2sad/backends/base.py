@@ -9,10 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from s2sad.points import Point
+from s2sad.ir.kinds import is_device_class
+from s2sad.points import Point, for_arrays_of, formulas_for
 from s2sad.registry import structural
 from s2sad.request import Recipe, Setting
-from s2sad.templates import checks, operators, rules
+from s2sad.templates import checks, rules
 from s2sad.templates import matrices_of_maps as maps
 from s2sad.trees import leaves_of, replacing_leaves, with_leaves
 
@@ -26,17 +27,22 @@ class Backend(Setting):
     Each gets a function from numbers and arrays to one number or array: containers are taken apart beforehand.
     """
 
+    _takes_device_arrays = True
+
     def pushforward(self, f: Function, primals: Arrays, tangents: Arrays) -> Any:
         """The tangent of the result."""
-        return operators.tangent_of(self._at(f, primals), tangents)[1]
+        at = self._at(f, primals)
+        return formulas_for(at).tangent_of(at, tangents)[1]
 
     def pullback(self, f: Function, primals: Arrays, cotangent: Any) -> Arrays:
         """A gradient for each primal, as dL/dRe + i dL/dIm."""
-        return operators.pulling(self._at(f, primals))[1](cotangent)  # type: ignore[no-any-return]
+        at = self._at(f, primals)
+        return formulas_for(at).pulling(at)[1](cotangent)  # type: ignore[no-any-return]
 
     def jacobian(self, f: Function, primals: Arrays) -> Arrays:
         """For each primal an array of shape `result.shape + primal.shape`. s2sad passes only real primals."""
-        return operators.jacobian(self._at(f, primals))  # type: ignore[no-any-return]
+        at = self._at(f, primals)
+        return formulas_for(at).jacobian(at)  # type: ignore[no-any-return]
 
     def _at(self, f: Function, primals: Arrays) -> Point:
         self._require_definition()
@@ -75,7 +81,7 @@ class Backend(Setting):
         return result, push(tangents)
 
     def _linearise(self, at: Point, push: bool, pull: bool) -> tuple[Any, Any, Any]:
-        flat = _Flat(self, at)
+        flat = for_arrays_of(at, _Flat)(self, at)
         return flat.result, flat.push if self._pushes else None, flat.pull if self._pulls else None
 
 
@@ -85,7 +91,7 @@ def copied(tree: Any) -> Any:
         return type(tree)([copied(item) for item in tree])
     if type(tree) is dict:
         return {key: copied(item) for key, item in tree.items()}
-    return tree.copy(order="K") if isinstance(tree, np.ndarray) else tree
+    return tree.copy(order="K") if isinstance(tree, np.ndarray) or is_device_class(type(tree)) else tree
 
 
 def result_at(at: Point, primals: Arrays, convert: Function = copied) -> Any:
@@ -184,6 +190,10 @@ class HigherOrder(Backend):
     @property
     def compiles(self) -> bool:
         return self.outer.compiles and self.inner.compiles
+
+    @property
+    def _takes_device_arrays(self) -> bool:  # type: ignore[override]
+        return self.outer._takes_device_arrays and self.inner._takes_device_arrays
 
     @property
     def _pushes(self) -> bool:

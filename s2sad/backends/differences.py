@@ -25,14 +25,14 @@ class FiniteDifference(Backend):
 
     def pushforward(self, f: Function, primals: Arrays, tangents: Arrays) -> Any:
         pairs = list(zip(primals, tangents, strict=True))
-        reach = max([np.max(np.abs(t) / np.maximum(np.abs(x), 1), initial=0) for x, t in pairs], default=0)
+        reach = max([np.max(np.abs(t) / np.maximum(np.abs(x), 1)) for x, t in pairs if np.size(x)], default=0)
         epsilon = max([np.finfo(np.result_type(x)).eps for x in primals], default=1)
         step = float((self.step or epsilon**0.2) / detached(reach)) if reach else 1.0
         total = 0.0
         for k, weight in WEIGHTS.items():
-            total = total + weight * np.asarray(f(*[_moved(x, k * step * t) for x, t in pairs]))
+            total = total + np.multiply(weight, f(*[_moved(x, k * step * t) for x, t in pairs]))
         return total / step
 
 
 def _moved(x: Any, change: Any) -> Any:
-    return np.asarray(x + change) if isinstance(x, np.ndarray) else type(x)(x + change)
+    return type(x)(x + change) if np.isscalar(x) else (x + change)[...]

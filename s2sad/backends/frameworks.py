@@ -20,6 +20,8 @@ from s2sad.trees import parts_of, rebuilt
 class Framework(Backend):
     """Its arrays pass through unconverted, so that one of its derivatives can be traced by another."""
 
+    _takes_device_arrays = False
+
     def _import(self, name: str) -> Any:
         try:
             return importlib.import_module(name)

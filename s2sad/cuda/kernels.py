@@ -23,21 +23,26 @@ INDENT = "    "
 class Kernel:
     """The function of an operation whose arguments are `arguments`. `kinds` tells the launcher how to pass each."""
 
+    launcher = "CudaKernel"
+
     def __init__(self, steps: list[Step], temporaries: Collection[Var] = ()) -> None:
         self._temporaries, self._written = temporaries, {step.target.array for step in steps}
+        self._begin(len(steps[0].lengths))
+        self.arguments += steps[0].lengths
+        for step in steps:
+            self._step(step)
+
+    def _begin(self, loops: int) -> None:
         self._names: dict[Any, str] = {}
         self._values: dict[Any, str] = {}
         self._before: list[str] = []
         self._body: list[str] = []
         self._depth, self._count = 3, 0
-        lengths = steps[0].lengths
-        self.loops = len(lengths)
-        self.arguments: list[Operand] = [*lengths]
+        self.loops = loops
+        self.arguments: list[Operand] = []
         self.kinds: list[str] = []
         self._declarations = ["Int count", "Int stride", *(f"Int n{k}" for k in range(self.loops))]
         self._reductions: list[tuple[str, str]] = []
-        for step in steps:
-            self._step(step)
 
     def source(self, name: str) -> str:
         """Threads past the end stay in the loop, since a reduction needs every lane of a warp."""

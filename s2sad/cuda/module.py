@@ -29,7 +29,7 @@ class DeviceOptions:
     standalone: bool = False
     """The module carries the runtime, instead of importing it."""
     host_scalars: bool = False
-    """Each scalar is fetched as it is made, for the general path."""
+    """The scalars of the primal result are fetched, for the general path."""
 
 
 class _DeviceExpressions(Expressions):

@@ -70,12 +70,14 @@ def _takes_device_scalars(op: Op) -> bool:
 
 
 def port(program: Program, mode: Mode | None, *, host_scalars: bool) -> None:
-    """With `host_scalars` each scalar is fetched as it is made, for the general path, which knows them by identity."""
-    porter = _Porter(program, is_entry=mode is not None, host_scalars=host_scalars)
+    """With `host_scalars` the program is a pair of the general path, which knows the primal's scalars by identity."""
+    porter = _Porter(program, is_entry=mode is not None, is_pair=host_scalars)
     porter.block(program.body)
-    if mode is Mode.GRADIENT:
+    if mode is not None and host_scalars:
+        program.result = (*porter.fetched_once(program.result[:-1], program.body), program.result[-1])
+    elif mode is Mode.GRADIENT:
         program.result = (program.result[0], porter.fetched(program.result[1], program.body, None))
-    elif mode is not None and not host_scalars:
+    elif mode is not None:
         program.result = porter.given_away(program.result, program.body)
 
 
@@ -98,9 +100,8 @@ def _resident(program: Program) -> set[Var]:
 
 
 class _Porter:
-    def __init__(self, program: Program, *, is_entry: bool, host_scalars: bool) -> None:
-        self.is_entry = is_entry
-        self.resident, self.host_scalars = _resident(program), host_scalars
+    def __init__(self, program: Program, *, is_entry: bool, is_pair: bool) -> None:
+        self.is_entry, self.is_pair, self.resident = is_entry, is_pair, _resident(program)
         self.wanted = {
             var for op in ops(program.body) if op.origin.phase is Phase.PRIMAL for var in self._needed_on_host(op)
         }
@@ -128,6 +129,15 @@ class _Porter:
 
         return map_vars(fetch, operand)
 
+    def fetched_once(self, result: Operand, block: Block) -> Operand:
+        """A variable that stands twice in the result is one object."""
+        fetched = {
+            var: self._call(ON_HOST, var, (), block, Origin(None, Phase.SUPPORT))
+            for var in dict.fromkeys(vars_in(result))
+            if var in self.resident and not var.kind.array and 0 not in ranks(var.kind)
+        }
+        return map_vars(lambda var: fetched.get(var, var), result)
+
     def given_away(self, result: Operand, block: Block) -> Operand:
         """The caller can write a device scalar, which must not reach a pullback or another result."""
 
@@ -147,16 +157,16 @@ class _Porter:
                 continue
             if isinstance(statement, Loop):
                 statement.bounds = self.fetched(statement.bounds, ported, statement.origin)
-            elif isinstance(statement, Pullback) and (self.host_scalars or self._pulls_to_arguments(statement)):
+            elif isinstance(statement, Pullback) and self._pulls_to_arguments(statement):
                 statement.result = self.fetched(statement.result, statement.body, None)
-            elif isinstance(statement, Pullback):
+            elif isinstance(statement, Pullback) and not self.is_pair:
                 statement.result = self.given_away(statement.result, statement.body)
             ported.append(statement)
         block[:] = ported
 
     def _pulls_to_arguments(self, statement: Pullback) -> bool:
         """An argument that is a scalar is on the host, and so is its gradient."""
-        return self.is_entry and statement.var.name == PULLBACK
+        return self.is_entry and not self.is_pair and statement.var.name == PULLBACK
 
     def _operation(self, op: Op, block: Block) -> None:
         origin, needed = op.origin, self._needed_on_host(op)
@@ -184,11 +194,9 @@ class _Porter:
         """What the operation assigns instead, if a scalar must be fetched or copied on its way to the target."""
         if target not in self.resident or not _may_be_scalar(target):
             return target
-        if (self.host_scalars and not (0 in ranks(target.kind) and op.origin.phase is Phase.PRIMAL)) or (
-            target in self.wanted and target.kind.scalar
-        ):
+        if target in self.wanted and target.kind.scalar:
             function = ON_HOST
-            self.resident -= {target} if target.kind.scalar else set()
+            self.resident.remove(target)
         elif _may_show_element(op):
             function = OWN_SCALAR
         else:

@@ -17,6 +17,71 @@ template <class T> __device__ T whole_power(T a, int n) {
 }
 """
 
+DIVISION = """\
+__device__ inline Int modulo(Int a, Int b) {
+    Int rest = b == 0 || b == -1 ? 0 : a % b;
+    return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
+}
+__device__ inline Int floor_divide(Int a, Int b) {
+    return b == 0 ? 0 : b == -1 ? -a : a / b - (a % b != 0 && (a < 0) != (b < 0));
+}
+template <class T> __device__ T modulo(T a, T b) {
+    T rest = fmod(a, b);
+    return rest == 0 ? copysign(T(0), b) : (rest < 0) != (b < 0) ? rest + b : rest;
+}
+template <class T> __device__ T floor_divide(T a, T b) {
+    T rest = fmod(a, b);
+    return b == 0 ? a / b : rint((a - rest) / b) - T(rest != 0 && (rest < 0) != (b < 0));
+}
+"""
+
+SINES = """\
+// CUDA's own sinf, cosf and tanf reduce a huge argument in double precision. These use only floats and integers.
+__device__ const unsigned BITS_OF_TWO_OVER_PI[] = {
+    0, 0xa2f9836e, 0x4e441529, 0xfc2757d1, 0xf534ddc0, 0xdb629599, 0x3c439041, 0xfe5163ab};
+
+// Gives x minus a whole number of quarter turns, and the last bits of that number.
+__device__ inline float reduced_angle(float x, int& quarters) {
+    if (!(fabsf(x) > 1e5f)) {
+        float count = rintf(x * 0.636619772f);
+        quarters = count == count ? int(count) : 0;
+        float rest = fmaf(count, -7.54978942e-8f, fmaf(count, -1.57079625f, x));
+        return count == 0 ? x : fmaf(count, -5.39030253e-15f, rest);
+    }
+    typedef unsigned long long Word;
+    unsigned bits = __float_as_int(x), first = (bits >> 23 & 255) - 120;
+    const unsigned* table = BITS_OF_TWO_OVER_PI + first / 32;
+    Word mantissa = (bits & 0x7fffff) | 0x800000, part[3];
+    for (int k = 0; k < 3; k++)
+        part[k] = mantissa * unsigned((Word(table[k]) << 32 | table[k + 1]) >> (32 - first % 32));
+    Word turns = (part[0] << 32) + part[1] + (part[2] >> 32);
+    turns = x < 0 ? 0 - turns : turns;
+    quarters = int((turns + (1ull << 61)) >> 62);
+    return float(Int(turns << 2)) * 8.51530395e-20f + (x - x);
+}
+__device__ inline float sine_after(float angle, int quarters) {
+    float square = angle * angle, value;
+    if (quarters & 1) {
+        value = fmaf(fmaf(-2.75573192e-7f, square, 2.48015873e-5f), square, -1.38888889e-3f);
+        value = fmaf(fmaf(fmaf(value, square, 4.16666667e-2f), square, -0.5f), square, 1.0f);
+    } else {
+        value = fmaf(fmaf(2.75573192e-6f, square, -1.98412698e-4f), square, 8.33333333e-3f);
+        value = square == 0 ? angle : fmaf(fmaf(value, square, -0.166666667f) * square, angle, angle);
+    }
+    return quarters & 2 ? -value : value;
+}
+__device__ inline float sine(float x, int shift = 0) {
+    int quarters;
+    float angle = reduced_angle(x, quarters);
+    return sine_after(angle, quarters + shift);
+}
+__device__ inline float cosine(float x) { return sine(x, 1); }
+__device__ inline float tangent(float x) { return sine(x) / cosine(x); }
+__device__ inline double sine(double x) { return sin(x); }
+__device__ inline double cosine(double x) { return cos(x); }
+__device__ inline double tangent(double x) { return tan(x); }
+"""
+
 COMPLEX = """\
 template <class T> struct alignas(2 * sizeof(T)) Complex {
     T re, im;
@@ -46,7 +111,7 @@ template <class T> __device__ Complex<T> complex_sign(Complex<T> z) {
 }
 template <class T> __device__ Complex<T> complex_exp(Complex<T> z) {
     T size = exp(z.re);
-    return Complex<T>(size * cos(z.im), chain(size, sin(z.im)));
+    return Complex<T>(size * cosine(z.im), chain(size, sine(z.im)));
 }
 template <class T> __device__ Complex<T> complex_log(Complex<T> z) { return Complex<T>(log(modulus(z)), angle(z)); }
 template <class T> __device__ Complex<T> complex_sqrt(Complex<T> z) {
@@ -54,13 +119,13 @@ template <class T> __device__ Complex<T> complex_sqrt(Complex<T> z) {
     return z.re >= 0 ? Complex<T>(large, copysign(small, z.im)) : Complex<T>(small, copysign(large, z.im));
 }
 template <class T> __device__ Complex<T> complex_sin(Complex<T> z) {
-    return Complex<T>(chain(sin(z.re), cosh(z.im)), cos(z.re) * sinh(z.im));
+    return Complex<T>(chain(sine(z.re), cosh(z.im)), cosine(z.re) * sinh(z.im));
 }
 template <class T> __device__ Complex<T> complex_cos(Complex<T> z) {
-    return Complex<T>(cos(z.re) * cosh(z.im), -chain(sin(z.re), sinh(z.im)));
+    return Complex<T>(cosine(z.re) * cosh(z.im), -chain(sine(z.re), sinh(z.im)));
 }
 template <class T> __device__ Complex<T> complex_tanh(Complex<T> z) {
-    T rise = tanh(z.re), turn = tan(z.im);
+    T rise = tanh(z.re), turn = tangent(z.im);
     return Complex<T>(rise, turn) / Complex<T>(1, rise * turn);
 }
 template <class T> __device__ Complex<T> from_higher_lane(Complex<T> z, int by) {
@@ -127,4 +192,10 @@ template <class T, class Combine> struct Running {
 
 
 def prelude_for(kernels: str) -> str:
-    return "\n".join([COMMON, *[COMPLEX] * ("Complex<" in kernels), *[REDUCTIONS] * ("Running<" in kernels)])
+    parts = {
+        DIVISION: ("modulo(", "floor_divide("),
+        SINES: ("sine(", "tangent(", "Complex<"),
+        COMPLEX: ("Complex<",),
+        REDUCTIONS: ("Running<",),
+    }
+    return "\n".join([COMMON, *(text for text, uses in parts.items() if any(use in kernels for use in uses))])

@@ -1,4 +1,4 @@
-"""The templates' own code where it runs uncompiled on device arrays: the same functions, with the runtime's names."""
+"""s2sad's own code where it runs uncompiled on device arrays: the same functions, with the runtime's names."""
 
 from __future__ import annotations
 
@@ -11,13 +11,15 @@ import numpy as np
 from s2sad.cuda.runtime import helpers, library
 from s2sad.registry import TEMPLATE_PACKAGE
 
+REBOUND = (f"{TEMPLATE_PACKAGE}.", "s2sad.backends.base")
+
 
 def rebound(thing: Any) -> Any:
     if thing is np:
         return library.np
     home = thing.__name__ if isinstance(thing, types.ModuleType) else getattr(thing, "__module__", None)
     is_code = isinstance(thing, types.ModuleType | types.FunctionType | type)
-    return _copy_of(thing) if is_code and str(home).startswith(f"{TEMPLATE_PACKAGE}.") else thing
+    return _copy_of(thing) if is_code and str(home).startswith(REBOUND) else thing
 
 
 class _Names(dict[str, Any]):

@@ -15,7 +15,17 @@ from s2sad.printer.imports import import_groups, import_of
 from s2sad.printer.scope import Scope
 
 RUNTIME = "s2sad.cuda.runtime"
-FILES = ("transfers", "scatters", "elements", "functions", "arguments", "library", "helpers", "launching")
+FILES = (
+    "transfers",
+    "scatters",
+    "elements",
+    "functions",
+    "supplements",
+    "arguments",
+    "library",
+    "helpers",
+    "launching",
+)
 """Each after those that it imports."""
 LIBRARIES = ("numpy", "scipy")
 
@@ -81,15 +91,16 @@ class DeviceScope(Scope):
         return self.global_name(name)
 
     def kernel(self, kernel: Kernel) -> str:
-        self.from_runtime.add("CudaKernel")
+        self.from_runtime.add(kernel.launcher)
         name, _ = self._kernels.setdefault(kernel.source(""), (f"kernel_{len(self._kernels) + 1}", kernel))
         return self.global_name(name)
 
     def _kernels_text(self) -> list[str]:
         source = "\n".join(kernel.source(name) for name, kernel in self._kernels.values())
         launchers = [
-            f"{name} = CudaKernel(CUDA_SOURCE, {', '.join(map(json.dumps, (name, kernel.loops, *kernel.kinds)))})"
+            f"{name} = {kernel.launcher}(CUDA_SOURCE, {', '.join(map(json.dumps, arguments))})"
             for name, kernel in self._kernels.values()
+            for arguments in [(name, kernel.loops, *kernel.kinds)]
         ]
         return [f'CUDA_SOURCE = """\n{prelude_for(source)}\n{source}"""', "\n".join(launchers)] if source else []
 

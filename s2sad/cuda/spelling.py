@@ -28,15 +28,16 @@ COMPARISONS: dict[Any, str] = {operator.eq: "==", operator.ne: "!=", operator.lt
 COMPARISONS |= {operator.gt: ">", operator.ge: ">="}
 LOGIC: dict[Any, str] = dict.fromkeys((operator.and_, np.logical_and, operator.mul), "&&") | {operator.xor: "!="}
 LOGIC |= dict.fromkeys((operator.or_, np.logical_or, operator.add), "||")
-C_NAMES = (
-    "sin cos tan sinh cosh tanh exp exp2 expm1 log log2 log10 log1p sqrt cbrt hypot floor ceil trunc rint copysign"
-)
+C_NAMES = "sinh cosh tanh exp exp2 expm1 log log2 log10 log1p sqrt cbrt hypot floor ceil trunc rint copysign"
 C_LIBRARY: dict[Any, str] = {getattr(np, name): name for name in (*C_NAMES.split(), "fmax", "fmin")}
 C_LIBRARY |= {getattr(np, f"arc{name}"): f"a{name}" for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh", "tan2")}
 C_LIBRARY |= {operator.pow: "pow", np.absolute: "fabs"}
+C_LIBRARY |= {math.erf: "erf", math.erfc: "erfc", math.gamma: "tgamma", math.lgamma: "lgamma"}
 """Each has a form for float, whose name ends in f."""
 ORDERED: dict[Any, str] = {np.maximum: "larger", np.minimum: "smaller", np.sign: "sign"}
+ORDERED |= {operator.floordiv: "floor_divide", operator.mod: "modulo"}
 OF_FLOATS: dict[Any, str] = {np.logaddexp: "logaddexp", log_ratio: "log_ratio", share_of_odds: "share_of_odds"}
+OF_FLOATS |= {np.sin: "sine", np.cos: "cosine", np.tan: "tangent"}
 OF_COMPLEX: dict[Any, str] = {
     getattr(np, n): f"complex_{n}" for n in ("exp", "log", "sqrt", "sin", "cos", "tanh", "sign")
 }
@@ -94,6 +95,8 @@ def operation(op: Op, number: Converted) -> str:
         return number(0, result)
     if function is np.where and len(operands) == 3:
         return f"{number(0, np.bool_)} ? {number(1, result)} : {number(2, result)}"
+    if function is complex and not any(operand_kind(each).may_be_complex for each in operands):
+        return f"{TYPES[result]}({', '.join(number(k, part_of(result)) for k in range(len(operands)))})"
     given = common_type([operand_kind(each) for each in operands])
     if function in COMPARISONS and (letter(given) != "c" or function in (operator.eq, operator.ne)):
         return f"{number(0, given)} {COMPARISONS[function]} {number(1, given)}"
@@ -130,6 +133,7 @@ def _arithmetic(function: Any, values: list[str], args: tuple[Operand, ...], res
     forms: dict[Any, str] = {operator.neg: f"-{first}", np.square: f"{first} * {first}"}
     forms |= {np.reciprocal: f"{literal(1, result)} / {first}"} if kind != "i" else {}
     forms |= {np.conjugate: first, np.real: first, abs2: f"{first} * {first}"} if kind != "c" else {}
+    forms |= {np.absolute: f"({first} < 0 ? -{first} : {first})"} if kind == "i" else {}
     if function in forms:
         return forms[function]
     if function is np.clip and kind != "c" and len(args) == 3:

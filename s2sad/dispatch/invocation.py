@@ -34,7 +34,7 @@ class Invocation:
         recipe: Recipe,
         tangents: tuple[Any, ...] = (),
     ) -> None:
-        """In Mode.VALUE the recipe's operator is applied to f, and in the others only its options count."""
+        """In Mode.VALUE the recipe's operator, if any, is applied to f. In the others only its options count."""
         self.f, self.args, self.kwargs, self.recipe, self.tangents = f, args, kwargs, recipe, tangents
         self.function, self.leading, inner = callee_of(f)
         code, bound = self.function.__code__, len(self.leading)
@@ -45,7 +45,7 @@ class Invocation:
         if count < len(args):
             names.insert(bound + 1, direction_name(code))
         if mode is Mode.VALUE:
-            request, wrt = Request(mode, inner=(*inner, recipe), bound=bound), ()
+            request, wrt = Request(mode, inner=(*inner, recipe) if recipe.operator else inner, bound=bound), ()
         else:
             single = mode is Mode.GRADIENT and not isinstance(argnums, tuple)
             request = Request(mode, recipe.has_aux, single, recipe.checkpoint, inner, bound if inner else 0)

@@ -46,8 +46,10 @@ def call(ctx: Context, function: Value, args: tuple[Value, ...], kwargs: dict[st
     if isinstance(function, External) and _is_own(function.value):
         check_identity(ctx, function.text, function.value)
         function = function.value
-    if isinstance(function, External) and (twin := _twin(ctx, function, args, kwargs)):
+    if isinstance(function, External) and (twin := _twin(ctx, function.value, args)):
         check_identity(ctx, function.text, function.value)
+        function = twin
+    elif isinstance(function, type) and (twin := _twin(ctx, function, args)):
         function = twin
     if function is Elementwise.__call__ and (whole := vectorised(ctx, args[0], args[1:])) is not None:
         return whole
@@ -73,9 +75,9 @@ def call(ctx: Context, function: Value, args: tuple[Value, ...], kwargs: dict[st
     return _call_python(ctx, function, args, kwargs)
 
 
-def _twin(ctx: Context, function: External, args: tuple[Value, ...], kwargs: dict[str, Value]) -> Any:
+def _twin(ctx: Context, function: Any, args: tuple[Value, ...]) -> Any:
     """A function on host arrays may use the GPU for work that has no derivative. That is left as it is."""
-    twin = host_twin(function.value, len(args))
+    twin = host_twin(function, len(args))
     on_host = (
         twin
         and not ctx.for_device

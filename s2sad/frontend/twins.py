@@ -10,24 +10,23 @@ from typing import Any
 
 import numpy as np
 
-from s2sad.registry import load_scipy_templates
+from s2sad.registry import load_scipy_templates, templates_of
 
 LIBRARIES = {"cupy": "numpy", **{f"cupy.{name}": f"numpy.{name}" for name in ("linalg", "fft", "lib.stride_tricks")}}
-LIBRARIES |= {
-    f"cupyx.scipy.{name}": f"scipy.{name}" for name in ("special", "linalg", "fft", "signal", "ndimage", "stats")
-}
+OF_SCIPY = ("special", "linalg", "fft", "signal", "ndimage", "stats", "spatial", "spatial.distance", "interpolate")
+LIBRARIES |= {f"cupyx.scipy.{name}": f"scipy.{name}" for name in OF_SCIPY}
 
 
 @functools.cache
 def _twins(imported: tuple[str, ...]) -> dict[int, tuple[Any, Any]]:
     found: dict[int, tuple[Any, Any]] = {}
-    for name in imported:
-        host = importlib.import_module(LIBRARIES[name])
+    hosts = {name: importlib.import_module(LIBRARIES[name]) for name in imported}
+    load_scipy_templates()
+    for name, host in hosts.items():
         for key, function in vars(sys.modules[name]).items():
             twin = None if key.startswith("_") else vars(host).get(key)
-            if callable(twin) and twin is not function and not isinstance(twin, type):
+            if callable(twin) and twin is not function and (not isinstance(twin, type) or templates_of(twin)):
                 found.setdefault(id(function), (function, twin))
-    load_scipy_templates()
     return found
 
 

@@ -26,11 +26,14 @@ ON_ARRAYS: dict[Any, Any] = pointwise.SAME_AS | pointwise.MAY_RAISE | pointwise.
 ON_ARRAYS |= {operator.not_: np.logical_not, np.logical_not: np.logical_not}
 
 
+def works_on_device(ctx: Context) -> bool:
+    return ctx.for_device or bool(arrays_by_place(ctx.assumptions.guards)[1])
+
+
 def vectorised(ctx: Context, wrapper: Value, args: tuple[Value, ...]) -> Value | None:
     """None on the host, and for a function that has more than arithmetic and branches."""
     arrays = [arg for arg in args if isinstance(arg, Var) and arg.kind.may_be_array]
-    on_device = ctx.for_device or arrays_by_place(ctx.assumptions.guards)[1]
-    if not (on_device and arrays and all(each.kind.ndim and each.kind.dtype for each in arrays)):
+    if not (works_on_device(ctx) and arrays and all(each.kind.ndim and each.kind.dtype for each in arrays)):
         return None
     elements = {array: Var(Kind.of(Number(array.kind.numbers[0].type)), varied=array.varied) for array in arrays}
     scalars = [elements.get(arg, arg) if isinstance(arg, Var) else arg for arg in args]

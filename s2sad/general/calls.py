@@ -34,12 +34,13 @@ def call(recorder: Recorder, function: Any, args: tuple[Any, ...], kwargs: dict[
     if cls is types.FunctionType and is_rewritten(function.__code__):
         own = any(cell is recorder.cell for cell in function.__closure__)
         return (function if own else with_recorder(function, function.__code__, recorder.cell))(*args, **kwargs)
-    if recorder.recording.devices:
+    if recorder.recording.devices and not in_python(function, "__getattr__"):
         if type(getattr(function, "__self__", None)) is Arrays.device:
             return methods.call_builtin_method(recorder, function, args, kwargs)
         if str(getattr(function, "__module__", "")).split(".")[:2] == ["numpy", "ma"]:
             recorder.refuse("CuPy has no masked arrays")
-        function = host_twin(function, len(args)) or function
+        if not isinstance(function, type) or recorder.recording.reaches(args, kwargs):
+            function = host_twin(function, len(args)) or function
     if _can_look_up(function) and (treatment := _treatment(function)):
         return treatment(recorder, function, args, kwargs)
     return _call_unlisted(recorder, function, args, kwargs)

@@ -1,4 +1,7 @@
-"""The general path on CuPy arrays. Its arrays are on the device, and its scalars on the host, known by identity."""
+"""The general path on CuPy arrays.
+
+Its arrays and all its derivatives are on the device. The function's scalars are on the host, known by identity.
+"""
 
 from __future__ import annotations
 
@@ -12,7 +15,7 @@ from s2sad.cuda.rebinding import rebound
 from s2sad.cuda.runtime import scatters
 from s2sad.cuda.runtime.elements import Elements
 from s2sad.cuda.runtime.library import DeviceFunction
-from s2sad.cuda.runtime.transfers import as_operand, on_host
+from s2sad.cuda.runtime.transfers import as_operand, on_host, own_scalar
 from s2sad.frontend.externals import library_of
 from s2sad.general.derivatives import Derivatives, Element, Place
 from s2sad.places import public_place
@@ -68,19 +71,19 @@ class DeviceDerivatives(Derivatives):
         return view
 
     def get(self, place: Place) -> Any:
-        return on_host(super().get(place)) if type(place) is Element else super().get(place)
+        return own_scalar(super().get(place)) if type(place) is Element else super().get(place)
 
     def set(self, place: Place, d: Any) -> None:
         if isinstance(place, cupy.ndarray):
             Elements(self.shadow(place))[...] = d if place.dtype.kind == "c" else d.real
         else:
-            super().set(place, on_host(d))
+            super().set(place, own_scalar(d))
 
     def add(self, place: Place, d: Any) -> None:
         if isinstance(place, cupy.ndarray):
             scatters.add_into(self.shadow(place), d)
         else:
-            super().add(place, on_host(d))
+            super().add(place, d)
 
     def copy(self, d: Any) -> Any:
         return d.copy() if isinstance(d, cupy.ndarray) else d

@@ -27,11 +27,11 @@ from s2sad.general.recorder import Recorder
 from s2sad.general.recording import Recording, Tangents, Tape, TwoWayTape
 from s2sad.ir.kinds import is_number
 from s2sad.pipeline import deep_recursion
-from s2sad.points import Point, formulas_for
+from s2sad.points import Point, for_arrays_of
 from s2sad.registry import load_templates, structural
 from s2sad.request import Mode, Request
 from s2sad.signatures import callee_of, position_in
-from s2sad.templates import buffers, checks, operators
+from s2sad.templates import buffers, checks
 from s2sad.trees import EVERY_LEAF, leaves_of, map_leaves, pinned
 
 CONSTANT_RESULT = (
@@ -307,4 +307,4 @@ calls.TREATED.update(
         Point.linearise: Mode.LINEAR,
     }.items()
 )
-calls.TREATED[formulas_for] = lambda recorder, at: operators
+calls.TREATED[for_arrays_of] = lambda recorder, at, code: code

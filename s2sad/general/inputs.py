@@ -69,17 +69,29 @@ class Inputs:
         return value if unchanged else map_leaves(own, value, "the result", rest=own)
 
     def restore(self) -> None:
-        self._changed = [each for each in self._inputs if each.borrowed and each.changed]
-        for each in self._inputs:
+        self._changed = [
+            each for each in self._inputs if each.borrowed and self._is_worth_comparing(each) and each.changed
+        ]
+        for each in (each for each in self._inputs if each.borrowed and _is_writable(each.given)):
             # Where an enclosing derivative is being taken, a write can change that and leave the numbers alone.
-            tracked = self._recording.outer and each.borrowed and self._recording.holds(each.given)
-            if _is_writable(each.given) and (tracked or any(each is other for other in self._changed)):
+            tracked = self._recording.outer and self._recording.holds(each.given)
+            if tracked or type(each.given) is Arrays.device or any(each is other for other in self._changed):
                 self._recording.apply(operator.setitem, each.given, ..., each.before)
-        self._changed += [each for each in self._inputs if not each.borrowed and each.changed]
+
+    def _is_worth_comparing(self, each: _Input, statics: Statics | None = None) -> bool:
+        """On a device that makes the host wait, so it is done only for an array that may overlap another."""
+        if type(each.original) is not Arrays.device:
+            return True
+        others = [
+            *(other.original for other in self._inputs if other is not each),
+            *(statics.arrays() if statics else ()),
+        ]
+        return any(type(other) is Arrays.device and np.may_share_memory(each.original, other) for other in others)
 
     def require_separate(self, statics: Statics) -> None:
         """A write to a copy is not seen through the memory that it was copied from."""
-        for each in self._changed:
+        copies = [each for each in self._inputs if not each.borrowed and self._is_worth_comparing(each, statics)]
+        for each in [*self._changed, *(each for each in copies if each.changed)]:
             others = [(other.name, other.original) for other in self._inputs if other is not each]
             others += [] if each.borrowed else [("a global array", array) for array in statics.arrays()]
             for name, other in others:

@@ -51,7 +51,7 @@ class Recording(Tracker, abc.ABC):
     def use_device(self) -> None:
         from s2sad.general import devices
 
-        self.devices = devices
+        self.devices, self.label = devices, f"{self.label} on a GPU"
 
     def varies(self, *roots: Any) -> bool:
         """Whether these reach a derivative of this level. They may reach only those of enclosing ones."""

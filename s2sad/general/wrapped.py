@@ -15,9 +15,9 @@ from s2sad.general.recorder import Recorder
 from s2sad.general.recording import Recording, Tape
 from s2sad.points import Derived
 from s2sad.signatures import call_of, callee_of
-from s2sad.templates import buffers, rules
+from s2sad.templates import buffers, mapping, rules
 from s2sad.trees import leaves_of, map_leaves, replacing_leaves, with_leaves
-from s2sad.wrappers import Checkpointed, Custom, CustomJvp, CustomVjp, LinearMap, Wrapper
+from s2sad.wrappers import Checkpointed, Custom, CustomJvp, CustomVjp, Elementwise, LinearMap, Wrapper
 
 Arguments = tuple[Any, ...]
 Keywords = dict[str, Any]
@@ -41,6 +41,8 @@ def call_wrapper(recorder: Recorder, wrapper: Wrapper | LinearMap, args: Argumen
         return _by_rule(recorder, wrapper, args, kwargs)
     if isinstance(wrapper, Checkpointed) and not isinstance(outcome, Pair):
         recorder.kept_whole = recorder.kept_whole or outcome
+    if isinstance(wrapper, Elementwise) and not kwargs:
+        return recorder.call(mapping.mapped, wrapper.primal, args)
     method = Derived.__call__ if isinstance(wrapper, Derived) else type(wrapper).__call__
     return recorder.step_through(method, (wrapper, *args), kwargs)
 

@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
+import operator
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from s2sad.analyses.aliases import writes_any
 from s2sad.analyses.linearity import is_linear
+from s2sad.analyses.storage import NotNative, storage_of
 from s2sad.errors import DifferentiationError
 from s2sad.frontend.attributes import get_attribute
 from s2sad.frontend.context import Context, Region
@@ -16,8 +21,9 @@ from s2sad.frontend.iteration import all_items
 from s2sad.frontend.operands import class_of, is_static, materialise, may_vary, opened, reachable
 from s2sad.frontend.primitives import as_number
 from s2sad.frontend.values import External, Intrinsic, Value
+from s2sad.frontend.vectorising import works_on_device
 from s2sad.ir.clone import Cloner
-from s2sad.ir.kinds import Items, Kind
+from s2sad.ir.kinds import Items, Kind, Number
 from s2sad.ir.nodes import Effect, Rule, Subroutine, Var
 from s2sad.ir.walk import defined_in, extent_of, free_vars, operand_kind, ops, vars_in
 from s2sad.modes import markers
@@ -25,7 +31,9 @@ from s2sad.nesting.arguments import positional_names
 from s2sad.nesting.derivatives import Linearised
 from s2sad.nesting.structures import all_leaves, map_leaves
 from s2sad.registry import Style, Template
+from s2sad.request import Mode
 from s2sad.templates import buffers, mapping, rules
+from s2sad.templates.broadcast import chain
 from s2sad.trees import EVERY_LEAF
 from s2sad.wrappers import CustomJvp
 
@@ -179,6 +187,9 @@ def _by_backward_rule(
 def elementwise(ctx: Context, wrapper: Value, /, *args: Value) -> Value:
     function = get_attribute(ctx, wrapper, "primal")
     places = tuple(i for i, arg in enumerate(args) if may_vary(ctx, arg))
+    if works_on_device(ctx) and ctx.level <= 1 and not may_vary(ctx, function):
+        with contextlib.suppress(NotNative, DifferentiationError):
+            return ctx.attempt(lambda: _in_one_kernel(ctx, function, args, places if ctx.level else ()))
     plain = ctx.level != 1 or not places or not all(operand_kind(args[i]).numeric for i in places)
     if plain or may_vary(ctx, function):
         return ctx.inline(mapping.mapped, function, args)
@@ -202,3 +213,56 @@ def elementwise(ctx: Context, wrapper: Value, /, *args: Value) -> Value:
         return ctx.attempt(in_one_pass)
     except DifferentiationError:
         return ctx.inline(mapping.mapped, function, args)
+
+
+def _in_one_kernel(ctx: Context, function: Value, args: tuple[Value, ...], places: tuple[int, ...]) -> Value:
+    """On a GPU a thread has no stacks, so it finds an element's partial derivatives in forward mode."""
+    from s2sad.cuda.element_kernels import ElementKernel
+
+    if not all(operand_kind(arg).numeric for arg in args) or max(storage_of(arg).rank for arg in args) < 1:
+        raise NotNative("it is not given numbers and arrays")
+    call = _Ruled(ctx, "the function given to elementwise")
+    frozen = [call.frozen(arg) if i in places else arg for i, arg in enumerate(args)]
+    scalars = [call.mine(Var(Kind.of(Number(storage_of(a).type)))) if operand_kind(a).array else a for a in frozen]
+    parts = [(i, one) for i in places for one in (1.0, 1j)[: 1 + operand_kind(args[i]).may_be_complex]]
+
+    def slope(place: int, one: complex) -> tuple[Value, Value]:
+        point = Linearised(ctx, function, dict(enumerate(scalars)), {place: one})
+        value, tangents = point.differentiate(Mode.TANGENT, {"dx0": point.given[0]})
+        return value, *tangents
+
+    def on_scalars() -> Value:
+        pairs = [slope(*part) for part in parts] or [(ctx.call(function, *scalars),)]
+        return pairs[0][0], *(each for pair in pairs for each in pair[1:])
+
+    region = call.aside(on_scalars) if places else ctx.isolated(on_scalars, conditional=False)
+    if region.diverged or region.changes or not all(operand_kind(each).scalar for each in region.value):
+        raise NotNative("it does not give a number")
+    kernel = ElementKernel(
+        {s: a for s, a in zip(scalars, frozen, strict=True) if s is not a}, region.block, region.value
+    )
+    if ctx.level and any(var.varied for var in (call.fixed if places else kernel.inputs)):
+        raise NotNative("it reads a differentiated value")
+    kind = Kind.of(Items(tuple, tuple(each.kind for each in kernel.results), True))
+    value, *partials = ctx.emit(kernel, kernel.inputs, kind=kind, effect=Effect.RAISES, unpack=True)
+    if not places:
+        return value
+    for each in (value, *partials):
+        call.mine(each).extent, each.varied = value.extent, False
+    first, tangents = len(ctx.region.block), {i: call.stand_in(args[i]) for i in places}
+
+    def whole(function: Callable[..., Any], *operands: Value) -> Value:
+        result = ctx.call(function, *operands)
+        result.extent = value.extent
+        return result
+
+    def tangent() -> Value:
+        spread = {i: whole(np.broadcast_to, tangents[i], ctx.call(np.shape, value)) for i in places}
+        moves = [whole(np.real if one == 1 else np.imag, spread[i]) for i, one in parts]
+        terms = [whole(chain, *pair) for pair in zip(partials, moves, strict=True)]
+        return functools.reduce(functools.partial(whole, operator.add), terms)
+
+    found = ctx.commit(call.aside(tangent))
+    for op in ops(ctx.region.block[first:]):
+        op.effect = Effect.NONE  # The kernel has already raised for shapes that do not broadcast.
+    return call.joined(value, found)

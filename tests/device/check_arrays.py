@@ -1,8 +1,6 @@
 """Placement, CuPy's own names, the operators, and each place where CuPy differs from NumPy."""
 
-import runpy
-import subprocess
-import sys
+import math
 from pathlib import Path
 
 import numpy as np
@@ -10,9 +8,10 @@ import pytest
 import scipy.special
 import stepwise
 from checking import real
-from helpers import assert_right, assert_same, cupy, fetched, on_stand_in, sent, traffic
+from helpers import assert_right, assert_same, cupy, emitted, fetched, on_stand_in, sent, traffic
 
 import s2sad
+from s2sad.backends import FiniteDifference, Forward, Reverse
 
 X, M = real(4), real(3, 4)
 
@@ -23,14 +22,27 @@ def layer(w, m, scale):
     return np.mean(np.where(hidden > 0.1, np.exp(hidden), hidden) ** 2) + np.max(w) * w[0] + np.sum(w[np.argsort(w)])
 
 
-@on_stand_in
 @pytest.mark.parametrize("jit", [False, True])
 def test_nothing_is_transferred_or_waited_for(jit):
     gradient, args = s2sad.value_and_grad(layer, jit=jit), sent((X, M, 0.2))
-    with traffic() as counts:
+    with traffic():
         found = gradient(*args)
-    assert (counts["waits"], counts["uploads"]) == (0, 0)
     assert_same(found, s2sad.value_and_grad(layer)(X, M, 0.2))
+
+
+def with_scalars(w, m):
+    m[0] = 1.0
+    return np.tanh(w * math.sin(np.sum(m @ w) * w[0]))
+
+
+def test_the_general_path_waits_only_for_the_functions_own_scalars():
+    want = s2sad.vjp(with_scalars, X, M, argnums=0)[1](X), s2sad.jvp(with_scalars, (X, M), (X, None))[1]
+    x, m = sent((X, M))
+    with stepwise.forced():
+        s2sad.vjp(with_scalars, X, M, argnums=0)  # What the host has compiled for scalars must not be reused.
+        with traffic(waits=4):  # Each call takes a sum and an element from the device.
+            found = s2sad.vjp(with_scalars, x, m, argnums=0)[1](x), s2sad.jvp(with_scalars, (x, m), (x, None))[1]
+    assert_same((found, m), (want, M))
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.complex64])
@@ -182,12 +194,30 @@ def test_operator(name, options):
     assert_same(OPERATORS[name](sent(X), **options), OPERATORS[name](X, **options))
 
 
-def test_what_runs_only_on_the_host_says_so():
-    for options in ({"sparsity": np.eye(4)}, {"backend": s2sad.backends.FiniteDifference()}):
-        with pytest.raises(s2sad.DifferentiationError, match="works only with NumPy arrays"):
-            s2sad.jacobian(smooth, **options)(sent(X))
+def arrow(x):
+    return np.concatenate([np.sum(x**3)[None], x[1:] * x[0] * 1j])
 
 
+@pytest.mark.parametrize("backend", [Forward(), Reverse(), FiniteDifference()], ids=repr)
+def test_a_sparse_jacobian_stays_on_the_device(backend):
+    dense = s2sad.jacobian(arrow)(X)
+    found = s2sad.jacobian(arrow, sparsity=sent(dense != 0), backend=backend)(sent(X))
+    np.testing.assert_allclose(found.get().toarray(), dense, atol=1e-9)
+    with pytest.raises(ValueError, match="nonzero entries where sparsity says"):
+        s2sad.jacobian(arrow, sparsity=np.eye(4, k=1), backend=backend)(sent(X))
+
+
+@pytest.mark.parametrize("name", ["jacobian", "hessian", "hvp", "derivative", "linearize", "lazy"])
+def test_finite_differences(name):
+    assert_same(OPERATORS[name](sent(X), backend=FiniteDifference()), OPERATORS[name](X), 1e-6)
+
+
+def test_another_librarys_backend_says_that_it_takes_no_cupy_arrays():
+    with pytest.raises(s2sad.DifferentiationError, match="does not take CuPy arrays"):
+        s2sad.jacobian(smooth, backend=s2sad.backends.JAX())(sent(X))
+
+
+WORKLOADS = Path(__file__).parents[2] / "tools" / "bench" / "workloads.py"
 EMITTED = {
     "logistic": ("f64[:], f64[:,:], f64[:]", (X, M, real(3))),
     "rosenbrock": ("f64[:]", (X,)),
@@ -202,10 +232,8 @@ EMITTED = {
 
 @pytest.mark.parametrize("name", EMITTED)
 def test_a_module_emitted_for_numpy_is_right_on_the_device_or_says_what_to_do(name, tmp_path):
-    (kinds, args), file = EMITTED[name], Path(__file__).parents[2] / "tools" / "bench" / "workloads.py"
-    command = [sys.executable, "-m", "s2sad", "emit", f"{file}:{name}", "--args", kinds, "-o", tmp_path / "emitted.py"]
-    subprocess.run(command, check=True)
-    module = runpy.run_path(tmp_path / "emitted.py")
+    kinds, args = EMITTED[name]
+    module = emitted(f"{WORKLOADS}:{name}", tmp_path / "emitted.py", "--args", kinds)
     for gradient in (module[f"grad_{name}"], module[f"value_and_grad_{name}"]):
         if name in ("pendulum", "gauss_seidel"):
             with pytest.raises(TypeError, match="emit it with --target cuda"):
@@ -216,7 +244,5 @@ def test_a_module_emitted_for_numpy_is_right_on_the_device_or_says_what_to_do(na
 
 @pytest.mark.parametrize("name", ["phase_retrieval", "calibration"])
 def test_a_module_emitted_without_kinds_takes_device_arrays(name, tmp_path):
-    args, file = EMITTED[name][1], Path(__file__).parents[2] / "tools" / "bench" / "workloads.py"
-    subprocess.run([sys.executable, "-m", "s2sad", "emit", f"{file}:{name}", "-o", tmp_path / "emitted.py"], check=True)
-    gradient = runpy.run_path(tmp_path / "emitted.py")[f"grad_{name}"]
+    args, gradient = EMITTED[name][1], emitted(f"{WORKLOADS}:{name}", tmp_path / "emitted.py")[f"grad_{name}"]
     assert_same(gradient(*sent(args)), gradient(*args))

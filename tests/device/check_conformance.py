@@ -1,16 +1,16 @@
 """The conformance cases on device arrays."""
 
-import os
 from pathlib import Path
 
 import on_device
 import pytest
 import run
 import stepwise
+from helpers import EVERYTHING
 
 CASES = {path.stem: run.load(path) for path in sorted((Path(__file__).parents[1] / "conformance/cases").glob("*.py"))}
 OF_NUMPY = [file for file in CASES if not file.startswith("scipy")]
-WITH_KERNELS = OF_NUMPY if os.environ.get("S2SAD_TEST_ALL_KERNELS") else ["core"]
+WITH_KERNELS = OF_NUMPY if EVERYTHING else ["core"]
 """The stand-in takes about a second to build each module's kernels."""
 REFUSED = {
     "a global that stays on the host": {"globals_and_function_tables", "opaque_calls_on_constants"},
@@ -34,7 +34,7 @@ def test_reverse(name, case):
     require_right_or_known(name, case, run.reverse)
 
 
-@pytest.mark.parametrize(("name", "case"), cases("core", "mutation", "language"))
+@pytest.mark.parametrize(("name", "case"), cases(*OF_NUMPY if EVERYTHING else ("core", "mutation", "language")))
 def test_forward(name, case):
     require_right_or_known(name, case, run.forward)
 

@@ -3,16 +3,13 @@
 import importlib
 import math
 import re
-import runpy
-import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
 from case import random_like
 from checking import real
-from helpers import assert_same, cupy, on_stand_in, sent, traffic
+from helpers import assert_same, cupy, emitted, fetched, on_stand_in, sent, traffic
 
 import s2sad
 from s2sad.cuda.runtime import launching
@@ -39,7 +36,6 @@ CHAINS = {
 }
 
 
-@on_stand_in
 @pytest.mark.parametrize("name", CHAINS)
 def test_a_broadcast_chain_is_one_kernel_each_way(name):
     f, dtype = CHAINS[name]
@@ -47,11 +43,10 @@ def test_a_broadcast_chain_is_one_kernel_each_way(name):
     want, pull = s2sad.vjp(f, *args)
     direction = random_like(want, seed=1)
     given, cotangent = sent((args, direction))
-    with traffic() as forward:
+    with traffic(launches=1):
         value, pullback = s2sad.vjp(f, *given, jit=True)
-    with traffic() as backward:
+    with traffic(launches=1):
         found = pullback(cotangent)
-    assert forward == backward == {"waits": 0, "uploads": 0, "launches": 1}
     assert_same((value, found), (want, pull(direction)), 1e-5)
 
 
@@ -61,6 +56,7 @@ def of_reals(x, s):
     parts += x**s + x**2.5 + x**-3 + x**0.5 + np.abs(x - 1) + np.cbrt(x) + np.hypot(x, y) + np.logaddexp(x, 0.1)
     parts += np.sinh(x) + np.cosh(x) + np.tanh(x) + np.arcsinh(x) + np.arccosh(1 + x) + np.arctanh(y) + np.square(x)
     parts += np.arcsin(y) + np.arccos(y * y) + np.arctan(x) + np.arctan2(x, 0.3) + np.reciprocal(x) + np.floor(x)
+    parts += x % -0.3 + x // 0.3
     return np.sum(parts * np.where((x > 0.7) & ~(x > 1.2), np.maximum(x, 1.0), np.minimum(np.clip(x, 0.5, 1.4), s)))
 
 
@@ -99,14 +95,16 @@ def test_single_precision_kernels_have_no_double_arithmetic(f, dtype):
 
     source = kernels_of(s2sad.grad(f, jit=True).source(sent(as_kind(real(50), dtype)), 0.7))
     ptx = compiled_by_nvrtc(source, launching.NVRTC_OPTIONS, "compute_90")
-    doubles = [line.split() for line in ptx.splitlines() if ".f64" in line and ".reg" not in line]
-    assert "f32" in ptx and "double" not in source.partition("__global__")[2]
-    if f is of_reals:
-        assert not doubles
-    else:
-        # CUDA's own sinf, cosf and tanf scale by pi / 2**65 in double precision, for arguments beyond 105615.
-        assert {words[0] for words in doubles} <= {"cvt.rn.f64.s64", "mul.f64", "mul.rn.f64", "cvt.rn.ftz.f32.f64"}
-        assert {words[-1] for words in doubles if words[0].startswith("mul")} <= {"0d3BF921FB54442D19;"}
+    assert "f32" in ptx and not [line for line in ptx.splitlines() if ".f64" in line and ".reg" not in line]
+
+
+def test_single_precision_sines_hold_for_every_size_of_angle():
+    sizes = np.geomspace(1e-30, 3e38, 3000)
+    near_zeros = np.pi / 2 * np.concatenate([np.arange(1, 500), np.arange(63400, 63900)])
+    x = np.concatenate([sizes, -sizes, near_zeros, [0, np.inf, -np.inf, np.nan]]).astype(np.float32)
+    value, slope = fetched(s2sad.jvp(lambda x: 2 * np.sin(x), sent((x,)), sent((np.ones_like(x),)), jit=True))
+    with np.errstate(invalid="ignore"):
+        np.testing.assert_allclose([value / 2, slope / 2], [np.sin(x.astype(float)), np.cos(x.astype(float))], 3e-7)
 
 
 def reductions(t):
@@ -148,18 +146,88 @@ def huber(x, scale):
     return math.sqrt(size - 1) + size - 0.5 if size > 1.2 else 0.5
 
 
-@on_stand_in
 def test_an_elementwise_function_is_one_kernel():
     def f(x, scale):
         return np.sum(s2sad.elementwise(huber)(x, scale))
 
     args = real(6, 5), real(5)
     given = sent(args)
-    with traffic() as counts:
+    with traffic(launches=1):
         found = s2sad.value_and_grad(f, (0, 1), jit=True)(*given)
-    assert counts == {"waits": 0, "uploads": 0, "launches": 1}
     assert "compiled for the GPU, with 1 fused kernel" in s2sad.grad(f, jit=True).explain(*given)
     assert_same(found, s2sad.value_and_grad(f, (0, 1))(*args))
+
+
+def newton(a, power):
+    x, steps = 1.0, 0
+    while abs(x**power - a) > 1e-12:
+        x, steps = x - (x**power - a) / (power * x ** (power - 1)), steps + 1
+    for k in range(int(3 * a), 0, -1):
+        if k % 3 == 0:
+            break
+        x += math.erf(a / k)
+    return x * (steps > 0)
+
+
+def series(z, unused):
+    total = term = 1 + 0j
+    for k in range(1, 6):
+        term = term * np.conj(z) / k
+        total += term
+    return total
+
+
+def indirect(x, y):
+    return {"same": x, "other": y}["same" if x > 1 else "other"]
+
+
+@pytest.mark.parametrize("f", [huber, newton, series])
+def test_a_plain_call_of_an_elementwise_function_is_one_kernel(f):
+    args = real(6, 1), 2 + real(5)
+    given = sent(args)
+    with traffic(launches=1):
+        found = s2sad.elementwise(f)(*given)
+    assert_same(found, s2sad.elementwise(f)(*args))
+    with pytest.raises(s2sad.DifferentiationError, match="is a NumPy array"):
+        s2sad.elementwise(f)(given[0], args[1])
+
+
+def test_an_elementwise_function_that_fits_no_kernel_is_still_right():
+    args = real(3), real(3, seed=1)
+    assert_same(s2sad.elementwise(indirect)(*sent(args)), s2sad.elementwise(indirect)(*args))
+
+
+@pytest.mark.parametrize(("f", "dtype"), [(newton, "f8"), (series, "c8")])
+def test_an_elementwise_function_with_loops_is_one_kernel_each_way(f, dtype):
+    mapped, args = s2sad.elementwise(f), (as_kind(real(6, 1), dtype), 2 + real(5))
+    want, pull = s2sad.vjp(mapped, *args)
+    given, cotangent = sent((args, direction := random_like(want, seed=1)))
+    with traffic(launches=2):
+        value, pullback = s2sad.vjp(mapped, *given, jit=True)
+        found = pullback(cotangent)
+    assert_same((value, found), (want, pull(direction)), 1e-5)
+
+
+def through_a_view(x):
+    y = np.ones(3)
+    view = y[1:]
+    view += x[1:]
+    found = s2sad.elementwise(series)(y, 1.0)
+    y[:] = 0
+    return found
+
+
+def through_a_closure(x):
+    scale = x[0]
+    return s2sad.elementwise(lambda v: series(v * scale, 0))(x) + s2sad.elementwise(series)(x[1], np.ones(3))
+
+
+@pytest.mark.parametrize(
+    "f", [through_a_view, through_a_closure, s2sad.jacobian(s2sad.elementwise(lambda v: series(v, 0).real))]
+)
+def test_an_elementwise_loop_loses_no_derivative(f):
+    x = real(3)
+    assert_same(s2sad.jvp(f, sent((x,)), sent((x,))), s2sad.jvp(f, (x,), (x,)))
 
 
 def test_an_emitted_module_needs_only_cupy(tmp_path):
@@ -168,9 +236,8 @@ def test_an_emitted_module_needs_only_cupy(tmp_path):
     )
     modules = {}
     for target in ("cuda", "numpy"):
-        command = ["emit", "model.py:loss", "--args", "f32[:], f32[:,:]", "--target", target, "-o", f"for_{target}.py"]
-        subprocess.run([sys.executable, "-m", "s2sad", *command], cwd=tmp_path, check=True)
-        modules[target] = runpy.run_path(tmp_path / f"for_{target}.py")["grad_loss"]
+        options = "--args", "f32[:], f32[:,:]", "--target", target
+        modules[target] = emitted(f"{tmp_path}/model.py:loss", tmp_path / f"for_{target}.py", *options)["grad_loss"]
     text = (tmp_path / "for_cuda.py").read_text()
     assert "__global__" in text and not re.search(r"(from|import) s2sad", text)
     x = real(3, 4).astype(np.float32)

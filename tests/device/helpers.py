@@ -2,7 +2,7 @@
 
 import contextlib
 import os
-from unittest import mock
+import runpy
 
 import numpy as np
 import on_device
@@ -11,9 +11,18 @@ import run
 from case import Case, leaves
 from on_device import cupy, fetched, sent
 
-__all__ = ["assert_right", "assert_same", "cupy", "fetched", "on_stand_in", "sent", "traffic"]
+from s2sad import cli
 
-on_stand_in = pytest.mark.skipif(not os.environ.get("S2SAD_TEST_STANDIN"), reason="only the stand-in can tell")
+__all__ = ["EVERYTHING", "assert_right", "assert_same", "cupy", "emitted", "fetched", "on_stand_in", "sent", "traffic"]
+
+STAND_IN, EVERYTHING = (bool(os.environ.get(f"S2SAD_TEST_{name}")) for name in ("STANDIN", "EVERYTHING"))
+on_stand_in = pytest.mark.skipif(not STAND_IN, reason="only the stand-in can tell")
+
+
+def emitted(target, file, *options):
+    """The globals of the module that `s2sad emit` writes."""
+    assert cli.main(["emit", target, *options, "-o", str(file)]) == 0
+    return runpy.run_path(file)
 
 
 def assert_right(function, *args, wrt=(0,), modes=(run.reverse, run.forward), **options):
@@ -30,10 +39,14 @@ def assert_same(got, want, tolerance=1e-9):
 
 
 @contextlib.contextmanager
-def traffic():
+def traffic(waits=0, launches=None):
+    """On the stand-in, the block must upload nothing, and wait and launch just so often."""
+    if not STAND_IN:
+        yield
+        return
     from standin.arrays import TRAFFIC
 
-    with mock.patch.dict(TRAFFIC, clear=True):
-        counts = {}
-        yield counts
-        counts.update({name: TRAFFIC[name] for name in ("waits", "uploads", "launches")})
+    TRAFFIC.clear()
+    yield
+    assert (TRAFFIC["waits"], TRAFFIC["uploads"]) == (waits, 0)
+    assert launches in (None, TRAFFIC["launches"])

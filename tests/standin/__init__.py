@@ -11,7 +11,18 @@ from unittest import mock
 
 from standin import arrays, functions
 
-SCIPY = ("special", "linalg", "fft", "signal", "ndimage", "stats")
+SCIPY = (
+    "special",
+    "linalg",
+    "fft",
+    "signal",
+    "ndimage",
+    "stats",
+    "sparse",
+    "spatial",
+    "spatial.distance",
+    "interpolate",
+)
 
 
 def install():
@@ -34,4 +45,5 @@ def install():
         if parent:
             setattr(made[parent], child, module)
     functions.add_own(made["cupy"])
+    made["cupyx.scipy.sparse"].csr_array = functions.csr_array
     return made["cupy"]

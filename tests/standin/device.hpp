@@ -43,6 +43,7 @@ template <class T> static T atomicCAS(T* place, T expected, T wanted) {
     return found;
 }
 static float __int_as_float(int bits) { float x; memcpy(&x, &bits, 4); return x; }
+static int __float_as_int(float x) { int bits; memcpy(&bits, &x, 4); return bits; }
 static double __longlong_as_double(long long bits) { double x; memcpy(&x, &bits, 8); return x; }
 
 static void lane_main() { kernel_call(); ended[threadIdx.x % 32] = true; }

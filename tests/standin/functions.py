@@ -5,6 +5,7 @@ import inspect
 import types
 
 import numpy as np
+import scipy.sparse
 
 from standin.arrays import (
     SCALARS,
@@ -33,6 +34,7 @@ NO_ARRAY_FIRST = {
     "einsum",
 }
 NO_ARRAY_FIRST |= {"result_type", "can_cast", "shape", "ndim", "isscalar", "iscomplexobj", "isrealobj", "indices"}
+NO_ARRAY_FIRST |= {"triu_indices"}
 SEQUENCE_FIRST = {"concatenate", "concat", "stack", "hstack", "vstack", "dstack", "column_stack", "select", "lexsort"}
 SEQUENCE_FIRST |= {"ravel_multi_index"}
 WAIT = {"nonzero", "flatnonzero", "argwhere", "unique", "bincount", "shares_memory", "compress", "extract"}
@@ -98,6 +100,8 @@ def _function(name, real, host):
             for first in args[0] if name in SEQUENCE_FIRST else args[:1]:
                 if not isinstance(first, ndarray):
                     raise TypeError(f"cupy.{name} needs a CuPy array, not {type(first)}")
+        if name.strip("in") in ("dct", "dst") and (args[1] if args[1:] else kwargs.get("type", 2)) not in (2, 3):
+            raise NotImplementedError("Only types II and III have been implemented.")
         TRAFFIC["waits"] += name in WAIT
         kwargs = {renamed.get(key, key): value for key, value in kwargs.items()}
         if name == "take":
@@ -138,7 +142,21 @@ def imitation(real, host_name):
             setattr(module, name, ufunc(twin))
         elif not isinstance(twin, type):
             setattr(module, name, _function(name, thing, twin))
+        elif host_name == "scipy.interpolate":
+            setattr(module, name, thing)  # It cannot run here, and a derivative must not need it to.
     return module
+
+
+class csr_array:
+    __module__ = "cupyx.scipy.sparse._csr"
+
+    def __init__(self, parts, shape):
+        if not all(isinstance(part, ndarray) and part.ndim == 1 for part in parts):
+            raise ValueError("data, indices, and indptr must be 1-D cupy arrays")
+        self.parts, self.shape = parts, shape
+
+    def get(self):
+        return scipy.sparse.csr_array(tuple(part.get() for part in self.parts), self.shape)
 
 
 def add_own(cupy):
@@ -148,5 +166,9 @@ def add_own(cupy):
     cupy.asnumpy = lambda a: a.get() if isinstance(a, ndarray) else np.asarray(a)
     cupy.get_array_module = lambda *args: cupy if any(isinstance(each, ndarray) for each in args) else np
     cupy.cuda = types.SimpleNamespace(
-        runtime=types.SimpleNamespace(getDevice=lambda: 0, deviceSynchronize=lambda: None)
+        runtime=types.SimpleNamespace(
+            getDevice=lambda: 0,
+            deviceSynchronize=lambda: None,
+            getDeviceProperties=lambda device: {"name": b"no GPU: this is a rehearsal, and its times mean nothing"},
+        )
     )

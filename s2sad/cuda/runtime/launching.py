@@ -53,3 +53,15 @@ class CudaKernel:
             else:
                 arguments += [NULL, dtype.type(value)]
         self.kernel((blocks,), (BLOCK,), tuple(arguments))
+
+
+class ElementKernel(CudaKernel):
+    """It is called with its inputs alone, which it broadcasts. The rest of `kinds` are the results that it gives."""
+
+    def __call__(self, *values: Any) -> Any:
+        given = list(zip(values, self.kinds, strict=False))
+        shape = numpy.broadcast_shapes(*(value.shape for value, (_, rank) in given if rank))
+        results = [cupy.empty(shape, dtype) for dtype, _ in self.kinds[len(values) :]]
+        spread = [cupy.broadcast_to(value, shape) if rank else value for value, (_, rank) in given]
+        super().__call__(*shape, *spread, *results)
+        return results

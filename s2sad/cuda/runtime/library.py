@@ -11,6 +11,7 @@ import numpy
 
 from s2sad.cuda.runtime.arguments import translated
 from s2sad.cuda.runtime.functions import OWN_FUNCTIONS
+from s2sad.cuda.runtime.supplements import SUPPLEMENTS
 from s2sad.cuda.runtime.transfers import NotDifferentiable, holds_any, is_device_scalar, on_device, on_host
 
 ABOUT_ARRAYS = {"shape", "size", "ndim", "result_type", "iscomplexobj", "isrealobj", "can_cast", "issubdtype"}
@@ -90,10 +91,15 @@ class DeviceFunction:
         return _twin_of(self.path)
 
     def _on_device(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        if self.twin is not None:
+        """What the device cannot do with scalars alone, the host does."""
+        has_axes = holds_any((*args, *kwargs.values()), ArrayWithAxes)
+        if self.path in SUPPLEMENTS:
+            with contextlib.suppress(*() if has_axes else (NotDifferentiable,)):
+                return SUPPLEMENTS[self.path](*args, **kwargs)
+        elif self.twin is not None:
             positional, named = translated(self.__name__, self.host, self.twin, args, kwargs)
             return self.twin(*positional, **named)
-        if holds_any((*args, *kwargs.values()), ArrayWithAxes):
+        elif has_axes:
             raise NotDifferentiable(f"CuPy has no {self.path}")
         return _uploaded(self.host(*map(on_host, args), **{key: on_host(value) for key, value in kwargs.items()}))
 

@@ -42,8 +42,9 @@ def as_operand(value: Any) -> Any:
 
 def on_host(value: Any) -> Any:
     """A NumPy scalar for a device scalar, which waits for the device. Arrays stay where they are."""
-    if type(value) in (list, tuple) and any(map(is_device_scalar, value)):
-        return type(value)(map(on_host, value))
+    if type(value) in (list, tuple) and holds_any(value, cupy.ndarray):
+        parts = [*map(on_host, value)]
+        return value if all(part is old for part, old in zip(parts, value, strict=True)) else type(value)(parts)
     return value.get()[()] if is_device_scalar(value) else value
 
 

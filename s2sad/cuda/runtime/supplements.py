@@ -1,0 +1,197 @@
+"""What cupyx.scipy lacks, or takes differently, of what the derivatives of its own functions call."""
+
+import functools
+import importlib
+import math
+from typing import Any
+
+import cupy
+import numpy
+
+from s2sad.cuda.runtime.transfers import NotDifferentiable, on_device
+
+HIGHEST_ORDER = 8
+SERIES_TERMS = 40
+DUPLICATIONS = 32
+
+
+def _of_cupyx(name: str) -> Any:
+    return importlib.import_module(f"cupyx.scipy.{name}")
+
+
+def _in_double_precision(function: Any) -> Any:
+    """For a function whose last argument is real, and gives the precision of the result."""
+
+    def run(*args: Any) -> Any:
+        x = on_device(args[-1])
+        if x.dtype.kind == "c":
+            raise NotDifferentiable("CuPy has this special function only for real numbers")
+        return function(*args[:-1], x.astype(float)).astype(numpy.result_type(x.dtype, 1.0))
+
+    return run
+
+
+def _whole_order(order: Any, name: str) -> int:
+    if isinstance(order, cupy.ndarray) or order % 1 or abs(order) > HIGHEST_ORDER:
+        raise NotDifferentiable(f"CuPy has no scipy.special.{name}, and s2sad has it only for a small whole order")
+    return int(order)
+
+
+def _bessel(name: str, sign: int, first: str, second: str) -> Any:
+    """The recurrence from orders 0 and 1 loses digits near 0, where the series does not."""
+
+    @_in_double_precision
+    def of_order(order: Any, x: Any) -> Any:
+        n, special = abs(_whole_order(order, name)), _of_cupyx("special")
+        below, value = getattr(special, first)(x), getattr(special, second)(x)
+        for k in range(1, n):
+            below, value = value, sign * (below - 2 * k / x * value)
+        series = 1.0
+        for k in range(SERIES_TERMS, 0, -1):
+            series = 1 + series * x * x * (sign / (4 * k * (k + n)))
+        series = series * (x / 2) ** n / math.factorial(n) * (cupy.exp(-abs(x)) if name == "ive" else 1)
+        return cupy.where(abs(x) < n + 1, series, value if n else below) * (sign**n if order < 0 else 1)
+
+    return of_order
+
+
+_jv, _iv = _bessel("jv", -1, "j0", "j1"), _bessel("iv", 1, "i0", "i1")
+
+
+def _yv(order: Any, x: Any) -> Any:
+    """CuPy's yn gives NaN for a negative order."""
+    if numpy.any(order % 1):
+        raise NotDifferentiable("CuPy has no scipy.special.yv, and s2sad has it only for whole orders")
+    order = on_device(order, float)
+    return _of_cupyx("special").yn(abs(order), x) * cupy.where((order < 0) & (order % 2 == 1), -1, 1)
+
+
+def _bessel_derivative(function: Any, sign: int) -> Any:
+    def derivative(v: Any, z: Any, n: int = 1) -> Any:
+        return sum(sign**k * math.comb(n, k) * function(v - n + 2 * k, z) for k in range(n + 1)) / 2**n
+
+    return derivative
+
+
+def _spherical(name: str, sign: int, sine: Any) -> Any:
+    def of_order_zero(n: Any, z: Any, derivative: bool = False) -> Any:
+        if derivative or isinstance(n, cupy.ndarray) or n != 0:
+            raise NotDifferentiable(f"CuPy has no scipy.special.{name}")
+        return cupy.where(z == 0, 1, cupy.where(cupy.isinf(z), 0 if sign < 0 else abs(z), sine(z) / z))
+
+    return of_order_zero
+
+
+@_in_double_precision
+def _hyp1f1(a: Any, b: Any, x: Any) -> Any:
+    """The derivatives of exprel have b = a + 1."""
+    n = _whole_order(a, "hyp1f1")
+    if isinstance(b, cupy.ndarray) or b != n + 1 or n < 1:
+        raise NotDifferentiable("CuPy has no scipy.special.hyp1f1")
+    value, series = cupy.expm1(x) / x, 1.0
+    for k in range(2, n + 1):
+        value = k * (cupy.exp(x) - value) / x
+    for k in range(SERIES_TERMS, 0, -1):
+        series = 1 + series * x * ((n + k - 1) / ((n + k) * k))
+    return cupy.where(abs(x) < n, series, cupy.where(cupy.isinf(cupy.exp(x)), math.inf, value))
+
+
+def _elliprd(x: Any, y: Any, z: Any) -> Any:
+    """Carlson's duplication, until the three arguments are all but equal."""
+    dtype = numpy.result_type(*(getattr(each, "dtype", each) for each in (x, y, z)), 1.0)
+    x, y, z = (on_device(each, numpy.result_type(dtype, float)) for each in (x, y, z))
+    total, at_a_pole = 0.0, (x == 0) & (y == 0)
+    for k in range(DUPLICATIONS):
+        a, b, c = cupy.sqrt(x), cupy.sqrt(y), cupy.sqrt(z)
+        step = a * b + b * c + c * a
+        total = total + 3 / 4**k / (c * (z + step))
+        x, y, z = (x + step) / 4, (y + step) / 4, (z + step) / 4
+    return cupy.where(at_a_pole, math.inf, total + ((x + y + 3 * z) / 5) ** -1.5 / 4**DUPLICATIONS).astype(dtype)
+
+
+def _hyp2f1(a: Any, b: Any, c: Any, z: Any) -> Any:
+    """The derivative of ellipk has these parameters."""
+    if any(isinstance(each, cupy.ndarray) for each in (a, b, c)) or (a, b, c) != (0.5, 0.5, 2):
+        raise NotDifferentiable("CuPy has no scipy.special.hyp2f1")
+    return 4 / math.pi * cupy.where(z == 1, 1, (1 - z) * _elliprd(0, 1, 1 - z) / 3)
+
+
+def _eval_hermitenorm(n: Any, x: Any) -> Any:
+    below, value = cupy.zeros_like(x), cupy.ones_like(x)
+    for k in range(_whole_order(n, "eval_hermitenorm")):
+        below, value = value, x * value - k * below
+    return value
+
+
+def _polygamma(n: Any, x: Any) -> Any:
+    return _of_cupyx("special").polygamma(on_device(n), on_device(x))
+
+
+def _spherical_yn(n: Any, z: Any, derivative: bool = False) -> Any:
+    return _of_cupyx("special").spherical_yn(on_device(n, int), on_device(z), derivative)
+
+
+def _real_transform(
+    name: str, x: Any, type: int = 2, *args: Any, orthogonalize: bool | None = None, workers: Any = None, **named: Any
+) -> Any:
+    """CuPy's are orthogonalised just when the norm is "ortho"."""
+    if orthogonalize not in (None, (args[2] if args[2:] else named.get("norm")) == "ortho"):
+        raise NotDifferentiable(f"CuPy's {name} has no argument 'orthogonalize'")
+    return getattr(_of_cupyx("fft"), name)(on_device(x), type, *args, **named)
+
+
+def _solve_banded(l_and_u: Any, ab: Any, b: Any, check_finite: bool = True) -> Any:
+    """For splines. It takes the time and memory of a full matrix."""
+    (lower, upper), ab = l_and_u, on_device(ab)
+    if ab.ndim != 2 or len(ab) != lower + upper + 1:
+        raise ValueError("ab must be a matrix with a row for each diagonal")
+    columns = cupy.arange(ab.shape[1])
+    bands = upper + columns[:, None] - columns
+    full = cupy.where((bands >= 0) & (bands < len(ab)), ab[bands % len(ab), columns], ab.dtype.type(0))
+    return cupy.linalg.solve(full, on_device(b))
+
+
+def _distances(gaps: Any, metric: Any, p: float) -> Any:
+    """CuPy's own need a further library."""
+    powers = {"euclidean": 2, "sqeuclidean": 2, "cityblock": 1, "minkowski": p}
+    if metric not in powers or powers[metric] == math.inf:
+        raise NotDifferentiable(f"the metric {metric!r} is not available on CuPy arrays with these arguments")
+    total = cupy.sum(abs(gaps) ** powers[metric], axis=-1)
+    return total if metric == "sqeuclidean" else total ** (1 / powers[metric])
+
+
+def _cdist(XA: Any, XB: Any, metric: Any = "euclidean", *, p: float = 2) -> Any:
+    XA, XB = on_device(XA, float), on_device(XB, float)
+    if XA.ndim != 2 or XB.ndim != 2 or XA.shape[1] != XB.shape[1]:
+        raise ValueError("XA and XB must be matrices with the same number of columns")
+    return _distances(XA[:, None] - XB, metric, p)
+
+
+def _pdist(X: Any, metric: Any = "euclidean", *, p: float = 2) -> Any:
+    return _cdist(X, X, metric, p=p)[cupy.triu_indices(len(X), 1)]
+
+
+SUPPLEMENTS: dict[str, Any] = {
+    "scipy.special.jv": _jv,
+    "scipy.special.iv": _iv,
+    "scipy.special.yv": _yv,
+    "scipy.special.ive": _bessel("ive", 1, "i0e", "i1e"),
+    "scipy.special.jvp": _bessel_derivative(_jv, -1),
+    "scipy.special.ivp": _bessel_derivative(_iv, 1),
+    "scipy.special.yvp": _bessel_derivative(_yv, -1),
+    "scipy.special.spherical_jn": _spherical("spherical_jn", -1, cupy.sin),
+    "scipy.special.spherical_in": _spherical("spherical_in", 1, cupy.sinh),
+    "scipy.special.spherical_yn": _spherical_yn,
+    "scipy.special.hyp1f1": _hyp1f1,
+    "scipy.special.hyp2f1": _hyp2f1,
+    "scipy.special.elliprd": _elliprd,
+    "scipy.special.eval_hermitenorm": _eval_hermitenorm,
+    "scipy.special.polygamma": _polygamma,
+    "scipy.linalg.solve_banded": _solve_banded,
+    "scipy.spatial.distance.cdist": _cdist,
+    "scipy.spatial.distance.pdist": _pdist,
+    **{
+        f"scipy.fft.{name}": functools.partial(_real_transform, name)
+        for name in ("dct", "dst", "idct", "idst", "dctn", "dstn", "idctn", "idstn")
+    },
+}
