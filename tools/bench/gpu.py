@@ -1,6 +1,8 @@
 """Time one racer on the whole-array workloads at GPU sizes. tools/gpu-check runs this, and reads its lines of JSON."""
 
+import importlib
 import json
+import os
 import statistics
 import sys
 import time
@@ -10,10 +12,12 @@ import numpy as np
 from peers import jax_jit, tree_map
 from workloads import WORKLOADS
 
-SECONDS = 0.5
+REHEARSAL = bool(os.environ.get("S2SAD_TEST_STANDIN"))
+"""s2sad then runs on the stand-in for CuPy and its peers on the CPU, all at tiny sizes."""
+SECONDS, SCALE, DEVICE = (0, 1e-4, "cpu") if REHEARSAL else (0.5, 1.0, "cuda")
 
 
-def sized_for_a_gpu(scale=1.0):
+def sized_for_a_gpu(scale):
     """Functions that make each workload's arguments. `scale` shortens the long axes."""
     rng = np.random.default_rng(0)
 
@@ -71,23 +75,25 @@ def _require_agreement(fused, unfused):
 def with_torch(name, function, args):
     import torch
 
+    if not getattr(torch, DEVICE).is_available():
+        raise ImportError("PyTorch does not use the GPU")
     names = types.SimpleNamespace(**vars(torch))
     names.max = lambda x, axis, keepdims=False: torch.amax(x, axis, keepdims)
-    names.eye = lambda n: torch.eye(n, dtype=torch.float64, device="cuda")
+    names.eye = lambda n: torch.eye(n, dtype=torch.float64, device=DEVICE)
     port, leaves = types.FunctionType(function.__code__, {"np": names}), []
 
     def leaf(array):
-        leaves.append(torch.from_numpy(array).cuda().requires_grad_())
+        leaves.append(torch.from_numpy(array).to(DEVICE).requires_grad_())
         return leaves[-1]
 
-    first, rest = tree_map(leaf, args[0]), tree_map(lambda array: torch.from_numpy(array).cuda(), args[1:])
-    return lambda: (torch.autograd.grad(port(first, *rest), leaves), torch.cuda.synchronize())
+    first, rest = tree_map(leaf, args[0]), tree_map(lambda array: torch.from_numpy(array).to(DEVICE), args[1:])
+    return lambda: (torch.autograd.grad(port(first, *rest), leaves), getattr(torch, DEVICE).synchronize())
 
 
 def with_jax(name, function, args):
     import jax
 
-    if jax.default_backend() != "gpu":
+    if jax.default_backend() != "gpu" and not REHEARSAL:
         raise ImportError("JAX does not use the GPU")
     jax.config.update("jax_default_matmul_precision", "highest")  # As CuPy and PyTorch multiply float32 matrices.
     return jax_jit(name, function, args)
@@ -108,11 +114,13 @@ def median_seconds(call):
 
 
 def main(racer):
+    if REHEARSAL and racer in ("device", "unfused", "jit"):
+        importlib.import_module("standin").install()
     if racer == "device":
         import cupy
 
         return print(f"{cupy.cuda.runtime.getDeviceProperties(0)['name'].decode()}, CuPy {cupy.__version__}")
-    for name, make_args in sized_for_a_gpu().items():
+    for name, make_args in sized_for_a_gpu(SCALE).items():
         try:
             print(json.dumps([name, median_seconds(RACERS[racer](name, WORKLOADS[name][0], make_args()))]), flush=True)
         except ImportError as error:
