@@ -1,5 +1,6 @@
 """scipy.integrate: the rules for sampled values."""
 
+import warnings
 from typing import Any
 
 import numpy as np
@@ -81,7 +82,12 @@ def simpson(y: Array, x: Array = None, *, dx: Array = 1.0, axis: int = -1) -> Ar
     return area
 
 
-@composite(integrate.cumulative_simpson)
+with warnings.catch_warnings(action="ignore"):
+    SIMPSON_IS_REAL = not np.iscomplexobj(integrate.cumulative_simpson(np.ones(3, complex)))
+    """Older versions of SciPy drop the imaginary part."""
+
+
+@composite(integrate.cumulative_simpson, real=SIMPSON_IS_REAL)
 def cumulative_simpson(y: Array, *, x: Array = None, dx: Array = 1.0, axis: int = -1, initial: Array = None) -> Array:
     samples, steps = samples_and_steps(y, x, dx, axis)
     count = np.shape(samples)[-1] - 1

@@ -104,6 +104,8 @@ def solve(
     change = residual_tangent(da, db, y, b)
     if transposed:
         return from_columns(scipy.linalg.solve(as_assumed(a, assume_a, lower).mT, change, check_finite=False), b)
+    if assume_a is None:
+        return from_columns(scipy.linalg.solve(a, change, lower, check_finite=False), b)
     return from_columns(scipy.linalg.solve(a, change, lower, check_finite=False, assume_a=assume_a), b)
 
 

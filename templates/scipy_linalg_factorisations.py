@@ -62,6 +62,8 @@ def lu_tangent(lower: Array, upper: Array, da: Array) -> Any:
 
 @general(scipy.linalg.lu_factor, example=as_tuple(scipy.linalg.lu_factor))
 def lu_factor(a: Array, *, check_finite: bool = True, y: Any, da: Array) -> Any:
+    if y[0].ndim != a.ndim:
+        raise NotDifferentiable("this version of SciPy does not factorise a stack of matrices")
     (packed, pivots), rows, columns = y, a.shape[-2], a.shape[-1]
     count = min(rows, columns)
     lower = np.tril(packed[..., :count], -1) + np.eye(rows, count, dtype=packed.dtype)
@@ -226,7 +228,11 @@ def polar(a: Array, side: str = "right", *, y: Any, da: Array) -> Any:
     return du, dagger(du) @ a + dagger(y[0]) @ da if side == "right" else da @ dagger(y[0]) + a @ dagger(du)
 
 
+PROCRUSTES_CONJUGATES = bool(scipy.linalg.orthogonal_procrustes([[1j]], [[1j]])[0].item().real > 0)
+"""Older versions of SciPy only transpose."""
+
+
 @composite(scipy.linalg.orthogonal_procrustes)
 def orthogonal_procrustes(A: Array, B: Array, check_finite: bool = True) -> Any:
-    product = dagger(np.asarray(A)) @ B
+    product = (dagger(np.asarray(A)) if PROCRUSTES_CONJUGATES else np.asarray(A).mT) @ B
     return scipy.linalg.polar(product)[0], np.sum(scipy.linalg.svdvals(product, check_finite=check_finite), -1)

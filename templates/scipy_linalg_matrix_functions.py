@@ -112,7 +112,8 @@ def regular_root_tangent(root: Array, *, droot: Array) -> Array:
 
 @general(scipy.linalg.sqrtm, example=lambda A: or_complex(scipy.linalg.sqrtm(A)))
 def sqrtm(A: Array, *, y: Array, dA: Array) -> Array:
-    root = regular_root(y)
+    # Older versions of SciPy give a complex root in extended precision, which LAPACK does not take.
+    root = regular_root(y.astype(complex) if y.dtype == np.clongdouble else y)
     return sylvester(root, root, dA)
 
 

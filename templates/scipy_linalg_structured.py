@@ -1,11 +1,12 @@
 """Matrices that scipy.linalg builds from vectors or blocks, and the systems that they define."""
 
+import warnings
 from typing import Any
 
 import numpy as np
 import scipy.linalg
 
-from s2sad.registry import composite, constant, general, helper, linear
+from s2sad.registry import Function, composite, constant, general, helper, linear
 from s2sad.templates import Array
 from s2sad.templates.broadcast import unbroadcast
 from s2sad.templates.fft import resized
@@ -44,24 +45,38 @@ def vectors(c: Array) -> Array:
     return np.reshape(c, 1) if np.ndim(c) == 0 else np.asarray(c)
 
 
+def takes_stacks(build: Function) -> bool:
+    """Older versions of SciPy ravel a stack of vectors, and some of them warn of the change."""
+    with warnings.catch_warnings(action="ignore"):
+        return bool(build(np.ones((2, 2))).ndim == 3)
+
+
+TOEPLITZ_STACKS, HANKEL_STACKS = takes_stacks(scipy.linalg.toeplitz), takes_stacks(scipy.linalg.hankel)
+CIRCULANT_STACKS = takes_stacks(scipy.linalg.circulant)
+
+
+def vectors_if(stacks: bool, c: Array) -> Array:
+    return vectors(c) if stacks else np.ravel(c)
+
+
 @composite(scipy.linalg.toeplitz)
 def toeplitz(c: Array, r: Array = None) -> Array:
-    c = vectors(c)
-    r = np.conjugate(c) if r is None else vectors(r)
+    c = vectors_if(TOEPLITZ_STACKS, c)
+    r = np.conjugate(c) if r is None else vectors_if(TOEPLITZ_STACKS, r)
     rows, columns = c.shape[-1], r.shape[-1]
     return joined(c[..., ::-1], r[..., 1:])[..., np.arange(rows - 1, -1, -1)[:, None] + np.arange(columns)]
 
 
 @composite(scipy.linalg.hankel)
 def hankel(c: Array, r: Array = None) -> Array:
-    c = np.ravel(c)
-    r = np.zeros_like(c) if r is None else np.ravel(r)
-    return np.concatenate([c, r[1:]])[np.arange(c.size)[:, None] + np.arange(r.size)]
+    c = vectors_if(HANKEL_STACKS, c)
+    r = np.zeros_like(c) if r is None else vectors_if(HANKEL_STACKS, r)
+    return joined(c, r[..., 1:])[..., np.arange(c.shape[-1])[:, None] + np.arange(r.shape[-1])]
 
 
 @composite(scipy.linalg.circulant)
 def circulant(c: Array) -> Array:
-    c = vectors(c)
+    c = vectors_if(CIRCULANT_STACKS, c)
     positions = np.arange(c.shape[-1])
     return c[..., positions[:, None] - positions]
 
@@ -117,7 +132,7 @@ def khatri_rao(a: Array, b: Array) -> Array:
 def column_and_row(c_or_cr: Any) -> Any:
     """In double precision, as SciPy's Toeplitz routines work."""
     c, r = c_or_cr if isinstance(c_or_cr, tuple) else (c_or_cr, np.conjugate(c_or_cr))
-    return vectors(c) * np.float64(1), vectors(r) * np.float64(1)
+    return vectors_if(TOEPLITZ_STACKS, c) * np.float64(1), vectors_if(TOEPLITZ_STACKS, r) * np.float64(1)
 
 
 def toeplitz_product(c: Array, r: Array, x: Array) -> Array:

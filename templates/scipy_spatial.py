@@ -153,17 +153,30 @@ def distance_matrix(x: Array, y: Array, p: Array = 2, threshold: int = 1000000) 
     return distance.cdist(x, y, "minkowski", p=p)
 
 
-def vector(u: Array) -> Array:
-    if np.ndim(u) != 1:
+def takes_stacks(function: Function, *others: Array) -> bool:
+    """Newer versions of SciPy do for some metrics, and then give no Python float."""
+    try:
+        return np.shape(function(np.ones((2, 3)), np.ones((2, 3)), *others)) == (2,)
+    except ValueError:
+        return False
+
+
+MINKOWSKI_STACKS, SEUCLIDEAN_STACKS = takes_stacks(distance.minkowski), takes_stacks(distance.seuclidean, np.ones(3))
+
+
+def vector(u: Array, stacks: bool = False) -> Array:
+    if not stacks and np.ndim(u) != 1:
         raise ValueError("Input vector should be 1-D.")
     return np.asarray(u)
 
 
 def register_weighted(function: Function, metric: str) -> None:
+    stacks = takes_stacks(function)
+
     @composite(function, real=True)
     def of_two_vectors(u: Array, v: Array, w: Array = None) -> Array:
-        found = between(metric, vector(u), vector(v), w)
-        return float(found) if metric == "euclidean" else found
+        found = between(metric, vector(u, stacks), vector(v, stacks), w)
+        return float(found) if metric == "euclidean" and not stacks else found
 
 
 for name in ("euclidean", "sqeuclidean", "cityblock", "chebyshev", "cosine", "canberra", "braycurtis"):
@@ -177,13 +190,13 @@ def correlation(u: Array, v: Array, w: Array = None, centered: bool = True) -> A
 
 @composite(distance.minkowski, real=True)
 def minkowski(u: Array, v: Array, p: Array = 2, w: Array = None) -> Array:
-    found = between("minkowski", vector(u), vector(v), w, p)
-    return float(found) if p == 2 else found
+    found = between("minkowski", vector(u, MINKOWSKI_STACKS), vector(v, MINKOWSKI_STACKS), w, p)
+    return float(found) if p == 2 and not MINKOWSKI_STACKS else found
 
 
 @composite(distance.seuclidean, real=True)
 def seuclidean(u: Array, v: Array, V: Array) -> Array:
-    return between("seuclidean", vector(u), vector(v), V=V)
+    return between("seuclidean", vector(u, SEUCLIDEAN_STACKS), vector(v, SEUCLIDEAN_STACKS), V=V)
 
 
 @composite(distance.mahalanobis, real=True)

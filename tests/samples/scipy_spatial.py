@@ -23,3 +23,8 @@ sample(distance.mahalanobis, None, B[0], B[1], A[:3] + 3 * np.eye(3), **REAL)
 sample(distance.jensenshannon, lambda f, b: (f(b[0], b[1]), f(b, b[::-1], 2, axis=1)), B, **REAL)
 sample(spatial.distance_matrix, lambda f, a, b: (f(a, b), f(a, b, 1)), A, B, **REAL)
 sample(scipy_spatial.within_range, None, W, **REAL)
+for name in (*WEIGHTED, "minkowski"):
+    if scipy_spatial.takes_stacks(getattr(distance, name)):
+        sample(getattr(distance, name), lambda f, a, b, w: (f(a[:2], b), f(a, b[0], w=w)), A, B, W, **REAL)
+if scipy_spatial.SEUCLIDEAN_STACKS:
+    sample(distance.seuclidean, None, A[:2], B, W, **REAL)
