@@ -11,12 +11,14 @@
 In expected text, `...` stands for anything. UPDATE_GOLDEN=1 rewrites a command's output where it has no `...`.
 """
 
+import importlib.util
 import os
 import re
 import subprocess
 import sys
 import tomllib
 
+import pytest
 from projects import ROOT
 
 BLOCK = re.compile(r"^```(.*)\n((?s:.*?))^```$", re.MULTILINE)
@@ -28,6 +30,15 @@ s2sad() {{ python -P -m s2sad "$@"; }}
 
 def blocks_of(page):
     return BLOCK.findall(page.read_text(encoding="utf-8"))
+
+
+def require_extras(code):
+    """Skip the test if another process could not run this code."""
+    needed = {*re.findall(r"^ *(?:import|from) (\w+)", code, re.MULTILINE)}
+    needed |= {"numba"} if re.search(r"jit=True|--jit", code) else set()
+    for name in needed & {"matplotlib", "numba", "scipy", "sklearn"}:
+        if importlib.util.find_spec(name) is None:
+            pytest.skip(f"needs {name}")
 
 
 def squeezed(text):
@@ -48,6 +59,7 @@ class Reader:
         self.script, self.expected = "", []
 
     def follow(self):
+        require_extras("".join(text for kind, text in blocks_of(self.page) if kind in ("python", "console")))
         for kind, text in blocks_of(self.page):
             if name := re.match(r"# ([\w/]+\.(?:py|toml))\n", text):
                 self.run_script()

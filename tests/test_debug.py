@@ -6,7 +6,6 @@ import re
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from scipy.optimize import brentq
 
 import s2sad
 from s2sad import backends, grad
@@ -125,11 +124,6 @@ def by_a_rule(x):
     return np.sum(badly_ruled(x) ** 2 + badly_ruled(x))  # here
 
 
-def through_a_solver(x):
-    shift = np.sqrt(x[0])  # here
-    return brentq(lambda t: t**3 - shift - 1, 0, 5)
-
-
 CULPRITS = {
     steep: "the derivative of numpy.sqrt gave inf",
     outside_the_domain: "numpy.log gave NaN",
@@ -146,7 +140,6 @@ CULPRITS = {
     in_single_precision: "numpy.exp gave inf",
     through_another_domain: "numpy.sqrt gave NaN",
     by_a_rule: "the derivative of badly_ruled gave inf",
-    through_a_solver: "the derivative of numpy.sqrt gave inf",
 }
 
 
@@ -154,6 +147,16 @@ CULPRITS = {
 def test_the_culprit_is_named(function):
     assert_blames(CULPRITS[function], grad(function, debug=True), X)
     assert_allclose(X, [0, 1, 4])
+
+
+def test_through_a_solver():
+    brentq = pytest.importorskip("scipy.optimize").brentq
+
+    def root(x):
+        shift = np.sqrt(x[0])  # here
+        return brentq(lambda t: t**3 - shift - 1, 0, 5)
+
+    assert_blames(CULPRITS[steep], grad(root, debug=True), X)
 
 
 OPERATORS = {
@@ -187,6 +190,7 @@ def test_second_derivatives():
     assert_blames("numpy.log gave NaN", s2sad.hessian(outside_the_domain, debug=True), X)
 
 
+@pytest.mark.exhaustive
 def test_native_code_is_checked_on_every_call():
     gradient = grad(steep, debug=True, jit=True)
     assert "native" in gradient.explain(X + 1)

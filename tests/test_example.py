@@ -11,15 +11,18 @@ from pathlib import Path
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from snippets import require_extras
 
 import s2sad
 
 ROOT = Path(__file__).parents[1]
 EXAMPLE = ROOT / "examples" / "lotka_volterra.py"
 LOSS, PARAMETERS = "2.01866", ["0.5402", "0.02717", "0.7964", "0.02369", "34.60", "5.845"]
+pytestmark = pytest.mark.exhaustive
 
 
 def test_the_plain_tier_finds_the_optimum():
+    require_extras(EXAMPLE.read_text())
     example = runpy.run_path(str(EXAMPLE))
     result = example["fit"](s2sad.value_and_grad(example["loss"]), example["read_pelts"]()[1])
     assert result.success
@@ -28,6 +31,7 @@ def test_the_plain_tier_finds_the_optimum():
 
 
 def test_the_script_prints_the_native_derivative_and_the_optimum(tmp_path):
+    require_extras(EXAMPLE.read_text())
     command = [sys.executable, EXAMPLE, "--plot", tmp_path / "fit.png"]
     printed = subprocess.check_output(command, cwd=tmp_path, env={**os.environ, "PYTHONPATH": str(ROOT)}, text=True)
     source, _, report = printed.partition("The fit")
@@ -44,6 +48,7 @@ def run(project):
 
     def run(name, plots=True):
         script = Path(shutil.copy(ROOT / "examples" / f"{name}.py", project.folder))
+        require_extras(script.read_text())
         # On such small problems, BLAS's threads only wait for each other.
         environment = project.environment(OPENBLAS_NUM_THREADS="1")
         printed = subprocess.check_output([sys.executable, script], env=environment, text=True)

@@ -16,6 +16,7 @@ cupy, w, X = standin.install(), np.ones(2), np.eye(2)
 """
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks_of(page)], ids=lambda page: page.name)
 def test_snippets(page, project):
     on_gpu = page.name == "gpu.md"

@@ -230,8 +230,10 @@ class DebuggedCall(GeneralCall):
 
     def _read(self, derivatives: Derivatives, tree: Any) -> Any:
         found = super()._read(derivatives, tree)
-        if not is_spoilt(leaves_of(found)) or (tree is self.outputs and self.recorder.doubts):
+        if not is_spoilt(leaves_of(found)):
             return found
+        if tree is self.outputs:
+            self._require_no_doubt(found)
         blame, held = self.recording.blame, filter(self.recording.holds, leaves_of(tree))
         culprit = blame.first([blame.marks_of(derivatives.get(leaf)) for leaf in held])
         if culprit is None:

@@ -184,10 +184,12 @@ class GeneralCall:
         return self._tangents(tangents)
 
     def _tangents(self, tangents: Derivatives) -> Any:
-        found = self._read(tangents, self.outputs)
-        if self.recorder.doubts and any(np.isnan(each).any() for each in numbers_in([found])):
-            raise self.recorder.doubts[0]
+        self._require_no_doubt(found := self._read(tangents, self.outputs))
         return found
+
+    def _require_no_doubt(self, tangents: Any) -> None:
+        if self.recorder.doubts and any(np.isnan(each).any() for each in numbers_in([tangents])):
+            raise self.recorder.doubts[0]
 
     def _read(self, derivatives: Derivatives, tree: Any) -> Any:
         def read(leaf: Any, *_: Any) -> Any:
