@@ -62,7 +62,7 @@ def lu_tangent(lower: Array, upper: Array, da: Array) -> Any:
 
 @general(scipy.linalg.lu_factor, example=as_tuple(scipy.linalg.lu_factor))
 def lu_factor(a: Array, *, check_finite: bool = True, y: Any, da: Array) -> Any:
-    if y[0].ndim != a.ndim:
+    if y[1].ndim != a.ndim - 1:
         raise NotDifferentiable("this version of SciPy does not factorise a stack of matrices")
     (packed, pivots), rows, columns = y, a.shape[-2], a.shape[-1]
     count = min(rows, columns)

@@ -10,7 +10,7 @@ PIVOTED = STACK[:, [2, 0, 1]]
 sample(scipy.linalg.cholesky, lambda f, a: (f(a), f(a[0] * 1, True, True)), STACK)
 sample(scipy.linalg.cho_factor, lambda f, a: (f(a), f(a * 1, lower=True, overwrite_a=True)), SQUARE)
 for matrix in (PIVOTED, TALL, WIDE):
-    if scipy.linalg.lu_factor(matrix)[0].shape == matrix.shape:
+    if scipy.linalg.lu_factor(matrix)[1].ndim == matrix.ndim - 1:
         sample(scipy.linalg.lu_factor, lambda f, a: (f(a), f(a * 1, True)), matrix)
     sample(scipy.linalg.lu, lambda f, a: (f(a), f(a * 1, True, True), f(a, p_indices=True)), matrix)
     sample(scipy.linalg.qr, lambda f, a: (f(a), f(a, mode="economic", pivoting=True), f(a * 1, True, mode="r")), matrix)
