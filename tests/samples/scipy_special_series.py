@@ -9,7 +9,8 @@ DEGREES = np.array([0, 1, 4])
 REAL = {"complex_too": False}
 
 sample(special.hyp0f1, lambda f, z: f(1.5, z), X)
-sample(special.hyp1f1, lambda f, z: f([0, 0.5, -2], 1.5, z), X)
+# For a complex argument, SciPy 1.13 itself gives 1 unless the series ends.
+sample(special.hyp1f1, lambda f, z: f([0, 0.5, -2], 1.5, z), X, complex_too=special.hyp1f1(0.5, 1.5, 0.5j) != 1)
 sample(special.hyp2f1, lambda f, z: f(0.5, [0, 0.5, -2], 1.5, z), UNIT)
 sample(special.hyperu, lambda f, x: f(0.5, 1.3, x), X, **REAL)
 sample([special.exp1, special.expi, special.sici, special.shichi, special.spence], None, X)
