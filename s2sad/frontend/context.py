@@ -105,7 +105,7 @@ class Context(abc.ABC):
         self.calls: list[tuple[Node, Node, int]] = []
         """For each call being inlined: the calling node, the function, and the depth of branches and loops."""
         self.node: Node = None
-        self.depth = 0
+        self.depth = self.loops = 0
         self.level = 0
         """How many differentiations await the code that is being lowered."""
         self.in_template = True

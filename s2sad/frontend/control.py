@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from s2sad.frontend.context import Context, Diverged, Region
+from s2sad.frontend.context import Context, Diverged, Region, TooLarge
 from s2sad.frontend.operands import is_static
 from s2sad.frontend.values import COMPILE_TIME, UNBOUND, Cell, Conflict, Container, External, Value
 from s2sad.ir.kinds import INT, Items, Kind
@@ -14,6 +14,8 @@ from s2sad.ir.nodes import Carry, If, Loop, Merge, Operand, Var, new_extent
 from s2sad.ir.walk import frozen, operand_kind, rebuild_tuple, replace_reads, resolver, substitute
 
 MOST_TRIALS = 40
+DEEPEST_BLOCKS, DEEPEST_LOOPS = 80, 12
+"""Python compiles 100 levels of indentation and 20 of loops, and the printers add a few of each."""
 
 
 def _same(a: Value, b: Value) -> bool:
@@ -125,6 +127,9 @@ def _variable(a: Operand, b: Operand, name: str) -> Var:
 def branch(ctx: Context, test: bool | Var, then: Callable[[], Value], orelse: Callable[[], Value]) -> Value:
     if not isinstance(test, Var):
         return then() if test else orelse()
+    if ctx.depth >= DEEPEST_BLOCKS:
+        advice = "Each `elif` and each early return is a level. Use a table or a loop for a long chain of them."
+        raise TooLarge(f"branches and loops nest more than {DEEPEST_BLOCKS} deep here", ctx.origin.position, advice)
     origin = ctx.origin
     first, second = ctx.isolated(then), ctx.isolated(orelse)
     if first.diverged or second.diverged:
@@ -156,6 +161,9 @@ def loop(
     going: Cell | None = None,
 ) -> None:
     """Lower a loop until the kinds at its head stop growing. `body` gives whether to break."""
+    if ctx.loops >= DEEPEST_LOOPS:
+        advice = "Those of the callers count too. Replace the innermost by an operation on arrays."
+        raise TooLarge(f"loops nest more than {DEEPEST_LOOPS} deep here", ctx.origin.position, advice)
     origin, index = ctx.origin, Var(INT)
     index.hint = "step"
     entry = Region()
@@ -177,7 +185,8 @@ def loop(
     for _ in range(MOST_TRIALS):
         following.clear()
         widened.clear()
-        trial = ctx.isolated(lambda: body(index))
+        with ctx.changed(loops=ctx.loops + 1):
+            trial = ctx.isolated(lambda: body(index))
         join = _Join(ctx, entry, trial, leaf)
         heads = {cell: _merge_cell(join, cell, cell.value, end) for cell, end in trial.changes.items()}
         grown = {cell: head for cell, head in heads.items() if head is not cell.value and not trial.diverged}

@@ -1,8 +1,10 @@
 """Looking for a program that breaks a property. Hypothesis makes the random choices, so that a failure shrinks."""
 
+import contextlib
 import tempfile
 import warnings
 from collections import Counter
+from unittest import mock
 
 import numpy as np
 from hypothesis import HealthCheck, Phase, given, seed, settings
@@ -12,11 +14,17 @@ import s2sad
 from fuzz import shaped, statements
 from fuzz.program import load
 from fuzz.properties import Unsuitable, check
+from s2sad.finishing import passes
 
-EXTRAS = ("",) * 12 + ("pullback", "checkpoint", "jacobian", "second")
+EXTRAS = ("",) * 24 + ("pullback", "checkpoint", "jacobian", "second")
 DTYPES = (np.float64, np.float64, np.float64, np.complex128, np.complex128, np.float32, np.complex64)
 REFUSALS = ("reads back its own writes",)
 """NumPy's own result is then an accident of its loops."""
+
+
+def guarded_forms_only():
+    """With its quick forms, a module runs the guarded ones only after a NaN."""
+    return mock.patch.object(passes, "MOST_OPERATIONS_TWICE", 0)
 
 
 def search(count, start, extras=EXTRAS, shrink=True):
@@ -39,14 +47,16 @@ def search(count, start, extras=EXTRAS, shrink=True):
         if source in outcomes:
             return
         try:
-            outcomes[source] = (check(load(source, folder), args, wrt, extra), extra)
+            with contextlib.nullcontext() if extra or random.randrange(3) == 0 else guarded_forms_only():
+                outcomes[source] = (check(load(source, folder), args, wrt, extra), extra)
         except Unsuitable as why:
             outcomes[source] = (f"left out: it {why}", "")
         except Exception as error:
             if isinstance(error, s2sad.DifferentiationError) and any(each in error.reason for each in REFUSALS):
                 outcomes[source] = ("refused", "")
                 return
-            error.add_note(f"def f({source.partition('def f(')[2]}\n{extra or 'first order'} at {args!r}")
+            layouts = [(type(arg).__name__, np.shape(arg), np.asarray(arg).strides) for arg in args]
+            error.add_note(f"{source}\n{extra or 'first order'}, {dtype.__name__}: {layouts}")
             raise
 
     with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings():

@@ -135,7 +135,7 @@ class Author:
 
 
 def program(random, dtype):
-    source = Author(random, np.dtype(dtype).kind == "c", lengths=(1, 8)).text
+    source = Author(random, np.dtype(dtype).kind == "c", lengths=(1, 6)).text
     sizes = {"n": random.choice([3, 2, 5]), "m": random.choice([4, 2, 1, 3]), "k": random.choice([2, 1, 0])}
     arrays = [numbers(random, dtype, [sizes[axis] for axis in shape], low=-1.2) for shape in SHAPES.values()]
     return Program(source, (*arrays, np.array([1, -1, 1, 0]), random.choice([2, 0, 1, 3])), (0, 1, 2, 3, 4))

@@ -7,48 +7,7 @@ import textwrap
 
 from fuzz.program import Program, numbers
 
-PREAMBLE = """\
-import numpy as np
-
-import s2sad
-
-
-def bend(v, k=0.5):
-    return np.sin(v) * k if v[0].real > 0.9 else v
-
-
-def mix_into(target, source):
-    target[1:] += 0.3 * source[:-1]
-    return target[::-1]
-
-
-def first_above(v, level):
-    for position, item in enumerate(v):
-        if item.real > level:
-            return item * (position + 1)
-    return v[-1] * 0.5
-
-
-def nest(x, depth):
-    return x if depth <= 0 else np.sin(nest(x, depth - 1)) * x
-
-
-class Spring:
-    def __init__(self, rest):
-        self.rest = rest
-
-    def pull(self, v):
-        self.rest[1] += 0.2 * v[0]
-        return v - self.rest
-
-
-@s2sad.checkpoint
-def relax(v, w):
-    v[0] = np.sin(w[1])
-    return np.cos(v * w)
-
-
-"""
+PREAMBLE = "import numpy as np\nfrom fuzz.helpers import Spring, bend, first_above, mix_into, nest, relax\n"
 VECTORS, SCALARS = ["a", "b", "c"], ["p", "q"]
 VIEWS = ["{v}[::-1]", "M[{i}]", "M[:, {i}]", "M.T[{i}]", "{v}[:]", "np.asarray({v})", "M.reshape(-1)[2:10:2]"]
 VIEWS += ["M.ravel()[4:8]", "{v}.reshape(2, 2).reshape(4)", "np.flip({v})", "{v}[None][0]", "np.einsum('ii->i', M)"]
@@ -203,8 +162,8 @@ def _statements(random, depth, indices, most):
 def program(random, dtype):
     body = [
         "c, q, kept = np.cos(a), p * 0.5, []",
-        _statements(random, 2, [], 5),
-        "return (np.sum(np.sin(a) * b + c) + np.sum(np.sin(M)[1:]) + p * q + sum(kept)).real",
+        _statements(random, 2, [], 4),
+        "return (np.sum(np.sin(a * b + c + M)) + p * q + sum(kept)).real",
     ]
     source = f"{PREAMBLE}def f(a, b, M, p):\n" + textwrap.indent("\n".join(body), "    ") + "\n"
     *arrays, p = (numbers(random, dtype, shape) for shape in ([4], [4], [4, 4], []))
