@@ -16,8 +16,8 @@ from s2sad.cuda import spelling
 from s2sad.cuda.kernels import Kernel
 from s2sad.cuda.spelling import TYPES
 from s2sad.fusion.plan import Index, Load
-from s2sad.ir.hints import hint_of
 from s2sad.ir.kinds import Kind, Number
+from s2sad.ir.naming import hint_of
 from s2sad.ir.nodes import Block, Effect, If, Loop, Op, Operand, Var
 from s2sad.templates import buffers, syntax
 
