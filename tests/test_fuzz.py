@@ -1,6 +1,16 @@
+import pytest
+from fuzz.faults import FAULTS, PACKAGE
 from fuzz.search import search
 
 
-def test_random_programs(monkeypatch):
+@pytest.mark.exhaustive
+@pytest.mark.parametrize("seed", range(4))
+def test_random_programs(seed, monkeypatch):
     monkeypatch.setenv("S2SAD_CACHE", "off")
-    assert search(30, start=0)["compiled and general"] >= 10
+    assert search(60, seed)["compiled and general"] >= 30
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_each_deliberate_fault_still_has_its_place(fault):
+    file, right, _ = FAULTS[fault]
+    assert (PACKAGE / file).read_text().count(right) == 1

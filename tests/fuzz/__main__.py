@@ -6,6 +6,7 @@ import os
 import traceback
 from collections import Counter
 
+from fuzz.faults import FAULTS, noticed
 from fuzz.search import EXTRAS, search
 
 ROUND = 200
@@ -15,8 +16,16 @@ parser.add_argument("count", type=int, help="how many programs must hold")
 parser.add_argument("--seed", type=int, default=0, help="that of the first round")
 parser.add_argument("--jit", action="store_true", help="also check each program under jit=True")
 parser.add_argument("--no-shrink", action="store_true", help="report a failure as it was found")
+parser.add_argument("--faults", action="store_true", help="break s2sad in ten ways, each of which must be noticed")
 options = parser.parse_args()
 os.environ["S2SAD_CACHE"] = "off"
+
+if options.faults:
+    missed = 0
+    for fault in FAULTS:
+        missed += not (failure := noticed(fault, options.count))
+        print(f"{fault}: {failure or 'MISSED'}", flush=True)
+    raise SystemExit(bool(missed))
 
 total, failures = Counter(), 0
 for start in itertools.count(options.seed):
