@@ -30,9 +30,13 @@ def trapezia(y: Array, x: Array, dx: Array, axis: int) -> Array:
     return steps * (samples[..., 1:] + samples[..., :-1]) / 2.0
 
 
+KEEPS_PRECISION = bool(integrate.trapezoid(np.ones(2, np.float32), np.ones(2)).dtype == np.float32)
+"""In older versions of SciPy the positions may widen the result."""
+
+
 @composite(integrate.trapezoid)
 def trapezoid(y: Array, x: Array = None, dx: Array = 1.0, axis: int = -1) -> Array:
-    return np.sum(trapezia(y, x, dx, axis), -1, np.result_type(np.asarray(y), 1.0))
+    return np.sum(trapezia(y, x, dx, axis), -1, np.result_type(np.asarray(y), 1.0) if KEEPS_PRECISION else None)
 
 
 def running_total(areas: Array, from_zero: bool, axis: int) -> Array:

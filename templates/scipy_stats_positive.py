@@ -242,7 +242,7 @@ class VarianceRatio(Positive):
         return special.fdtrc(*self.shapes, z)
 
     def lower_quantile(self, q: Array) -> Array:
-        return special.fdtri(*self.shapes, q)
+        return np.where(self.where_valid(q == 0), 0.0, special.fdtri(*self.shapes, q))
 
     def upper_quantile(self, q: Array) -> Array:
-        return special.fdtri(*self.shapes, 1 - q)
+        return self.lower_quantile(1 - q)

@@ -54,7 +54,8 @@ class Student(Symmetric):
         return special.stdtr(self.df, z)
 
     def lower_quantile(self, q: Array) -> Array:
-        return np.where(self.where_valid(q == 0), -np.inf, special.stdtrit(self.df, q))
+        inside = np.where(self.where_valid(q == 1), np.inf, special.stdtrit(self.df, q))
+        return np.where(self.where_valid(q == 0), -np.inf, inside)
 
 
 @family(stats.cauchy)
