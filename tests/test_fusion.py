@@ -245,3 +245,18 @@ def test_an_index_is_checked_where_its_element_is_not_used():
     for rows in ([0, 3], [0, -5]):
         with pytest.raises(IndexError):
             native(np.ones(4), np.array(rows))
+
+
+def contractions(a):
+    stack = np.stack([a, a * a])
+    total = np.sum(np.einsum("kj,ij->ik", a[:2], a * a) * a[:, 1:]) + np.sum(np.einsum("ji,jk->ik", a, a[:, :1]) ** 2)
+    return total + np.sum(np.sin(np.einsum("bji,bjk->bik", stack, stack[:, :, 1:]) / 50))
+
+
+def test_an_einsum_that_is_a_matrix_product_goes_to_the_library():
+    assert "matmul(" in grad(contractions, jit=True).source(A)
+    assert_same_natively(contractions, A)
+
+
+def test_a_part_of_a_complex_product():
+    assert_same_natively(lambda x: np.sum(np.abs(np.exp(1j * x) + 1) + (2j * x + x).imag), real(3))

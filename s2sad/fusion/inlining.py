@@ -9,11 +9,9 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Hashable
 
-import numpy as np
-
 from s2sad.fusion.lengths import Lengths
 from s2sad.fusion.memory import Memory
-from s2sad.fusion.plan import Apply, Expression, Item, Load, Step, Within, at, cost, transform, walk
+from s2sad.fusion.plan import Expression, Item, Load, Step, Within, at, cost, transform, walk
 from s2sad.ir.nodes import Var
 
 CHEAP = 8
@@ -64,10 +62,7 @@ def inline_steps(items: list[Item], memory: Memory, lengths: Lengths) -> list[It
 
 def _reads_all(reader: Step, load: Load, step: Step, lengths: Lengths) -> bool:
     """Whether a reader computes every element of a step whatever happens, and so makes all of its checks."""
-    chooses = any(
-        isinstance(each, Within) or (isinstance(each, Apply) and each.op.function is np.where)
-        for each in walk(reader.value)
-    )
+    chooses = any(isinstance(each, Within) for each in walk(reader.value))
     same_loops = [*map(lengths.resolve, reader.lengths)] == [*map(lengths.resolve, step.lengths)]
     return same_loops and load == step.target and not chooses
 

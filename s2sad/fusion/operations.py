@@ -184,6 +184,24 @@ def _spread(b: Builder, op: Op) -> bool:
     )
 
 
+def _as_matmul(b: Builder, op: Op, terms: list[tuple[str, Operand]], output: str) -> bool:
+    """A product of two matrices, or of two stacks of them, is many times faster in BLAS than in a loop nest."""
+    stack, rank = output[:-2], len(output)
+    is_plain = all(len(set(own)) == len(own) == rank and own.startswith(stack) for own, _ in terms)
+    inner = set(terms[0][0]) & set(terms[1][0]) - set(output)
+    if len(terms) != 2 or rank not in (2, 3) or not is_plain or len(inner) != 1:
+        return False
+    if any(1 in b.shape(operand) for _, operand in terms):
+        return False
+    factors = []
+    for wanted in (stack + output[-2] + min(inner), stack + min(inner) + output[-1]):
+        own, operand = next(term for term in terms if set(term[0]) == set(wanted))
+        transposed = _alike(operand, storage_of(operand).type)
+        factors.append(operand if own == wanted else derived(b, np.matrix_transpose, (operand,), transposed))
+    lower(b, Op(op.targets, np.matmul, tuple(factors), {}, op.origin))
+    return True
+
+
 def _einsum(b: Builder, op: Op) -> bool:
     """Without `optimize`, NumPy too runs one loop for each letter."""
     text, *operands = op.args
@@ -199,6 +217,8 @@ def _einsum(b: Builder, op: Op) -> bool:
         raise NotNative("this einsum has options, an ellipsis, or no products of floats")
     inputs, _, output = text.replace(" ", "").partition("->")
     terms = list(zip(inputs.split(","), operands, strict=True))
+    if _as_matmul(b, op, terms, output):
+        return True
     letters = list(dict.fromkeys("".join(sorted(inputs.split(","), key=len, reverse=True))))
     product = None
     for own, operand in terms:
