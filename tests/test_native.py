@@ -1,7 +1,10 @@
 """jit=True keeps the meaning of a plain call, where Numba's own differs."""
 
+import gc
 import importlib.util
 import math
+import tracemalloc
+import weakref
 
 import numpy as np
 import pytest
@@ -155,3 +158,26 @@ def test_without_numba_it_names_the_extra(monkeypatch):
     monkeypatch.setattr(importlib.util, "find_spec", lambda name: None)
     with pytest.raises(ImportError, match=r"s2sad\[jit\]"):
         grad(np.sin, jit=True)
+
+
+def test_a_kernel_that_raises_keeps_no_array():
+    def f(x, rows, steps):
+        y = np.cos(x)
+        for _ in range(steps):
+            y = np.sin(y) * x
+            y[rows] = 0.0
+        return np.sum(y)
+
+    native, x = grad(f, jit=True), np.ones(10_000)
+    assert native.explain(x, np.array([1]), 3).endswith(": native")
+    with pytest.raises(IndexError):
+        native(x, np.array([len(x)]), 3)
+    tracemalloc.start()
+    with pytest.raises(IndexError):
+        native(x, np.array([len(x)]), 3)
+    argument = weakref.ref(x)
+    del x
+    gc.collect()
+    held = tracemalloc.get_traced_memory()[0]
+    tracemalloc.stop()
+    assert argument() is None and held < 40_000

@@ -12,7 +12,7 @@ from s2sad.ir.walk import ops
 from s2sad.native import arrays
 from s2sad.native.layout import KernelLayout, same_type
 from s2sad.native.outline import Kernel, Outline, Thin, machine_scalar, outline
-from s2sad.native.runtime import calling, lowering
+from s2sad.native.runtime import calling, lowering, releasing
 from s2sad.native.spelling import Shared, Spelling
 from s2sad.printer.folding import Folding
 from s2sad.printer.layout import INDENT, Line
@@ -22,7 +22,7 @@ from s2sad.request import Mode
 
 __all__ = ["NotNative", "print_native_module"]
 
-KERNEL = '@numba.njit(error_model="numpy", boundscheck=True, no_cfunc_wrapper=True, nogil=True)'
+KERNEL = '@numba.njit(error_model="numpy", boundscheck=True, no_cfunc_wrapper=True, nogil=True, pipeline_class={})'
 
 
 class _NativeWriter(Writer):
@@ -34,6 +34,7 @@ class _NativeWriter(Writer):
         self.shared = Shared(self.scope)
         self.scope.reference = self.shared.reference  # type: ignore[method-assign]
         self.scope.module("numba")
+        self.decorator = KERNEL.format(self.scope.reference(releasing.Releasing))
         launch = Symbol(self.scope.reference(calling.launch))
         self.outlines = [outline(program, f"native_{self.name}", thin, launch)]
         self.program = self.outlines[0].python
@@ -55,7 +56,9 @@ class _NativeWriter(Writer):
         KernelLayout(spelling, dry=True).function_body(program.body, program.result)
         spelling.names = assign_names(program, folding, self.scope.names, same_type)
         body = KernelLayout(spelling).function_body(program.body, program.result)
-        self.functions.append([Line(KERNEL), Line(f"def {program.name}({', '.join(program.parameters)}):"), *body])
+        self.functions.append(
+            [Line(self.decorator), Line(f"def {program.name}({', '.join(program.parameters)}):"), *body]
+        )
 
     def add_attempt(self, kernel: Kernel, program: Program) -> None:
         reference, native = self.scope.reference, kernel.planned.name

@@ -10,6 +10,7 @@ from s2sad.fusion.builder import Knowledge, is_shape
 from s2sad.ir.nodes import Block, Effect, If, Loop, Op, Phase, Program, Pullback, Statement, Var
 from s2sad.ir.walk import blocks, free_vars, loop_variables, ops, reads, results, statements, vars_in
 from s2sad.native.obstacles import AT_THE_BORDER, Obstacles, is_write
+from s2sad.registry import Aliasing
 from s2sad.templates import buffers, syntax
 from s2sad.tidy.metadata import is_metadata
 
@@ -154,4 +155,6 @@ def _is_worth_a_call(run: Run) -> bool:
     working = [
         op for op in ops(run.body) if op.function not in (syntax.item, len) and any(v.kind.array for v in reads(op))
     ]
-    return len([op for op in working if not is_metadata(op)]) >= FEWEST_OPERATIONS or bool(run.sealed)
+    return len(
+        [op for op in working if not is_metadata(op) and op.aliasing is Aliasing.NEVER]
+    ) >= FEWEST_OPERATIONS or bool(run.sealed)

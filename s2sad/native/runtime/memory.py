@@ -11,9 +11,11 @@ from typing import Any
 
 import numpy as np
 from numba import types
+from numba.core import cgutils
 
 from s2sad.native.runtime.lowering import integer, lowered, primitive
-from s2sad.native.runtime.machine import array_at, call_c, fetch_add, offer_c_function, size_of
+from s2sad.native.runtime.machine import array_at, call_c, fetch_add, offer_c_function, quotient, size_of
+from s2sad.native.runtime.threads import as_c_function
 from s2sad.native.runtime.values import WORD, Code, Value, machine_type
 
 ALIGNMENT = 64
@@ -81,9 +83,20 @@ def empty(shape: Any, dtype: Any) -> Any:
     return array_at(start_of(block), shape, dtype, block)
 
 
+@primitive
+def block_with_destructor(code: Code, size: Value, destructor: Value) -> Value:
+    function = code.builder.inttoptr(destructor.llvm, cgutils.voidptr_t)
+    block = code.context.nrt.meminfo_alloc_dtor(code.builder, size.llvm, function)
+    return Value(types.int64, code.builder.ptrtoint(block, WORD))
+
+
 @lowered(lambda count: types.Array(types.int64, 2, "C"))
 def new_pools(count: int) -> Any:
-    pools = empty((count, POOL_WORDS), np.int64)
+    """They close themselves if a kernel raises."""
+    block = block_with_destructor(8 * POOL_WORDS * count, as_c_function(close_pools_at, 2))
+    if block == 0:
+        raise MemoryError("no memory for pools")
+    pools = array_at(start_of(block), (count, POOL_WORDS), np.int64, block)
     for site in range(count):
         for word in range(POOL_WORDS):
             pools[site, word] = 0
@@ -95,6 +108,13 @@ def close_pools(pools: Any) -> None:
     for site in range(pools.shape[0]):
         let_go(pools[site, BLOCK])
         let_go(pools[site, SPARE])
+        pools[site, BLOCK] = 0
+        pools[site, SPARE] = 0
+
+
+@lowered(inline=False)
+def close_pools_at(address: int, size: int) -> None:
+    close_pools(array_at(address, (quotient(size, 8 * POOL_WORDS), POOL_WORDS), np.int64))
 
 
 @lowered(lambda *arguments: types.boolean)
