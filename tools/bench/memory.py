@@ -3,10 +3,11 @@
     python tools/bench/memory.py [--only NAME,NAME] [--json FILE]
 
 Memory is what tracemalloc sees, which includes NumPy's and Numba's arrays. Growth is the figure at the larger size over
-that at the usual one; for the function itself it is given in time.
+that at the usual one.
 """
 
 import argparse
+import functools
 import json
 import tracemalloc
 
@@ -59,19 +60,24 @@ def peak_mb(thunk):
     return peak / 1e6
 
 
+def time_growth(thunks):
+    """From the best of three interleaved rounds at each size."""
+    small, large = np.min([[median_ms(thunk, 0.03) for thunk in thunks] for _ in range(3)], axis=0)
+    return large / small
+
+
 def measure(name):
     function, make_args = ALL[name]
     usual = make_args(np.random.default_rng(0))
     sizes = (usual, LARGER[name](*usual))
     peer = autograd(name, function, usual)
-    small, large = (median_ms(lambda args=args: function(*args), 0.1) for args in sizes)
-    row = {"peak_mb": {"autograd": peak_mb(peer)} if peer else {}, "time_growth": {"function": large / small}}
-    row["memory_growth"] = {}
+    row = {"peak_mb": {"autograd": peak_mb(peer)} if peer else {}, "memory_growth": {}}
+    row["time_growth"] = {"function": time_growth([functools.partial(function, *args) for args in sizes])}
     for tool, build in TOOLS.items():
         thunks = [build(name, function, args) for args in sizes]
-        peaks, times = [peak_mb(thunk) for thunk in thunks], [median_ms(thunk, 0.1) for thunk in thunks]
-        row["peak_mb"][tool] = peaks[0]
-        row["memory_growth"][tool], row["time_growth"][tool] = peaks[1] / peaks[0], times[1] / times[0]
+        small, large = map(peak_mb, thunks)
+        row["peak_mb"][tool], row["memory_growth"][tool] = small, large / small
+        row["time_growth"][tool] = time_growth(thunks)
     return row
 
 

@@ -1,11 +1,12 @@
-"""Time the operators beyond grad: Hessian-vector products, a dense Jacobian, and checkpoints.
+"""Time the operators beyond grad: value_and_grad, Hessian-vector products, a dense Jacobian, and checkpoints.
 
-    python tools/bench/operators.py [--only hvp|jacobian|checkpoint]
+    python tools/bench/operators.py [--only value|hvp|jacobian|checkpoint]
 
 Needs autograd and Numba. Each figure is the best of several interleaved rounds. It exits 1 if a target is missed.
 """
 
 import argparse
+import functools
 import statistics
 import sys
 import time
@@ -43,6 +44,20 @@ def products():
         print(f"{name:16} grad {first:8.3f} ms   hvp {second:8.3f} ms   {ratios[-1]:.1f} gradients", flush=True)
     print(f"hvp: {statistics.geometric_mean(ratios):.1f} gradients in geometric mean, at most {max(ratios):.1f}")
     return max(ratios) <= 3
+
+
+def values():
+    """There is no target: the value may cost more than all the rest."""
+    ratios = []
+    for name, (function, make_args) in WORKLOADS.items():
+        args = make_args(np.random.default_rng(0))
+        tools = function, s2sad.grad(function), s2sad.value_and_grad(function)
+        alone, gradient, both = best_of(*(functools.partial(tool, *args) for tool in tools), rounds=3)
+        ratios.append(both / gradient)
+        print(f"{name:16} function {alone:8.3f} ms   grad {gradient:8.3f} ms   both {both:8.3f} ms", flush=True)
+    mean = statistics.geometric_mean(ratios)
+    print(f"value_and_grad: {mean:.2f} gradients in geometric mean, at most {max(ratios):.2f}")
+    return True
 
 
 def bratu(xp):
@@ -92,7 +107,7 @@ def checkpoints():
 
 
 def main():
-    parts = {"hvp": products, "jacobian": jacobians, "checkpoint": checkpoints}
+    parts = {"value": values, "hvp": products, "jacobian": jacobians, "checkpoint": checkpoints}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--only", choices=parts)
     only = parser.parse_args().only

@@ -54,11 +54,12 @@ def times(rows):
 
 
 def memory(rows):
-    groups = {"peak_mb": ("MB", ["autograd", *OURS])}
-    groups["memory_growth"] = ("memory x", OURS)
-    columns = [(key, tool, f"{tool}, {unit}") for key, (unit, tools) in groups.items() for tool in tools]
-    lines = [[name, *(figure(row[key].get(tool)) for key, tool, _ in columns)] for name, row in rows.items()]
-    return table(["", *(title for _, _, title in columns)], lines)
+    peaks = [[name, *(figure(row["peak_mb"].get(tool)) for tool in ["autograd", *OURS])] for name, row in rows.items()]
+    columns = [("time_growth", tool, f"{tool}, time") for tool in ["function", *OURS]]
+    columns += [("memory_growth", tool, f"{tool}, memory") for tool in OURS]
+    growth = [[name, *(figure(row[key][tool]) for key, tool, _ in columns)] for name, row in rows.items()]
+    heading = ["factor", *(title for _, _, title in columns)]
+    return {"memory": table(["MB", "autograd", *OURS], peaks), "growth": table(heading, growth)}
 
 
 def plot(rows, path):
@@ -82,7 +83,7 @@ def main():
     options = parser.parse_args()
     races = [json.loads(path.read_text()) for path in options.races]
     parts = dict(zip(("twelve", "more"), map(times, races), strict=False))
-    parts |= {"memory": memory(json.loads(options.memory.read_text()))} if options.memory else {}
+    parts |= memory(json.loads(options.memory.read_text())) if options.memory else {}
     page = PAGE.read_text()
     for name, text in parts.items():
         page = re.sub(rf"(<!-- {name} -->).*?(<!-- end -->)", rf"\1\n{text}\n\2", page, flags=re.DOTALL)
