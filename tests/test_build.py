@@ -76,6 +76,7 @@ def test_modes_kinds_and_jit_give_modules_that_pass_ruff(project):
     assert_allclose(project.call("grad_loss", (W, X, 70), module="fast")[0], slope * 2.0**70)
 
 
+@pytest.mark.exhaustive
 def test_files_as_people_save_them_give_the_same_bytes(project, tmp_path_factory):
     source = "import numpy as np\nfrom .helpers import carré\n"
     source += 'def loss(w, x):\n    y = carré(w)  # """ \\\n    return np.sum(x * y)\n'

@@ -55,6 +55,7 @@ def test_sixteen_processes_race_on_an_empty_cache(project):
     assert project.result(GRADIENT, S2SAD_CACHE="frozen") == RIGHT
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize(
     ("suffix", "damage"),
     [

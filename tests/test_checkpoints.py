@@ -73,6 +73,7 @@ def test_forward_mode_keeps_no_steps():
     assert bounded < whole / 5
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("steps", [0, 1, 2, 4, 5, 9, 10])
 @pytest.mark.parametrize("jit", [False, True])
 def test_any_number_of_steps(steps, jit):

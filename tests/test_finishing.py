@@ -18,6 +18,7 @@ def gradient_function(function, *args):
     return source[source.index("def grad_") : re.search("def (guarded_|check_arguments)", source).start()]
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("seed", range(20))
 def test_a_random_program(seed, tmp_path):
     tiers.compare(seed, tmp_path, jit=False)

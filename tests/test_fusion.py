@@ -122,6 +122,7 @@ def test_steps_allocate_nothing(monkeypatch):
     assert 0 < counts[0] == counts[1]
 
 
+@pytest.mark.exhaustive
 def test_an_axis_of_length_one_is_broadcast_natively():
     gradient = grad(lambda x, y: np.sum(np.sin(x * y)), (0, 1), jit=True)
     for x, y in [(real(3, 1), real(3, 4)), (real(3, 4), real(3, 4))]:
@@ -129,6 +130,7 @@ def test_an_axis_of_length_one_is_broadcast_natively():
         assert_allclose(gradient(x, y)[1], x * np.cos(x * y))
 
 
+@pytest.mark.exhaustive
 def test_the_rest_is_native_around_a_call_that_is_not():
     def f(x):
         for _ in range(3):

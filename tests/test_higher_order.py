@@ -194,6 +194,7 @@ def inner_writes_its_arguments(x, scratch):
     return grad(f)(x, scratch) * x * scratch
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize(
     ("function", "args"),
     [

@@ -198,6 +198,7 @@ def test_deep_recursion():
     assert grad(nested, strict=True)(1.0, 500) == pytest.approx(1.001**500)
 
 
+@pytest.mark.exhaustive
 def test_helpers_that_multiply_are_compiled_once(tmp_path, monkeypatch):
     lines = ["def f0(x, stop):\n    return 1.5 * x\n"]
     lines += [

@@ -60,6 +60,7 @@ def kinked(x, y, n=2, flip=False):
     return x * abs(y) + y
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("x", [real(2, 1), real(2, 1) * cmath.exp(0.3j), 1.5])
 @pytest.mark.parametrize("y", [real(3), real(3) * cmath.exp(1j)])
 @pytest.mark.parametrize("function", [kinked, lambda x, y: abs(x * y), lambda x, y: 1j * x * x + y])
@@ -86,6 +87,7 @@ def test_elementwise_needs_one_number():
         elementwise(lambda x: (x, x))(real(3))
 
 
+@pytest.mark.exhaustive
 def test_elementwise_is_one_native_loop():
     mapped = elementwise(kinked)
     gradient, x, y = grad(lambda x, y: np.sum(mapped(x, y) ** 2), (0, 1), jit=True), real(4, 1), real(3)

@@ -163,6 +163,7 @@ def test_summaries(name):
     assert_right(function, (*CONTINUOUS[name], 0.1, 1.3), strict=True)
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("name", DISCRETE)
 def test_discrete_distribution(name):
     distribution, fixed = getattr(stats, name), DISCRETE[name]
@@ -197,6 +198,7 @@ ON_IMAGES = {
 }
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("name", ON_IMAGES)
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 def test_lists_integers_and_precisions_mix(name, dtype):

@@ -88,6 +88,7 @@ RIGHT = {
 }
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("name", RIGHT)
 def test_right(name):
     assert_right(RIGHT[name], P)

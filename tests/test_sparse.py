@@ -48,6 +48,7 @@ OPERATIONS = {
 }
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("cls", [sparse.csr_array, sparse.csr_matrix])
 @pytest.mark.parametrize("name", OPERATIONS)
 def test_operation(name, cls):

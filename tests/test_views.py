@@ -96,6 +96,7 @@ def result_written(function, layout, x):
     return a * a, result
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("layout", LAYOUTS.values(), ids=LAYOUTS.keys())
 @cases(WRITABLE)
 def test_writes_reach_both_or_neither(function, layout):
