@@ -142,13 +142,15 @@ def _real_transform(
 
 def _solve_banded(l_and_u: Any, ab: Any, b: Any, check_finite: bool = True) -> Any:
     """For splines. It takes the time and memory of a full matrix."""
-    (lower, upper), ab = l_and_u, on_device(ab)
+    (lower, upper), ab, b = l_and_u, on_device(ab), on_device(b)
+    if max(ab.ndim, b.ndim) > 2:
+        raise NotDifferentiable("CuPy has no scipy.linalg.solve_banded, and s2sad has it only for one matrix")
     if ab.ndim != 2 or len(ab) != lower + upper + 1:
         raise ValueError("ab must be a matrix with a row for each diagonal")
     columns = cupy.arange(ab.shape[1])
     bands = upper + columns[:, None] - columns
     full = cupy.where((bands >= 0) & (bands < len(ab)), ab[bands % len(ab), columns], ab.dtype.type(0))
-    return cupy.linalg.solve(full, on_device(b))
+    return cupy.linalg.solve(full, b)
 
 
 def _distances(gaps: Any, metric: Any, p: float) -> Any:
