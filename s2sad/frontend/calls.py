@@ -155,7 +155,7 @@ def _call_python(ctx: Context, function: Value, args: tuple[Value, ...], kwargs:
     if not wanted:
         return opaque_call(ctx, function, args, kwargs)
     try:
-        return ctx.attempt(lower)
+        return ctx.attempt_call(lower)
     except DifferentiationError as refusal:
         # Even with a varied argument the call may turn out to carry no derivative, but the refusal is the better guess.
         if isinstance(refusal, TooLarge) or (

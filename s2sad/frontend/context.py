@@ -6,7 +6,7 @@ import abc
 import contextlib
 import math
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, NoReturn
 
@@ -25,6 +25,13 @@ MOST_OPERATIONS = 200_000
 
 class Restart(Exception):
     """The hints have changed, so the function must be lowered again."""
+
+
+class ListsChanged(Restart):
+    """Only the hints about the lists of these sites have changed."""
+
+    def __init__(self, sites: Iterable[Site]) -> None:
+        self.sites = frozenset(sites)
 
 
 class Diverged(Exception):
@@ -111,6 +118,8 @@ class Context(abc.ABC):
         self.in_template = True
         self.operations = 0
         self.inlinings: Counter[Node] = Counter()
+        self.made: dict[Site, None] = {}
+        """The sites that have made a list, in the order of their first ones."""
         self.subroutines: dict[Any, Any] = {}
         self.trimmed: dict[tuple[Extent, tuple[int, ...]], Extent] = {}
         self.simplify: Callable[[Context, Function, tuple[Operand, ...]], Operand] | None = None
@@ -228,6 +237,20 @@ class Context(abc.ABC):
         """Lower something so that a refusal leaves no trace."""
         return self.commit(self.isolated(lower, conditional=False))
 
+    def attempt_call(self, lower: Callable[[], Value]) -> Value:
+        """If what is learnt concerns only lists that a call made itself, that call alone is lowered again."""
+        earlier, operations, inlinings = len(self.made), self.operations, self.inlinings.copy()
+        while True:
+            try:
+                return self.attempt(lower)
+            except ListsChanged as change:
+                own = [*self.made][earlier:]
+                if self.subroutines or self.hints.restarts_left <= 0 or not change.sites.issubset(own):
+                    raise
+            self.hints.restarts_left -= 1
+            self.made = dict.fromkeys([*self.made][:earlier])
+            self.operations, self.inlinings = operations, inlinings.copy()
+
     @contextlib.contextmanager
     def changed(self, **attributes: Any) -> Iterator[None]:
         before = {name: getattr(self, name, None) for name in attributes}
@@ -239,9 +262,9 @@ class Context(abc.ABC):
 
     def build_at_run_time(self, sites: frozenset[Site]) -> None:
         """Restart with these lists as run-time lists, unless they already are."""
-        if not sites <= self.hints.lists.keys():
-            self.hints.lists |= {site: Kind() for site in sites if site not in self.hints.lists}
-            raise Restart
+        if new := [site for site in sites if site not in self.hints.lists]:
+            self.hints.lists |= dict.fromkeys(new, Kind())
+            raise ListsChanged(new)
 
     def unroll(self, site: Site) -> NoReturn:
         """Restart with this loop written out. Lists that it sent to run time may no longer need to be there."""
@@ -251,22 +274,15 @@ class Context(abc.ABC):
 
     def agree(self, kind: Kind) -> None:
         """Restart until the lists that can meet in one variable have the same kind of items."""
-        widened = False
+        if widened := [*self._widened(kind)]:
+            raise ListsChanged(widened)
+
+    def _widened(self, kind: Kind) -> Iterator[Site]:
         for atom in kind.present:
             if isinstance(atom, Items):
                 for site in atom.sites & self.hints.lists.keys():
                     known = self.hints.lists[site]
-                    if _holds_list_from(atom.items[0], site):
-                        # Each restart would find these lists nested one level deeper.
-                        raise NeedsUnrolling("a list here may hold lists like itself", self.origin.position)
                     self.hints.lists[site] = known | atom.items[0]
-                    widened |= self.hints.lists[site] != known
+                    yield from [site] * (self.hints.lists[site] != known)
                 for item in atom.items:
-                    self.agree(item)
-        if widened:
-            raise Restart
-
-
-def _holds_list_from(kind: Kind, site: Site) -> bool:
-    containers = [atom for atom in kind.present if isinstance(atom, Items)]
-    return any(site in atom.sites or any(_holds_list_from(item, site) for item in atom.items) for atom in containers)
+                    yield from self._widened(item)

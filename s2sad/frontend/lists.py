@@ -17,9 +17,13 @@ _UNSTORABLE = "a list whose length or index is known only at run time can hold j
 
 
 def new_list(ctx: Context, items: Iterable[Value], site: Site | None = None) -> Value:
-    site = site or ctx.site
+    site, items = site or ctx.site, tuple(items)
+    is_first, ctx.made[site] = site not in ctx.made, None
     if site not in ctx.hints.lists:
-        return Container(list, Cell(tuple(items)), frozenset([site]))
+        return Container(list, Cell(items), frozenset([site]))
+    if is_first:
+        # Nothing has seen the narrower kind yet, so this needs no restart.
+        ctx.hints.lists[site] |= union(_kind_to_store(ctx, item) for item in items)
     kind = Kind.of(Items(list, (ctx.hints.lists[site],), False, frozenset([site])))
     return _pack(ctx, [_stored(ctx, kind, item) for item in items], kind)
 
