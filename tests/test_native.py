@@ -181,3 +181,10 @@ def test_a_kernel_that_raises_keeps_no_array():
     held = tracemalloc.get_traced_memory()[0]
     tracemalloc.stop()
     assert argument() is None and held < 40_000
+
+
+def test_a_list_that_becomes_an_array_still_grows():
+    def listed(x):
+        return np.sum(np.array([np.sin(item) for item in x]) * x)
+
+    assert_same_natively(listed, real(4))

@@ -42,7 +42,7 @@ def _array_of_list(out: Spelling, op: Op) -> Node:
     items = operand_kind(op.args[0]).sequence
     if not items or len(items.items) != 1 or storage(items.items[0]).type is not storage(op.target.kind).type:
         raise NotNative("this makes an array from nested or mixed lists")
-    return out.scalars.call(lists.stacked_items if items.items[0].array else np.array, out.value(op.args[0]))
+    return out.scalars.call(lists.stacked_items if items.items[0].array else lists.vector_of, out.value(op.args[0]))
 
 
 def _reshape(out: Spelling, op: Op) -> Node:

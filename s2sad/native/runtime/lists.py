@@ -9,6 +9,12 @@ from s2sad.native.runtime.arithmetic import require
 
 
 @register_jitable  # type: ignore[untyped-decorator]
+def vector_of(items: list[Any]) -> Any:
+    """Where Numba sees `np.array(items)` after a loop it drops the loop's appends, even if that reads the list."""
+    return np.array(items)
+
+
+@register_jitable  # type: ignore[untyped-decorator]
 def stacked_items(items: list[Any]) -> Any:
     result = np.empty((len(items), *items[0].shape), items[0].dtype)
     rows = result.reshape(len(items), -1)
