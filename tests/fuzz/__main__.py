@@ -7,9 +7,7 @@ import traceback
 from collections import Counter
 
 from fuzz.faults import FAULTS, noticed
-from fuzz.search import EXTRAS, search
-
-ROUND = 200
+from fuzz.search import EXTRAS, NATIVE, search
 
 parser = argparse.ArgumentParser("tools/fuzz", description=__doc__)
 parser.add_argument("count", type=int, help="how many programs must hold")
@@ -27,13 +25,13 @@ if options.faults:
         print(f"{fault}: {failure or 'MISSED'}", flush=True)
     raise SystemExit(bool(missed))
 
-total, failures = Counter(), 0
+total, failures, length = Counter(), 0, 30 if options.jit else 200
 for start in itertools.count(options.seed):
     missing = options.count - total["compiled and general"] - total["general only"]
-    if missing <= 0 or failures > options.count // ROUND:
+    if missing <= 0 or failures > options.count // length:
         break
     try:
-        total += search(min(ROUND, missing + 10), start, ["jit"] if options.jit else EXTRAS, not options.no_shrink)
+        total += search(min(length, missing + 10), start, NATIVE if options.jit else EXTRAS, not options.no_shrink)
         print(f"after seed {start}: {dict(total)}", flush=True)
     except Exception as error:
         failures += 1

@@ -85,9 +85,19 @@ class Trial:
         with stepwise.forced():
             self.agree("general", self.both_modes("general"), self.gradient)
 
-    def jit(self):
+    def native_pair(self):
         found = s2sad.value_and_grad(self.f, self.wrt, jit=True)(*self.args)
         self.agree("jit", found, (self.value, self.gradient))
+
+    def native_gradient(self):
+        self.agree("jit", s2sad.grad(self.f, self.wrt, jit=True)(*self.args), self.gradient)
+
+    def native_tangent(self):
+        found = s2sad.jvp(self.f, self.args, self.tangents, jit=True)
+        self.agree("jit", found, (self.value, flat(self.gradient) @ flat(self.tangents)))
+
+    def native_pullback(self):
+        self.pullback(jit=True)
 
     def pullback(self, **options):
         _, pull = s2sad.vjp(self.f, *self.args, argnums=self.wrt, **options)

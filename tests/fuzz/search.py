@@ -17,6 +17,7 @@ from fuzz.properties import Unsuitable, check
 from s2sad.finishing import passes
 
 EXTRAS = ("",) * 24 + ("pullback", "checkpoint", "jacobian", "second")
+NATIVE = ("native_pair", "native_gradient") * 2 + ("native_tangent", "native_pullback")
 DTYPES = (np.float64, np.float64, np.float64, np.complex128, np.complex128, np.float32, np.complex64)
 REFUSALS = ("reads back its own writes",)
 """NumPy's own result is then an accident of its loops."""
