@@ -14,6 +14,7 @@ import s2sad
 from fuzz import shaped, statements
 from fuzz.program import load
 from fuzz.properties import Unsuitable, check
+from s2sad.cache.entries import Lookup
 from s2sad.finishing import passes
 
 EXTRAS = ("",) * 24 + ("pullback", "checkpoint", "jacobian", "second")
@@ -23,9 +24,11 @@ REFUSALS = ("reads back its own writes",)
 """NumPy's own result is then an accident of its loops."""
 
 
+@contextlib.contextmanager
 def guarded_forms_only():
-    """With its quick forms, a module runs the guarded ones only after a NaN."""
-    return mock.patch.object(passes, "MOST_OPERATIONS_TWICE", 0)
+    """With its quick forms, a module runs the guarded ones only after a NaN. Skipping the cache too saves time."""
+    with mock.patch.object(passes, "MOST_OPERATIONS_TWICE", 0), mock.patch.object(Lookup, "keep", lambda *_: None):
+        yield
 
 
 def search(count, start, extras=EXTRAS, shrink=True):
