@@ -7,8 +7,6 @@ import stepwise
 from checking import MISSING_EXTRAS
 from projects import Project
 
-from s2sad.dispatch import compilation
-
 
 def pytest_addoption(parser):
     parser.addoption("--one-in", type=int, default=1, metavar="N", help="run a fixed sample of the exhaustive tests")
@@ -31,7 +29,7 @@ def pytest_make_collect_report(collector):
 @pytest.fixture(autouse=True)
 def skip_jit_without_numba(monkeypatch):
     if "numba" in MISSING_EXTRAS:
-        monkeypatch.setattr(compilation, "require_numba", lambda: pytest.skip("needs numba"))
+        monkeypatch.setattr("s2sad.api.options.require_numba", lambda: pytest.skip("needs numba"))
 
 
 @pytest.fixture(autouse=True, scope="session")

@@ -414,5 +414,6 @@ def test_rules_are_searched(project):
 
 
 def test_the_page_of_rules_is_current(project):
+    pytest.importorskip("scipy")
     page = (ROOT / "docs" / "rules.md").read_text(encoding="utf-8")
     assert page == project.s2sad("rules", "--markdown").stdout, "run tools/update-rules"

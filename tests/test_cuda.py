@@ -2,7 +2,6 @@
 
 import ast
 import functools
-import importlib
 import inspect
 import os
 import re
@@ -99,7 +98,7 @@ def test_cupy_has_what_the_runtime_calls():
 
 def test_the_runtime_replaces_helpers_only_on_purpose():
     registry.load_templates()
-    importlib.import_module("scipy.linalg")
+    pytest.importorskip("scipy.linalg")
     registry.load_templates("scipy")
     clashes = {helper.__name__ for helper in registry.HELPERS} & runtime_names().keys()
     assert {name for name in clashes if runtime_names()[name] != "helpers"} == {"surviving"}
