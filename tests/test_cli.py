@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from checking import real
+from checking import OLDER_LIBRARIES, real
 from numpy.testing import assert_allclose
 from projects import ROOT
 
@@ -413,6 +413,7 @@ def test_rules_are_searched(project):
     assert "No rule" in project.s2sad("rules", "nonesuch").stdout
 
 
+@pytest.mark.skipif(OLDER_LIBRARIES, reason="they lack some of the functions")
 def test_the_page_of_rules_is_current(project):
     pytest.importorskip("scipy")
     page = (ROOT / "docs" / "rules.md").read_text(encoding="utf-8")

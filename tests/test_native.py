@@ -133,8 +133,7 @@ def test_a_variable_that_was_never_set_is_no_number():
 
 
 def test_a_new_size_or_global_does_not_recompile(monkeypatch):
-    from numba.core import event
-
+    event = pytest.importorskip("numba.core.event")
     gradient = grad(lambda x: GAIN * np.sum(x**2), jit=True)
     gradient(X)
     monkeypatch.setitem(globals(), "GAIN", 5.0)
