@@ -9,48 +9,10 @@ import numpy as np
 import pytest
 from checking import real
 from fuzz.program import load
+from large import branches, doubling, helpers, loops, recursion, statements, terms
 from numpy.testing import assert_allclose, assert_array_equal
 
 from s2sad import custom_vjp, grad, value_and_grad, vjp
-
-
-def module(*lines):
-    return "\n".join(["import numpy as np", *lines, ""])
-
-
-def statements(count):
-    steps = [f"    x{i + 1} = x{i} + np.sin(x{i // 2}) / {count}" for i in range(count)]
-    return module("def f(x0):", *steps, f"    return x{count}")
-
-
-def terms(count):
-    return module("def f(x):", "    return " + " + ".join(f"{1 / (i + 1)} * x**{i % 7}" for i in range(count)))
-
-
-def recursion(depth):
-    lines = ["def g(x, n):", "    return x if n == 0 else g(x, n - 1) + np.sin(x)", "def f(x):"]
-    return module(*lines, f"    return g(x, {depth})")
-
-
-def helpers(count):
-    """Each calls the next in two places, of which one runs."""
-    lines = [f"def h{i}(x):\n    return 1.01 * h{i + 1}(x) if x > 0 else h{i + 1}(-x)" for i in range(count)]
-    return module(*lines, f"h{count} = np.sin", "def f(x):", "    return h0(x)")
-
-
-def branches(count):
-    return module("def f(x):", *(f"    if x < {i / count}: return {i} * x * x" for i in range(count)), "    return x")
-
-
-def loops(depth):
-    nest = [f"{' ' * (i + 1)}for _ in range(int(x > 0)):" for i in range(depth)]
-    return module("def f(x):", *nest, f"{' ' * (depth + 1)}x = np.sin(x)", " return x")
-
-
-def doubling(count):
-    """Inlining these would never end."""
-    lines = [f"def h{i}(x):\n    return h{i + 1}(x) + h{i + 1}(0.5 * x)" for i in range(count)]
-    return module(*lines, f"h{count} = np.sin", "def f(x):", "    return h0(x)")
 
 
 @pytest.mark.exhaustive
@@ -171,7 +133,7 @@ def test_ctrl_c_at_any_line_of_a_call_changes_nothing(function):
 
 def test_ctrl_c_while_compiling_changes_nothing(tmp_path):
     for lines in (100, 1_000, 3_000, 10_000, 20_000):
-        f = load(statements(6).replace("/ 6", f"/ {lines}"), tmp_path)
+        f = load(statements(8).replace("1/4", f"1/{lines}"), tmp_path)
         assert interrupted(lambda: grad(f)(0.7), lines) and gc.isenabled()  # noqa: B023
         assert_allclose(grad(f)(0.7), (f(0.7 + 1e-6) - f(0.7 - 1e-6)) / 2e-6, rtol=1e-7)
 

@@ -14,9 +14,9 @@ from s2sad.errors import REWRITE, DifferentiationError, Position
 from s2sad.frontend.assumptions import Assumptions
 from s2sad.frontend.source import Node
 from s2sad.frontend.values import Cell, Conflict, Frame, Site, Value, serials
-from s2sad.ir.kinds import Items, Kind
+from s2sad.ir.kinds import Items, Kind, union
 from s2sad.ir.nodes import Block, Effect, Extent, Op, Operand, Origin, Symbol, Var
-from s2sad.ir.walk import leaves, vars_in
+from s2sad.ir.walk import leaves, operand_kind, vars_in
 from s2sad.registry import Aliasing, Function, Template
 from s2sad.templates.syntax import throw
 
@@ -118,8 +118,8 @@ class Context(abc.ABC):
         self.in_template = True
         self.operations = 0
         self.inlinings: Counter[Node] = Counter()
-        self.made: dict[Site, None] = {}
-        """The sites that have made a list, in the order of their first ones."""
+        self.made: dict[Site, Cell] = {}
+        """The latest list of each site, in the order of their first ones."""
         self.subroutines: dict[Any, Any] = {}
         self.trimmed: dict[tuple[Extent, tuple[int, ...]], Extent] = {}
         self.simplify: Callable[[Context, Function, tuple[Operand, ...]], Operand] | None = None
@@ -248,7 +248,7 @@ class Context(abc.ABC):
                 if self.subroutines or self.hints.restarts_left <= 0 or not change.sites.issubset(own):
                     raise
             self.hints.restarts_left -= 1
-            self.made = dict.fromkeys([*self.made][:earlier])
+            self.made = dict([*self.made.items()][:earlier])
             self.operations, self.inlinings = operations, inlinings.copy()
 
     @contextlib.contextmanager
@@ -263,8 +263,18 @@ class Context(abc.ABC):
     def build_at_run_time(self, sites: frozenset[Site]) -> None:
         """Restart with these lists as run-time lists, unless they already are."""
         if new := [site for site in sites if site not in self.hints.lists]:
-            self.hints.lists |= dict.fromkeys(new, Kind())
+            self.hints.lists |= {site: self._numbers_held(site) for site in new}
             raise ListsChanged(new)
+
+    def _numbers_held(self, site: Site) -> Kind:
+        """A run-time list will be given these too, and finding that out would take another restart."""
+        items = self.made[site].value if site in self.made else None
+        kinds = (
+            [operand_kind(item) for item in items if isinstance(item, Var | int | float)]
+            if type(items) is tuple
+            else []
+        )
+        return union(kind for kind in kinds if kind.scalar)
 
     def unroll(self, site: Site) -> NoReturn:
         """Restart with this loop written out. Lists that it sent to run time may no longer need to be there."""

@@ -18,9 +18,10 @@ _UNSTORABLE = "a list whose length or index is known only at run time can hold j
 
 def new_list(ctx: Context, items: Iterable[Value], site: Site | None = None) -> Value:
     site, items = site or ctx.site, tuple(items)
-    is_first, ctx.made[site] = site not in ctx.made, None
+    is_first, cell = site not in ctx.made, Cell(items)
+    ctx.made[site] = cell
     if site not in ctx.hints.lists:
-        return Container(list, Cell(items), frozenset([site]))
+        return Container(list, cell, frozenset([site]))
     if is_first:
         # Nothing has seen the narrower kind yet, so this needs no restart.
         ctx.hints.lists[site] |= union(_kind_to_store(ctx, item) for item in items)
