@@ -118,7 +118,8 @@ def test_help_has_examples(project, command):
 def test_a_terminal_gets_colour_and_progress(project):
     def on_a_terminal(*arguments):
         ours, theirs = os.openpty()
-        environment = {**project.environment(TERM="xterm"), "NO_COLOR": ""}
+        environment = project.environment(TERM="xterm")
+        environment.pop("NO_COLOR", None)
         command = [sys.executable, "-m", "s2sad", *arguments]
         with subprocess.Popen(command, cwd=project.folder, env=environment, stdout=theirs, stderr=theirs):
             os.close(theirs)
