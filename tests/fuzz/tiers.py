@@ -73,6 +73,18 @@ def operator_for(seed, program, **options):
     return (both, gradient, pulled, gradient, pushed, both, gradient)[seed % 7]
 
 
+def guarded(program, *, with_value):
+    """The function that the quick ones call after a NaN. A module with few products has only that one."""
+
+    def call(*args):
+        names = {}
+        exec(operator_for(0, program).source(*args), names)
+        found = names.get("guarded_value_and_grad_f", names["value_and_grad_f"])(*args)
+        return found if with_value else found[1]
+
+    return call
+
+
 def compare(seed, folder, *, jit):
     """Native code against NumPy's, or, without `jit`, NumPy's unguarded gradient against its guarded one."""
     is_complex = seed % 5 == 4
@@ -80,8 +92,7 @@ def compare(seed, folder, *, jit):
     if jit:
         tested, reference = operator_for(seed, program, jit=True, strict=True), operator_for(seed, program)
     else:
-        tested, both = operator_for(1, program, strict=True), operator_for(0, program)
-        reference = lambda *args: both(*args)[1]  # noqa: E731
+        tested, reference = operator_for(seed % 2, program, strict=True), guarded(program, with_value=seed % 2 == 0)
     said = ""
     for title, args in calls(seed, is_complex):
         assert_close(outcome(tested, args), expected := outcome(reference, args), title)

@@ -1,21 +1,22 @@
 """Peak memory of one gradient beside autograd's, and how time and memory grow with ten times the work.
 
-    python tools/bench/memory.py [--only NAME,NAME] [--json FILE]
+    OPENBLAS_NUM_THREADS=1 NUMBA_NUM_THREADS=1 python tools/bench/memory.py [--only NAME,NAME] [--json FILE]
 
 Memory is what tracemalloc sees, which includes NumPy's and Numba's arrays. Growth is the figure at the larger size over
-that at the usual one.
+that at the usual one. Time is the CPU time of one thread, since more threads at the larger size would hide growth.
 """
 
 import argparse
 import functools
 import json
+import time
 import tracemalloc
 
 import more_workloads
 import numpy as np
 import workloads
 from peers import autograd
-from race import median_ms, product
+from race import product
 
 ALL = workloads.WORKLOADS | more_workloads.WORKLOADS
 TOOLS = {"s2sad": product(), "s2sad jit": product(jit=True)}
@@ -60,9 +61,18 @@ def peak_mb(thunk):
     return peak / 1e6
 
 
+def cpu_seconds(thunk, budget=0.02):
+    times = []
+    while sum(times) < budget:
+        start = time.thread_time()
+        thunk()
+        times.append(time.thread_time() - start)
+    return min(times)
+
+
 def time_growth(thunks):
     """From the best of three interleaved rounds at each size."""
-    small, large = np.min([[median_ms(thunk, 0.03) for thunk in thunks] for _ in range(3)], axis=0)
+    small, large = np.min([[cpu_seconds(thunk) for thunk in thunks] for _ in range(3)], axis=0)
     return large / small
 
 
