@@ -9,7 +9,7 @@ from checking import real
 from fuzz import tiers
 from numpy.testing import assert_allclose, assert_array_equal
 
-from s2sad import grad, jvp, value_and_grad, vjp
+from s2sad import grad, hvp, jvp, value_and_grad, vjp
 from s2sad.templates import quick
 
 
@@ -193,3 +193,15 @@ def test_constant_factors_are_gathered_only_if_every_product_has_them():
     assert_allclose(
         grad(lambda x: np.sum(np.sqrt(x**2 + np.exp(x))))(x), (x + np.exp(x) / 2) / np.sqrt(x**2 + np.exp(x))
     )
+
+
+def test_a_hessian_vector_product_does_not_add_up_the_gradient():
+    def f(x):
+        return np.sum(np.sum((x[:, None] - x[None]) ** 2, axis=2) ** 2)
+
+    x, v = real(40, 3), np.cos(real(40, 3))
+    source = hvp(f).source(x, v)
+    assert source[: source.index("def guarded_")].count("] += ") == 1
+    d, dv = x[:, None] - x, v[:, None] - v
+    expected = 8 * np.sum(2 * np.sum(d * dv, 2, keepdims=True) * d + np.sum(d * d, 2, keepdims=True) * dv, 1)
+    assert_allclose(hvp(f)(x, v), expected)

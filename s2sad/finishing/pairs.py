@@ -21,11 +21,11 @@ SEE_LAYOUT = (shapes.is_column_major, shapes.axes_in_memory, elements.strides_of
 def lay_out_pairs(program: Program) -> None:
     """Later sums then add in another order, so this is not for the user's value."""
     primal = [op for op in ops(program.body) if op.origin.phase is Phase.PRIMAL]
-    found = [op for op in primal if _is_pairwise(op)]
+    found = [op for op in primal if _is_pairwise(op) and _keeps_layout(op.target, primal)]
     if found and not _sees_layout(program, primal):
-        for op in found:
-            if _keeps_layout(op.target, primal):
-                op.function = pairwise_difference
+        tangents = [op for op in ops(program.body) if op.origin.phase is Phase.TANGENT and _is_pairwise(op)]
+        for op in found + tangents:
+            op.function = pairwise_difference
 
 
 def _new_axes(operand: Operand) -> list[int]:

@@ -14,7 +14,7 @@ from s2sad.finishing.invariants import hoist_invariants
 from s2sad.finishing.inverses import drop_unread_determinants, share_inverses
 from s2sad.finishing.pairs import lay_out_pairs
 from s2sad.finishing.pullbacks import quicken_pullbacks
-from s2sad.finishing.shapes import keep_shapes_apart, replace_values_by_shapes
+from s2sad.finishing.shapes import drop_unread_writes, keep_shapes_apart, replace_values_by_shapes
 from s2sad.ir.nodes import Op, Operand, Phase, Program, Symbol
 from s2sad.ir.walk import ops, vars_in
 from s2sad.request import Mode
@@ -51,12 +51,15 @@ def shortcut(original: Program, mode: Mode, guarded: str, parameters: list[str])
     if not program.repeatable:
         return None
     if mode is Mode.VALUE:
+        drop_unread_writes(program)
         _drop_the_value(program)
     value, checked = program.result if mode is Mode.GRADIENT else ((), program.result)
     products = _needless_guards(program, checked, value)
     if not products or (mode is Mode.GRADIENT and not are_worth_removing(products, program.body)):
         return None
     _multiply_plainly(program, products, checked, Symbol(guarded), parameters)
+    if mode is Mode.VALUE:
+        replace_values_by_shapes(program)
     return program
 
 

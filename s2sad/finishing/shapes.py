@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from s2sad.analyses.aliases import Aliases
 from s2sad.ir.kinds import INT, Items, Kind
 from s2sad.ir.naming import hint_of
 from s2sad.ir.nodes import Block, Effect, Op, Operand, Phase, Program, Var
@@ -59,6 +60,24 @@ def replace_values_by_shapes(program: Program) -> None:
 
     rewrite(program.body, change)
     replace_everywhere(program, replacements)
+    remove_dead_code(program)
+
+
+def drop_unread_writes(program: Program) -> None:
+    """A second derivative may want only the shape of the first, and then nothing need be added to that."""
+    aliases = Aliases(program)
+    zeros = {op.target for op in ops(program.body) if op.function is np.zeros and op.origin.phase is Phase.ADJOINT}
+    writes = {
+        op: op.args[0]
+        for op in ops(program.body)
+        if op.function in (syntax.increment, syntax.decrement) and op.origin.phase is Phase.ADJOINT
+        if op.args[0] in zeros and aliases[op.args[0]].members == [op.args[0]]
+    }
+    read = set(vars_in(program.result))
+    for each in statements(program.body):
+        if not _asks_shape(each):
+            read.update(vars_in(each.args[1:]) if isinstance(each, Op) and each in writes else reads(each))
+    rewrite(program.body, lambda op: [] if op in writes and writes[op] not in read else [op])
     remove_dead_code(program)
 
 
