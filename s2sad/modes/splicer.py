@@ -201,7 +201,7 @@ class Splicer(Lowering):
 
 
 def _is_real(d: Operand) -> bool:
-    return type(d) is float or (isinstance(d, Var) and d.kind.numeric and not d.kind.may_be_complex)
+    return type(d) in (int, float) or (isinstance(d, Var) and d.kind.numeric and not d.kind.may_be_complex)
 
 
 def name_after(d: Operand, primal: Operand) -> None:

@@ -270,7 +270,8 @@ class Layout:
             test, then, orelse = test.operand if negated else ast.UnaryOp(ast.Not(), test), orelse, []
         self.line(f"if {self.text(test)}:")
         self.lines += then
-        starts = [line.text.split()[0] for line in orelse if line.text[len(INDENT) * (self.depth + 1) :][:1].strip()]
+        column = len(INDENT) * (self.depth + 1)
+        starts = [line.text.split(None, 1)[0] for line in orelse if line.text[column : column + 1].strip()]
         if starts[:1] == ["if"] and set(starts[1:]) <= {"elif", "else:"}:
             self.lines.append(Line(INDENT * self.depth + "el" + orelse[0].text.lstrip(), orelse[0].position))
             self.lines += [Line(line.text.removeprefix(INDENT), line.position) for line in orelse[1:]]

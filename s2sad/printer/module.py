@@ -73,10 +73,13 @@ class Writer:
         program = finished(program)
         folding = Folding(program)
         expressions = Expressions(self.scope, folding, {})
-        Layout(expressions, dry=True).function_body(program.body, program.result)
         self.scope.global_name(find_namespace)
-        expressions.names = assign_names(program, folding, {*self.scope.names, expressions.namespace})
-        body = Layout(expressions).function_body(program.body, program.result)
+        while True:
+            expressions.names = assign_names(program, folding, {*self.scope.names, expressions.namespace})
+            reserved, body = {*self.scope.names}, Layout(expressions).function_body(program.body, program.result)
+            # Printing shows which global names are needed, and it is rare that a variable has taken one.
+            if (self.scope.names - reserved).isdisjoint(expressions.names.values()):
+                break
         return body, expressions.namespace if expressions.uses_namespace else None
 
     def add_entry(self) -> None:
