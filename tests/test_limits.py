@@ -1,6 +1,7 @@
 """Large programs, deep ones, and interrupted ones. docs/limits.md states the limits."""
 
 import gc
+import linecache
 import subprocess
 import sys
 import tracemalloc
@@ -98,7 +99,9 @@ class Interrupter:
         self.left = lines
 
     def __call__(self, frame, event, argument):
-        self.left -= event == "line"
+        # The line of a `with` is met again just before __exit__, where Python takes no signal. A lock would stay held.
+        line = linecache.getline(frame.f_code.co_filename, frame.f_lineno or 0)
+        self.left -= event == "line" and not line.lstrip().startswith("with ")
         if self.left == 0:
             raise KeyboardInterrupt
         return self
