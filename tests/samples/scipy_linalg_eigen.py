@@ -7,7 +7,16 @@ from samples.matrices import OTHER, SQUARE, STACK, signed
 HERMITIAN = [scipy.linalg.eigh, scipy.linalg.eigvalsh]
 TRIDIAGONAL = [scipy.linalg.eigh_tridiagonal, scipy.linalg.eigvalsh_tridiagonal]
 
-sample(HERMITIAN, lambda f, a: (f(a), f(a * 1, lower=False, overwrite_a=True), f(a[0], driver="evd")), STACK)
+
+def by_default(f, a):
+    """The default driver may flip an eigenvector's sign between nearby matrices, which the square hides."""
+    (w, v), (other_w, other_v) = f(a), f(a * 1, lower=False, overwrite_a=True)
+    return w, v * v, other_w, other_v * other_v
+
+
+sample(scipy.linalg.eigh, by_default, STACK)
+sample(scipy.linalg.eigvalsh, lambda f, a: (f(a), f(a * 1, lower=False, overwrite_a=True)), STACK)
+sample(HERMITIAN, lambda f, a: f(a[0], driver="evd"), STACK)
 sample(HERMITIAN, lambda f, a: (f(a, subset_by_index=[1, 2]), f(a, subset_by_index=(0, 0))), SQUARE)
 sample(HERMITIAN, lambda f, a, b: (f(a, b), f(a, b, lower=False), f(a, b, subset_by_index=[1, 1])), SQUARE, OTHER)
 for matrix in (SQUARE, SPIRAL):
