@@ -17,7 +17,8 @@ Form = Module | DifferentiationError
 
 def require_numba() -> None:
     if importlib.util.find_spec("numba") is None:
-        raise ModuleNotFoundError("jit=True needs Numba: install it with `pip install 's2sad[jit]'`", name="numba")
+        message = "jit=True needs Numba, which the extra s2sad[jit] installs: in a clone, `pip install '.[jit]'`"
+        raise ModuleNotFoundError(message, name="numba")
 
 
 def numba_version() -> str:

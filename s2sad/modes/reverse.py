@@ -39,6 +39,8 @@ class Reverse(Sweep):
         self.backward: Block = []
         self.homes: dict[Var, Block] = {}
         """For each variable in scope, the backward block that mirrors the block which defines it."""
+        self.reversing: dict[int, Origin] = {}
+        """For each open backward block, by its id: the origin of the statement that is being reversed there."""
         self.twins: dict[Op, Op] = {}
         """For each end of a recomputed call, its place in the backward sweep."""
         self._mirror_shadows()
@@ -70,7 +72,7 @@ class Reverse(Sweep):
             op, pending = var.op, self.adjoints.pop(var, None)
             indexed = op and op.function is syntax.item and op.aliasing is Aliasing.ALWAYS and pending is None
             source = self.shadow(op.args[0]) if op and (indexed or self._is_shadowed_view(op)) else None
-            with self.code.writing(self.homes[var]):
+            with self.code.writing(self.homes[var], self.reversing.get(id(self.homes[var]))):
                 if pending is not None:
                     self.shadows.adopt(var, self.code.owned(pending, var))
                 else:
@@ -103,15 +105,17 @@ class Reverse(Sweep):
         return self.shadows.of[var] if var in self.shadows.of else self.adjoints.pop(var, None)
 
     def _block(self, block: Block) -> None:
+        home = id(self.code.region.block)
         for statement in reversed(block):
             if statement in self.primal:
-                self.code.origin = Origin(statement.origin.position, Phase.ADJOINT)
+                self.code.origin = self.reversing[home] = Origin(statement.origin.position, Phase.ADJOINT)
                 if isinstance(statement, Op):
                     self._operation(statement)
                 elif isinstance(statement, If):
                     self._branches(statement)
                 elif isinstance(statement, Loop):
                     self._loop(statement)
+        self.reversing.pop(home, None)
 
     def _operation(self, op: Op) -> None:
         if op.function in (buffers.begin_recomputed, buffers.end_recomputed):
