@@ -1,5 +1,6 @@
 """Large programs, deep ones, and interrupted ones. docs/limits.md states the limits."""
 
+import contextvars
 import gc
 import linecache
 import subprocess
@@ -112,7 +113,8 @@ def interrupted(call, lines):
     before = sys.gettrace()
     sys.settrace(Interrupter(lines))
     try:
-        call()
+        # An interrupt inside np.errstate itself would leave its settings to the next test.
+        contextvars.copy_context().run(call)
     except KeyboardInterrupt:
         return True
     finally:

@@ -179,3 +179,20 @@ def test_an_open_mesh_sees_its_indices_change():
         return before * x[index]
 
     assert_right(picked, real(3, 4), strict=True)
+
+
+def assigned_from_itself(M):
+    M.reshape(-1)[2:10:2] = M.T[0]
+    return np.sum(np.sin(M))
+
+
+def copied_from_itself(M):
+    np.copyto(M.reshape(-1)[2:10:2], M.T[0])
+    return np.sum(np.sin(M))
+
+
+@pytest.mark.parametrize("strict", [True, False])
+@pytest.mark.parametrize("function", [assigned_from_itself, copied_from_itself])
+def test_an_assignment_that_reads_back_its_own_writes_is_refused(function, strict):
+    with pytest.raises(s2sad.DifferentiationError, match="reads back its own writes"):
+        s2sad.grad(function, strict=strict)(real(4, 4))

@@ -22,7 +22,7 @@ from s2sad.ir.kinds import is_number
 from s2sad.registry import Aliasing, Style, templates_of
 from s2sad.request import Mode
 from s2sad.signatures import call_of
-from s2sad.templates.checks import NotDifferentiable
+from s2sad.templates.checks import NotDifferentiable, check_assignment
 from s2sad.templates.syntax import assign
 
 Arguments = tuple[Any, ...]
@@ -62,6 +62,9 @@ def apply(recorder: Recorder, function: Any, args: Arguments, kwargs: Keywords) 
         if type(arg) in Arrays.types and arg.dtype.kind not in "fc" and recorder.recording.holds(arg):
             recorder.refuse(f"this reads the bytes of differentiated numbers as {arg.dtype}")
     text.checked_for_parsing(recorder, args)
+    if (function is assign or function is np.copyto) and [*map(type, args[:2])] == [np.ndarray] * 2:
+        # The pair writes a copy, and so would not see the overlap.
+        guarded(recorder, check_assignment, args[0], ..., args[1])
     pair = find(recorder, function, args, kwargs)
     if isinstance(pair, DifferentiationError):
         if pair.advice == MIXED_ADVICE:
