@@ -1,20 +1,20 @@
 """Large programs, deep ones, and interrupted ones. docs/limits.md states the limits."""
 
-import contextvars
 import gc
-import linecache
 import subprocess
 import sys
 import tracemalloc
 
+import interruptions
 import numpy as np
 import pytest
 from checking import real
 from fuzz.program import load
+from interruptions import guarded, relaxed
 from large import branches, doubling, helpers, loops, recursion, statements, terms
 from numpy.testing import assert_allclose, assert_array_equal
 
-from s2sad import custom_vjp, grad, value_and_grad, vjp
+from s2sad import custom_vjp, grad
 
 
 @pytest.mark.exhaustive
@@ -57,19 +57,6 @@ def test_past_a_limit_the_compiler_refuses_and_the_general_path_answers(source, 
     assert cause in said.stdout and said.stdout.endswith("True\n")
 
 
-def relaxed(x, steps=2):
-    for i in range(steps):
-        x[i] = np.sin(x[i + 1]) * x[i]
-    return np.sum(x * x)
-
-
-def guarded(x):
-    try:
-        return relaxed(x)
-    finally:
-        pass
-
-
 @pytest.mark.exhaustive
 @pytest.mark.parametrize(
     ("function", "jit", "calls"), [(relaxed, False, 100_000), (relaxed, True, 100_000), (guarded, False, 3_000)]
@@ -93,54 +80,10 @@ def test_calls_leak_nothing(function, jit, calls):
     assert held < 16_000
 
 
-class Interrupter:
-    """Raises KeyboardInterrupt before the nth line that runs, as Ctrl-C would."""
-
-    def __init__(self, lines):
-        self.left = lines
-
-    def __call__(self, frame, event, argument):
-        # The line of a `with` is met again just before __exit__, where Python takes no signal. A lock would stay held.
-        line = linecache.getline(frame.f_code.co_filename, frame.f_lineno or 0)
-        self.left -= event == "line" and not line.lstrip().startswith("with ")
-        if self.left == 0:
-            raise KeyboardInterrupt
-        return self
-
-
-def interrupted(call, lines):
-    """Gives whether the call lasted that long."""
-    before = sys.gettrace()
-    sys.settrace(Interrupter(lines))
-    try:
-        # An interrupt inside np.errstate itself would leave its settings to the next test.
-        contextvars.copy_context().run(call)
-    except KeyboardInterrupt:
-        return True
-    finally:
-        sys.settrace(before)
-    return False
-
-
-@pytest.mark.parametrize("function", [relaxed, guarded])
-def test_ctrl_c_at_any_line_of_a_call_changes_nothing(function):
-    x, both = real(3), value_and_grad(function)
-    expected, (_, pull) = both(x), vjp(function, x)
-    for call in (lambda: both(x), lambda: pull(1.0)):
-        lines = 1
-        while interrupted(call, lines):
-            assert_array_equal(x, real(3))
-            assert_allclose(np.hstack(both(x)), np.hstack(expected), rtol=1e-14)
-            assert_allclose(pull(1.0)[0], expected[1], rtol=1e-14)
-            lines += 1 + lines // 40
-        assert lines > 10
-
-
-def test_ctrl_c_while_compiling_changes_nothing(tmp_path):
-    for lines in (100, 1_000, 3_000, 10_000, 20_000):
-        f = load(statements(8).replace("1/4", f"1/{lines}"), tmp_path)
-        assert interrupted(lambda: grad(f)(0.7), lines) and gc.isenabled()  # noqa: B023
-        assert_allclose(grad(f)(0.7), (f(0.7 + 1e-6) - f(0.7 - 1e-6)) / 2e-6, rtol=1e-7)
+def test_ctrl_c_changes_nothing(tmp_path):
+    script = [sys.executable, interruptions.__file__, tmp_path]
+    done = subprocess.run(script, capture_output=True, text=True, timeout=600)
+    assert done.returncode == 0, done.stderr
 
 
 @custom_vjp
