@@ -41,11 +41,14 @@ def cholesky(a: Array, lower: bool = False, *, check_finite: bool = True, y: Arr
     return cholesky_tangent(y, da, lower)
 
 
+KEEPS_OTHER_TRIANGLE = bool(scipy.linalg.cho_factor(1 + np.eye(2))[0][1, 0])
+"""SciPy promises nothing about it. Up to version 1.17 it holds the entries of the argument, and since then zeros."""
+
+
 @composite(scipy.linalg.cho_factor)
 def cho_factor(a: Array, lower: bool = False, *, check_finite: bool = True) -> Any:
-    """The other triangle keeps the entries of a."""
     factor = scipy.linalg.cholesky(a, lower, check_finite=check_finite)
-    return factor + (np.triu(a, 1) if lower else np.tril(a, -1)), lower
+    return factor + (np.triu(a, 1) if lower else np.tril(a, -1)) if KEEPS_OTHER_TRIANGLE else factor, lower
 
 
 def lu_tangent(lower: Array, upper: Array, da: Array) -> Any:

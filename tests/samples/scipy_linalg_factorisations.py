@@ -7,8 +7,10 @@ from samples.matrices import SQUARE, STACK, TALL, WIDE, signed
 
 PIVOTED = STACK[:, [2, 0, 1]]
 
-sample(scipy.linalg.cholesky, lambda f, a: (f(a), f(a[0] * 1, True, True)), STACK)
-sample(scipy.linalg.cho_factor, lambda f, a: (f(a), f(a * 1, lower=True, overwrite_a=True)), SQUARE)
+sample(scipy.linalg.cholesky, lambda f, a: (f(a), f(a[0] * 1, True, overwrite_a=True)), STACK)
+sample(
+    scipy.linalg.cho_factor, lambda f, a: (f(a), f(a, True), np.tril(f(a * 1, lower=True, overwrite_a=True)[0])), SQUARE
+)
 for matrix in (PIVOTED, TALL, WIDE):
     if scipy.linalg.lu_factor(matrix)[1].ndim == matrix.ndim - 1:
         sample(scipy.linalg.lu_factor, lambda f, a: (f(a), f(a * 1, True)), matrix)
