@@ -326,3 +326,29 @@ def test_a_real_function_of_a_complex_scalar(function, expected, dtype, options)
     z = dtype(3 + 4j)
     assert_allclose(grad(lambda z: function(z), **options)(z), expected, rtol=1e-6)
     assert_allclose(jvp(lambda z: function(z), (z,), (dtype(1j),), **options)[1], expected.imag, rtol=1e-6)
+
+
+def test_rebinding_a_name_leaves_an_array_with_no_axes_alone():
+    def rebound(p, s):
+        s = s + p
+        s = s * p
+        return s
+
+    def replaced(p):
+        q = p * 0.5
+        for _ in range(2):
+            p = q
+        return p * q
+
+    p, s = np.array(0.75), np.array(2.0)
+    assert (grad(rebound)(p, s), p, s) == (3.5, 0.75, 2.0)
+    assert jvp(grad(replaced), (p,), (np.array(1.0),)) == (0.375, 0.5)
+
+
+def test_assignment_rounds_where_an_operation_in_place_would_raise():
+    def halved(x):
+        counts = np.arange(3) + 4
+        counts[1:] = counts[1:] / 2
+        return x @ counts
+
+    assert_array_equal(grad(halved, strict=True)(np.ones(3)), [4.0, 2.0, 3.0])

@@ -14,7 +14,7 @@ from s2sad.errors import Position
 from s2sad.finishing.guards import MAY_WARN, start_again
 from s2sad.frontend.source import Node
 from s2sad.ir.nodes import QUIET, Block, If, Loop, Op, Operand, Phase, Pullback, Statement, Var
-from s2sad.ir.walk import free_vars, frozen, ops, vars_in
+from s2sad.ir.walk import free_vars, frozen, operand_kind, ops, vars_in
 from s2sad.printer.expressions import Expressions, as_tuple, call, subscript
 from s2sad.printer.reuse import Reuse
 from s2sad.printer.text import as_comment, expression_text
@@ -200,9 +200,9 @@ class Layout:
             : 2 if op.function in (operator.add, operator.mul) and op.target.kind.array else 1
         ]:
             if isinstance(own, ast.Name) and own.id == target:
-                return (
-                    other if op.target.kind.scalar or (self._reuse and self._reuse.may_overwrite(op, operand)) else None
-                )
+                # Arithmetic on an array with no axes gives a scalar too, but `+=` would change that array.
+                rebinds = op.target.kind.scalar and operand_kind(operand).scalar
+                return other if rebinds or (self._reuse and self._reuse.may_overwrite(op, operand)) else None
         return None
 
     def _write(self, op: Op) -> None:
@@ -213,6 +213,8 @@ class Layout:
             and isinstance(made_by, Op)
             and made_by.function in SIGNS
             and self._is_place(made_by.args[0], op)
+            # Assignment rounds to integers and drops an imaginary part, which an operation in place refuses.
+            and (value.kind.scalar or value.kind.letters <= array.kind.letters)
         ):
             sign, value = f"{SIGNS[made_by.function]}=", made_by.args[1]
         elif sign == "+=" and isinstance(made_by, Op) and made_by.function is operator.neg:

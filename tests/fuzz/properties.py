@@ -4,7 +4,7 @@ import contextlib
 
 import numpy as np
 import stepwise
-from case import flat, random_like, slope
+from case import flat, is_inexact, random_like, slope
 from numpy.testing import assert_allclose, assert_array_equal
 
 import s2sad
@@ -34,7 +34,7 @@ class Trial:
     def __init__(self, f, args, wrt):
         self.f, self.args, self.wrt = f, args, wrt
         self.tolerance = 1e-3 if np.finfo(args[0].dtype).bits == 32 else 1e-9
-        self.tangents = random_like(args, seed=2)
+        self.tangents = tuple(each if i in wrt else None for i, each in enumerate(random_like(args, seed=2)))
         try:
             self.value = f(*map(fresh, args))
         except (ValueError, IndexError, TypeError) as error:
@@ -49,11 +49,11 @@ class Trial:
         def at(step):
             def moved(leaf, tangent):
                 wide = fresh(np.asarray(leaf), np.result_type(leaf, np.float64))
-                wide += step * np.asarray(tangent, wide.dtype)
+                wide += step * np.asarray(0 if tangent is None else tangent, wide.dtype)
                 return wide if isinstance(leaf, np.ndarray) else wide[()] if hasattr(leaf, "dtype") else wide.item()
 
             pairs = zip(self.args, self.tangents, strict=True)
-            return flat(function(*(leaf if tangent is None else moved(leaf, tangent) for leaf, tangent in pairs)))
+            return flat(function(*(moved(leaf, tangent) if is_inexact(leaf) else leaf for leaf, tangent in pairs)))
 
         found, error = (each / STEP for each in slope(at, 0.0, STEP))
         bend, scale = np.abs(at(STEP) - 2 * at(0.0) + at(-STEP)) / STEP, np.max(np.abs(found), initial=1)
@@ -68,7 +68,7 @@ class Trial:
     def both_modes(self, what, **options):
         value, gradient = s2sad.value_and_grad(self.f, self.wrt, **options)(*self.args)
         self.agree(f"{what}: value", value, self.value)
-        for d, primal in zip(gradient, self.args, strict=False):
+        for d, primal in zip(gradient, (self.args[i] for i in self.wrt), strict=True):
             assert (type(d), np.shape(d), np.result_type(d)) == (type(primal), np.shape(primal), np.result_type(primal))
         if not np.max(np.abs(flat(gradient))) < LARGEST and np.all(np.isfinite(flat(gradient))):
             raise Unsuitable("is too large")
@@ -110,7 +110,7 @@ class Trial:
         gradient = s2sad.grad(self.f, self.wrt)
         product = s2sad.jvp(gradient, self.args, self.tangents)[1]
         _, pull = s2sad.vjp(gradient, *self.args, argnums=self.wrt)
-        self.agree("reverse over reverse", pull(self.tangents[: len(self.wrt)]), product)
+        self.agree("reverse over reverse", pull(tuple(self.tangents[i] for i in self.wrt)), product)
         with contextlib.suppress(Unsuitable):
             self.agree("second differences", product, self.difference(gradient), least=1e-6)
 

@@ -48,6 +48,7 @@ def search(count, start, extras=EXTRAS, shrink=True):
     def holds(random):
         family, dtype, extra = map(random.choice, ([statements, statements, shaped], DTYPES, extras))
         source, args, wrt = family.program(random, dtype)
+        wrt = tuple(position for position in wrt if random.randrange(4) < 3) or wrt
         if source in outcomes:
             return
         try:
@@ -60,7 +61,7 @@ def search(count, start, extras=EXTRAS, shrink=True):
                 outcomes[source] = ("refused", "")
                 return
             layouts = [(type(arg).__name__, np.shape(arg), np.asarray(arg).strides) for arg in args]
-            error.add_note(f"{source}\n{extra or 'first order'}, {dtype.__name__}: {layouts}")
+            error.add_note(f"{source}\n{extra or 'first order'}, {dtype.__name__}, for {wrt}: {layouts}")
             raise
 
     with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings():
