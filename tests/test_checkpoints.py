@@ -228,3 +228,16 @@ def test_a_decorated_method_compiles():
 
     x = np.array([0.2, 0.7])
     np.testing.assert_allclose(s2sad.grad(Model().loss, strict=True)(x), 3 * np.cos(3 * x) + 18 * x)
+
+
+@pytest.mark.parametrize("jit", [False, True])
+def test_a_second_run_sees_the_strides_of_the_first(jit):
+    def flattened(M):
+        total = 0.0
+        for _ in range(3):
+            total += np.sum(np.cos(M.ravel()[4:8] * total + 1))
+        M[0, 0] += 1
+        return total + np.sum(np.sin(M))
+
+    M = np.flip(real(4, 4))
+    assert_allclose(s2sad.grad(flattened, checkpoint=True, jit=jit)(M), s2sad.grad(flattened)(M), rtol=1e-12)

@@ -15,7 +15,7 @@ from s2sad.ir.walk import free_vars, leaves, ops, reads, rewrite, statements, su
 from s2sad.modes.shadows import Shadows
 from s2sad.modes.splicer import Splicer
 from s2sad.modes.sweep import Sweep
-from s2sad.templates import syntax
+from s2sad.templates import buffers, syntax
 
 ADVICE = "Move that out of the recomputed code, or do without checkpoints."
 
@@ -56,7 +56,7 @@ class Replica:
         self.restored = [var for var in outside if self.is_overwritten(var)]
         """The arrays from before the region that it writes. A second run needs their old contents put back."""
         changing = [var for var in outside if var not in self.restored and sweep.aliases.may_change(var)]
-        self.kept = {var: sweep.keep(var, code) for var in changing}
+        self.kept = {var: self._kept(var) for var in changing}
         self.logs = {
             target: new_list(code, target.kind, "log")
             for op in ops(region)
@@ -64,6 +64,13 @@ class Replica:
             for target in op.targets
         }
         """The results of what must not happen twice, such as a random draw."""
+
+    def _kept(self, var: Var) -> Operand:
+        """Where strides decide between a view and a copy, the second run must decide as the shadow's strides do."""
+        found = self.sweep.aliases[var]
+        if found.by_layout and found.written and var.kind.may_be_array:
+            return self.code.copy(buffers.private_copy, var)
+        return self.sweep.keep(var, self.code)
 
     def refuse(self, statement: Statement, reason: str) -> NoReturn:
         raise DifferentiationError(f"this cannot be recomputed: {reason}", statement.origin.position, ADVICE)
