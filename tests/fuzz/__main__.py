@@ -19,6 +19,8 @@ options = parser.parse_args()
 os.environ["S2SAD_CACHE"] = "off"
 
 if options.faults:
+    if failure := noticed(None, options.count):
+        raise SystemExit(f"the search fails with nothing broken: {failure}")
     missed = 0
     for fault in FAULTS:
         missed += not (failure := noticed(fault, options.count))

@@ -33,8 +33,8 @@ FAULTS = {
 
 
 def noticed(fault, count):
-    """Runs the search on the broken copy. Gives the kind of its first failure, or None."""
-    file, right, wrong = FAULTS[fault]
+    """Runs the search on a copy with this fault, if any. Gives the kind of its first failure, or None."""
+    file, right, wrong = FAULTS[fault] if fault else ("__init__.py", "", "")
     with tempfile.TemporaryDirectory() as folder:
         path = shutil.copytree(PACKAGE, Path(folder, "s2sad")) / file
         path.write_text(path.read_text().replace(right, wrong))

@@ -70,7 +70,7 @@ class Trial:
         self.agree(f"{what}: value", value, self.value)
         for d, primal in zip(gradient, (self.args[i] for i in self.wrt), strict=True):
             assert (type(d), np.shape(d), np.result_type(d)) == (type(primal), np.shape(primal), np.result_type(primal))
-        if not np.max(np.abs(flat(gradient))) < LARGEST and np.all(np.isfinite(flat(gradient))):
+        if not np.max(np.abs(flat(gradient)), initial=0) < LARGEST and np.all(np.isfinite(flat(gradient))):
             raise Unsuitable("is too large")
         along = flat(gradient) @ flat(self.tangents)
         self.agree(f"{what}: differences", along, self.expected_slope, least=1e-6)
