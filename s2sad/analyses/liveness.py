@@ -21,7 +21,9 @@ class Liveness:
         self._expand = expand
         self._now = 0
         self._open: dict[Var, int] = {}
-        self._read(vars_in(result))
+        # A pullback runs after the function has returned.
+        captured = [var for each in body if isinstance(each, Pullback) for var in _outside(each)]
+        self._read([*vars_in(result), *captured])
         self._block(body)
 
     def _read(self, variables: Iterable[Var]) -> None:
