@@ -28,8 +28,8 @@ class DeviceOptions:
     thin: Thin = field(default_factory=dict)
     standalone: bool = False
     """The module carries the runtime, instead of importing it."""
-    host_scalars: bool = False
-    """The scalars of the primal result are fetched, for the general path."""
+    is_pair: bool = False
+    """The module serves the general path."""
 
 
 class _DeviceExpressions(Expressions):
@@ -68,7 +68,7 @@ class _DeviceWriter(Writer):
         return self._lines(program, mode), None
 
     def _lines(self, program: Program, mode: Mode | None) -> list[Line]:
-        port(program, mode, host_scalars=self.options.host_scalars)
+        port(program, mode, is_pair=self.options.is_pair)
         folding = Folding(program)
         expressions = _DeviceExpressions(self.scope, folding, {})
         _DeviceLayout(expressions, dry=True).function_body(program.body, program.result)

@@ -12,7 +12,7 @@ from s2sad.frontend.externals import library_of
 from s2sad.frontend.placement import ranks
 from s2sad.ir.kinds import SCALAR
 from s2sad.ir.nodes import Block, Effect, Loop, Op, Operand, Origin, Phase, Program, Pullback, Symbol, Var
-from s2sad.ir.walk import blocks, flows, map_vars, ops, results, statements, vars_in
+from s2sad.ir.walk import blocks, flows, map_vars, ops, results, statements, use_counts, vars_in
 from s2sad.modes.raw import PULLBACK
 from s2sad.native.runtime import sizes
 from s2sad.registry import Aliasing, Style, is_template_code
@@ -28,7 +28,7 @@ class RuntimeFunction:
 
 
 ON_HOST, OWN_SCALAR, APART_FROM = map(RuntimeFunction, ("on_host", "own_scalar", "apart_from"))
-WRITE_IN_ORDER, CAST = RuntimeFunction("write_in_order"), RuntimeFunction("cast")
+WRITE_IN_ORDER, CAST, AS_SCALAR = map(RuntimeFunction, ("write_in_order", "cast", "as_scalar"))
 GIVE_HOST_VALUES = (
     len,
     int,
@@ -44,6 +44,7 @@ GIVE_HOST_VALUES = (
 )
 SUBSCRIPTS = (syntax.item, syntax.gather, syntax.store, syntax.scatter, syntax.increment, syntax.decrement, np.add.at)
 SUBSCRIPTS += (syntax.element, syntax.replace, syntax.fetch, syntax.surviving, np.subtract.at, operator.getitem)  # type: ignore[assignment]
+BASIC_WRITES = (syntax.store, syntax.increment, syntax.decrement)
 KEEP_REFERENCES = (syntax.identity, syntax.pack, syntax.push, syntax.append)
 
 
@@ -69,22 +70,22 @@ def _takes_device_scalars(op: Op) -> bool:
     return library_of(function) in ("numpy", "scipy", "operator", "_operator") and function is not operator.index
 
 
-def port(program: Program, mode: Mode | None, *, host_scalars: bool) -> None:
-    """With `host_scalars` the program is a pair of the general path, which knows the primal's scalars by identity."""
-    porter = _Porter(program, is_entry=mode is not None, is_pair=host_scalars)
+def port(program: Program, mode: Mode | None, *, is_pair: bool) -> None:
+    """A pair of the general path takes scalars that are on the device, and must mark those that it gives."""
+    porter = _Porter(program, is_entry=mode is not None, is_pair=is_pair)
     porter.block(program.body)
-    if mode is not None and host_scalars:
-        program.result = (*porter.fetched_once(program.result[:-1], program.body), program.result[-1])
+    if mode is not None and is_pair:
+        program.result = (*porter.marked(program.result[:-1], program.body), program.result[-1])
     elif mode is Mode.GRADIENT:
         program.result = (program.result[0], porter.fetched(program.result[1], program.body, None))
     elif mode is not None:
         program.result = porter.given_away(program.result, program.body)
 
 
-def _resident(program: Program) -> set[Var]:
+def _resident(program: Program, is_pair: bool) -> set[Var]:
     """The variables that may be, or hold, something on the device."""
     found: set[Var] = set()
-    on_host = {each.var for each in program.inputs if each.var.kind.scalar}
+    on_host = {each.var for each in program.inputs if each.var.kind.scalar and not _is_kept(each.var, is_pair)}
     count = -1
     while count != len(found):
         count = len(found)
@@ -99,9 +100,14 @@ def _resident(program: Program) -> set[Var]:
     return found
 
 
+def _is_kept(scalar: Var, is_pair: bool) -> bool:
+    return is_pair and any(issubclass(number.type, np.inexact | np.bool_) for number in scalar.kind.numbers)
+
+
 class _Porter:
     def __init__(self, program: Program, *, is_entry: bool, is_pair: bool) -> None:
-        self.is_entry, self.is_pair, self.resident = is_entry, is_pair, _resident(program)
+        self.is_entry, self.is_pair, self.resident = is_entry, is_pair, _resident(program, is_pair)
+        self.uses = use_counts(program.body, program.result)
         self.wanted = {
             var for op in ops(program.body) if op.origin.phase is Phase.PRIMAL for var in self._needed_on_host(op)
         }
@@ -129,14 +135,14 @@ class _Porter:
 
         return map_vars(fetch, operand)
 
-    def fetched_once(self, result: Operand, block: Block) -> Operand:
+    def marked(self, result: Operand, block: Block) -> Operand:
         """A variable that stands twice in the result is one object."""
-        fetched = {
-            var: self._call(ON_HOST, var, (), block, Origin(None, Phase.SUPPORT))
+        marked = {
+            var: self._call(AS_SCALAR, var, (), block, Origin(None, Phase.SUPPORT))
             for var in dict.fromkeys(vars_in(result))
             if var in self.resident and not var.kind.array and 0 not in ranks(var.kind)
         }
-        return map_vars(lambda var: fetched.get(var, var), result)
+        return map_vars(lambda var: marked.get(var, var), result)
 
     def given_away(self, result: Operand, block: Block) -> Operand:
         """The caller can write a device scalar, which must not reach a pullback or another result."""
@@ -185,10 +191,17 @@ class _Porter:
         first = op.args[0] if op.args else None
         if op.function is syntax.scatter:
             op.function, op.effect = WRITE_IN_ORDER, Effect.WRITES
-        elif _is_among(op.function, (syntax.store, syntax.increment, syntax.decrement)) and _may_be_view(op.args[2]):
+        elif _is_among(op.function, BASIC_WRITES) and self._may_overlap_target(op.args[2]):
             op.args = (*op.args[:2], self._call(APART_FROM, op.args[2], (first,), block, op.origin))
         elif isinstance(first, Var) and first.kind.scalar and first in self.resident and _makes_view(op):
             op.args = (self._call(OWN_SCALAR, first, (), block, op.origin), *op.args[1:])
+
+    def _may_overlap_target(self, value: Operand) -> bool:
+        """Only a new array that nothing else reads can have no view."""
+        if not (isinstance(value, Var) and value.kind.may_be_array):
+            return False
+        is_new = value.op and value.op.template and value.op.template.style is Style.ELEMENTWISE
+        return not is_new or self.uses[value] > 1
 
     def _finished(self, op: Op, target: Var, block: Block) -> Var:
         """What the operation assigns instead, if a scalar must be fetched or copied on its way to the target."""
@@ -210,12 +223,6 @@ class _Porter:
 
 def _is_tuple(var: Var) -> bool:
     return bool(var.kind.sequence and var.kind.sequence.container is tuple)
-
-
-def _may_be_view(value: Operand) -> bool:
-    if not (isinstance(value, Var) and value.kind.may_be_array):
-        return False
-    return not (value.op and value.op.template and value.op.template.style is Style.ELEMENTWISE)
 
 
 def _makes_view(op: Op) -> bool:

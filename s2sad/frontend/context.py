@@ -77,6 +77,7 @@ class Oracle:
 
     holds: Callable[[Any], bool]
     reaches: Callable[[Any], bool]
+    lookalike: Callable[[Any], Any]
     small_integers_are_constant: bool
     on_device: bool = False
     PARAMETER: ClassVar[str] = "_tracker"

@@ -21,7 +21,7 @@ import numpy as np
 from s2sad.conditions import Namespace
 from s2sad.frontend.context import Context
 from s2sad.frontend.values import Declared, External, Home, Partial, Value
-from s2sad.ir.kinds import UNKNOWN, Items, Kind, is_array, is_number, kind_of, union
+from s2sad.ir.kinds import UNKNOWN, Items, Kind, is_array, is_device_class, is_number, kind_of, union
 from s2sad.ir.nodes import Effect, Guard, Input, Phase, Symbol, Var
 from s2sad.ir.walk import rebuild_tuple
 from s2sad.places import home_of
@@ -130,6 +130,22 @@ def read(ctx: Context, text: str, kind: Kind, value: object = None) -> Var:
     return var
 
 
+def _kind_read(ctx: Context, value: Any, text: str) -> Kind:
+    """On a GPU only the general path knows whether an array without axes stands for a scalar."""
+    if not (ctx.oracle and is_device_class(type(value)) and value.ndim == 0):
+        return kind_of(value)
+    seen = ctx.oracle.lookalike(value)
+    check(ctx, f"type({ctx.oracle.PARAMETER}.lookalike({text})) is {ctx.assumptions.name(type(seen))}")
+    return kind_of(seen)
+
+
+def _items_read(ctx: Context, value: Any, text: str) -> tuple[Any, str]:
+    """The same for the items of a list, and an expression that gives them."""
+    if ctx.oracle and ctx.oracle.on_device and type(value) in (list, tuple):
+        return type(value)(map(ctx.oracle.lookalike, value)), f"map({ctx.oracle.PARAMETER}.lookalike, {text})"
+    return value, text
+
+
 def is_long_list(value: object) -> bool:
     if type(value) not in (list, tuple) or len(value) <= LONGEST_UNROLLED:  # type: ignore[arg-type]
         return False
@@ -138,12 +154,13 @@ def is_long_list(value: object) -> bool:
 
 
 def read_long_list(ctx: Context, value: Any, text: str) -> Var:
-    descriptions = tuple(sorted(set(map(checks.kind_of, value))))
+    seen, items = _items_read(ctx, value, text)
+    descriptions = tuple(sorted(set(map(checks.kind_of, seen))))
     name = ctx.assumptions.name
-    same_items = f"set(map({name(checks.kind_of)}, {text})) == {name(set(descriptions))}"
+    same_items = f"set(map({name(checks.kind_of)}, {items})) == {name(set(descriptions))}"
     check(ctx, f"type({text}) is {name(type(value))} and {same_items}")
     ctx.assumptions.guards[Guard(text, descriptions, each=True)] = None
-    return read(ctx, text, Kind.of(Items(type(value), (union(map(kind_of, value)),), False)), value)
+    return read(ctx, text, Kind.of(Items(type(value), (union(map(kind_of, seen)),), False)), value)
 
 
 def lift(ctx: Context, value: Any, text: str | None) -> Value:
@@ -165,8 +182,8 @@ def lift(ctx: Context, value: Any, text: str | None) -> Value:
             return value
     if isinstance(value, Declared) or is_number(value):
         guard(ctx, text, value)
-        return read(ctx, text, value.kind if isinstance(value, Declared) else kind_of(value), value)
-    if is_long_list(value) and not changes_during_call(ctx, text):
+        return read(ctx, text, value.kind if isinstance(value, Declared) else _kind_read(ctx, value, text), value)
+    if is_long_list(_items_read(ctx, value, text)[0]) and not changes_during_call(ctx, text):
         return read_long_list(ctx, value, text)
     # A record such as sys.float_info is a tuple that cannot be rebuilt, so it is read like any other object.
     if isinstance(value, tuple) and not hasattr(value, "n_sequence_fields"):

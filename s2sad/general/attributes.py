@@ -10,9 +10,11 @@ from typing import Any
 import numpy as np
 
 from s2sad.general import primitives
+from s2sad.general.device_scalars import fetched
 from s2sad.general.members import MISSING, class_attribute, first_member, in_python
 from s2sad.general.objects import PLAIN, SCALARS, Arrays
 from s2sad.general.recorder import Recorder
+from s2sad.templates.elements import FlatElements
 from s2sad.templates.writes import set_part
 
 RAW_MEMORY = {"ctypes", "data", "__array_interface__", "__array_struct__", "__cuda_array_interface__", "cstruct"}
@@ -21,6 +23,8 @@ NEED_CARE = RAW_MEMORY | {"real", "imag", "flat", "T"}
 
 def attribute(recorder: Recorder, value: Any, name: str) -> Any:
     cls = type(value)
+    if cls is Arrays.device and recorder.recording.is_device_scalar(value):
+        return _of_device_scalar(recorder, value, name)
     if cls in PLAIN:
         return _of_number(recorder, value, name) if name in NEED_CARE else getattr(value, name)
     if cls is types.ModuleType:
@@ -40,7 +44,17 @@ def attribute(recorder: Recorder, value: Any, name: str) -> Any:
     return recorder.call(hook, value, name)
 
 
+def _of_device_scalar(recorder: Recorder, value: Any, name: str) -> Any:
+    if name in ("real", "imag", "T"):
+        return value if name == "T" else recorder.call(getattr(np, name), value)
+    if name in NEED_CARE or name == "__class__" or not hasattr(value, name):
+        return attribute(recorder, fetched(recorder, value), name)
+    return getattr(value, name)
+
+
 def _of_number(recorder: Recorder, value: Any, name: str) -> Any:
+    if type(value) is Arrays.device and name == "flat":
+        return FlatElements(value)
     found = getattr(value, name)
     if isinstance(value, Arrays.types) and value.dtype.hasobject and name in ("real", "imag"):
         return recorder.call(getattr(np, name), value) if recorder.recording.reaches(value) else found
@@ -48,8 +62,6 @@ def _of_number(recorder: Recorder, value: Any, name: str) -> Any:
         return found
     if name in RAW_MEMORY:
         recorder.refuse(f"`.{name}` gives out the raw memory of differentiated numbers")
-    if type(value) is Arrays.device and name == "flat":
-        recorder.refuse("`.flat` of an array on a GPU has no derivative rule", "Use ravel().")
     if type(value) not in SCALARS:
         return found
     if name == "flat":

@@ -12,6 +12,7 @@ from s2sad.frontend.externals import library_of
 from s2sad.frontend.opaque import name_of
 from s2sad.frontend.twins import host_twin
 from s2sad.general import classes, functions, methods, movers, primitives, scalars, wrapped
+from s2sad.general.device_scalars import fetched
 from s2sad.general.members import in_python
 from s2sad.general.objects import NUMBERS, Arrays
 from s2sad.general.recorder import Recorder
@@ -143,7 +144,7 @@ def _call_unlisted(recorder: Recorder, function: Any, args: tuple[Any, ...], kwa
     if cls is staticmethod:
         return call(recorder, function.__func__, args, kwargs)
     if cls in UNBOUND_METHODS and args:
-        return call(recorder, function.__get__(args[0]), args[1:], kwargs)
+        return call(recorder, function.__get__(fetched(recorder, args[0])), args[1:], kwargs)
     if cls in BUILTIN_METHODS and not isinstance(function.__self__, types.ModuleType | types.NoneType | np.ufunc):
         return methods.call_builtin_method(recorder, function, args, kwargs)
     if cls in GETTERS:

@@ -1,6 +1,6 @@
 """The general path on CuPy arrays.
 
-Its arrays and all its derivatives are on the device. The function's scalars are on the host, known by identity.
+Its arrays and derivatives are on the device. So are the scalars taken from arrays, each with memory of its own.
 """
 
 from __future__ import annotations
@@ -15,13 +15,22 @@ from s2sad.cuda.rebinding import rebound
 from s2sad.cuda.runtime import scatters
 from s2sad.cuda.runtime.elements import Elements
 from s2sad.cuda.runtime.library import DeviceFunction
-from s2sad.cuda.runtime.transfers import as_operand, on_host, own_scalar
+from s2sad.cuda.runtime.transfers import SCALARS_ON_DEVICE, as_operand, as_scalar, on_host, own_scalar
 from s2sad.frontend.externals import library_of
 from s2sad.general.derivatives import Derivatives, Element, Place
 from s2sad.places import public_place
 from s2sad.registry import is_hashable, is_template_code
 
-__all__ = ["DeviceDerivatives", "Elements", "as_operand", "item", "on_host", "version_of"]
+__all__ = [
+    "SCALARS_ON_DEVICE",
+    "DeviceDerivatives",
+    "Elements",
+    "as_operand",
+    "as_scalar",
+    "item",
+    "on_host",
+    "version_of",
+]
 
 KEEP_AN_ARRAY: set[Any] = {np.array, np.asarray, np.asanyarray, np.copy, np.reshape, np.squeeze, np.broadcast_to}
 KEEP_AN_ARRAY |= {np.where, np.transpose, np.tensordot}
@@ -38,20 +47,36 @@ def version_of(function: Any) -> Any:
         return rebound(function)
     owner, method = getattr(function, "__self__", None), getattr(function, "__name__", "")
     if isinstance(owner, cupy.ndarray):
-        return function if method in ARRAY_METHODS else lambda *args, **kwargs: on_host(function(*args, **kwargs))
+        keeps_array = method in ARRAY_METHODS and id(owner) not in SCALARS_ON_DEVICE
+        return _with_scalars(getattr(_unshared(owner), method), keeps_array)
     if isinstance(owner, np.ufunc):
         place = (found := public_place(owner)) and (found[0], f"{found[1]}.{method}")
     else:
         place = public_place(function) if library_of(function) in ("numpy", "scipy") else None
     if not place or place[0].startswith("numpy.random"):
         return function
-    on_gpu = DeviceFunction(function, ".".join(place))
-    return on_gpu if function in KEEP_AN_ARRAY else lambda *args, **kwargs: on_host(on_gpu(*args, **kwargs))
+    return _with_scalars(DeviceFunction(function, ".".join(place)), function in KEEP_AN_ARRAY)
+
+
+def _unshared(value: Any) -> Any:
+    """No array may be a view of a scalar, which nothing writes."""
+    if type(value) in (list, tuple):
+        return type(value)(map(_unshared, value))
+    return value.copy() if id(value) in SCALARS_ON_DEVICE else value
+
+
+def _with_scalars(function: Any, keeps_array: bool) -> Any:
+    def call(*args: Any, **kwargs: Any) -> Any:
+        result = function(*_unshared(args), **{name: _unshared(each) for name, each in kwargs.items()})
+        return result if keeps_array else as_scalar(result)
+
+    return call
 
 
 def item(array: Any, index: Any) -> Any:
     parts: Iterable[Any] = index if type(index) is tuple else (index,)
-    return array[index] if any(part is ... for part in parts) else on_host(array[index])
+    found = _unshared(array)[index]
+    return found if any(part is ... for part in parts) else as_scalar(found)
 
 
 class DeviceDerivatives(Derivatives):

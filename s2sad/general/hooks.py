@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from s2sad.general import attributes, calls, functions, iteration, operators, proxies, subscripts, text
+from s2sad.general.device_scalars import fetched
 from s2sad.general.members import class_attribute, in_python
 from s2sad.general.objects import PLAIN, SCALARS, referents
 from s2sad.general.recorder import Recorder
@@ -28,6 +29,7 @@ class Hooks(Recorder):
     attribute = attributes.attribute
     item = subscripts.item
     iterable = iteration.iterable
+    key = fetched
     mapping = iteration.mapping
     unpacked = iteration.unpacked
     unwrapped = staticmethod(proxies.unwrapped)
@@ -79,6 +81,7 @@ class Hooks(Recorder):
 
     def subject(self, value: Any, names: tuple[str, ...], depth: int) -> Any:
         """The subject of a `match`, whose patterns read these members of objects down to this depth."""
+        value = fetched(self, value)
         for name in (*names, *(getattr(type(value), "__match_args__", ()) if "__match_args__" in names else ())):
             member = class_attribute(type(value), name)
             is_hook = name.startswith("__") and type(member) is types.FunctionType

@@ -21,7 +21,8 @@ from typing import Any
 import numpy as np
 
 from s2sad.general import iteration, text
-from s2sad.general.objects import CONTAINERS, PLAIN
+from s2sad.general.device_scalars import fetched
+from s2sad.general.objects import CONTAINERS, PLAIN, Arrays
 from s2sad.general.operators import NUMERIC
 from s2sad.general.recorder import Recorder
 from s2sad.general.watching import recorded_callback, watched
@@ -47,6 +48,7 @@ LOOKS = {isinstance, issubclass, type, id, callable, slice, range, super, vars, 
 LOOKS |= {np.shape, np.ndim, np.size, np.isscalar, np.iscomplexobj, np.isrealobj, np.iterable, np.shares_memory}
 LOOKS |= {np.may_share_memory, np.common_type, np.min_scalar_type, np.isfortran}
 LOOKS |= {operator.is_, operator.is_not, operator.index, operator.length_hint}
+ASKS_FOR_CLASS = {isinstance, type, np.isscalar}
 MOVES: set[Any] = {functools.partial, types.SimpleNamespace, types.MappingProxyType, types.MethodType, itertools.repeat}
 MOVES |= {weakref.ref, weakref.proxy, staticmethod, classmethod, property, operator.methodcaller}
 MOVES |= {copyreg.__newobj__, builtins.__build_class__}  # type: ignore[attr-defined]
@@ -63,6 +65,10 @@ OBJECT_METHODS |= {"__repr__", "__str__"}
 
 
 def run_mover(recorder: Recorder, function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    if recorder.recording.devices and args and type(args[0]) is Arrays.device and not kwargs:
+        if function in ASKS_FOR_CLASS:
+            return _class_of_device_array(recorder, function, *args)
+        args = fetched(recorder, args) if function in (hash, np.min_scalar_type, *SHOWS) else args
     if function in LOOKS or function in MOVES:
         return function(*args, **kwargs)
     if function in MAPPINGS:
@@ -75,12 +81,19 @@ def run_mover(recorder: Recorder, function: Any, args: tuple[Any, ...], kwargs: 
     if function in SHOWS:
         text.shown(recorder, args)
     elif function in ITERATES and len(given) == 1:
-        given[0] = compared = list(given[0])
+        items = tuple(given[0])
+        given[0] = compared = list(fetched(recorder, items) if function in (set, frozenset) else items)
     plain = PLAIN.issuperset(map(type, compared)) and "key" not in kwargs
     result = function(*given, **options) if plain else watched(recorder, function, *given, **options)
     if function in SORTS:
         recorder.recording.stored(args[0], args[1:])
     return result
+
+
+def _class_of_device_array(recorder: Recorder, function: Any, array: Any, *rest: Any) -> Any:
+    """As in compiled code, it also counts as one of NumPy's."""
+    value = recorder.recording.lookalike(array)
+    return function(value, *rest) or (function is isinstance and value is array and isinstance(np.empty(0), *rest))
 
 
 def _tracked_arguments(recorder: Recorder, function: Any, args: list[Any]) -> list[Any]:
@@ -118,6 +131,7 @@ def run_method(recorder: Recorder, method: Any, args: tuple[Any, ...], kwargs: d
     if isinstance(receiver, str) or name in ("__repr__", "__str__"):
         text.shown(recorder, (receiver, args, kwargs))
     if name in KEYED_METHODS and args and isinstance(receiver, dict | set | frozenset):
+        args = fetched(recorder, args[0]), *args[1:]
         recorder.check_key(args[0])
     if isinstance(receiver, list | collections.deque) and name in ("sort", "__init__"):
         kwargs = _tracked_keywords(recorder, kwargs)

@@ -9,6 +9,7 @@ import numpy as np
 
 from s2sad.frontend.placement import MIXED_ADVICE
 from s2sad.general import iteration, primitives, scalars, text
+from s2sad.general.device_scalars import fetched
 from s2sad.general.members import in_python
 from s2sad.general.objects import ATOMS, NUMBERS, PLAIN, SCALARS, Arrays
 from s2sad.general.recorder import Recorder
@@ -47,7 +48,7 @@ def _plainly(recorder: Recorder, function: Any, a: Any, b: Any) -> Any:
         return function(a, b)
     if isinstance(a, np.ndarray) or isinstance(b, np.ndarray):
         recorder.refuse("a NumPy array meets an array on a GPU", MIXED_ADVICE)
-    return devices.on_host(function(devices.as_operand(a), devices.as_operand(b)))
+    return devices.as_scalar(function(devices.as_operand(a), devices.as_operand(b)))
 
 
 def _overloaded(recorder: Recorder, name: str, mirrored: str, a: Any, b: Any) -> Any:
@@ -75,11 +76,12 @@ def unary(recorder: Recorder, name: str, value: Any) -> Any:
         return recorder.call(method, value)
     if isinstance(value, Arrays.types) and recorder.recording.reaches(value):
         return primitives.apply(recorder, function, (value,), {})
-    return function(value)
+    devices = recorder.recording.devices
+    return devices.as_scalar(function(value)) if devices and type(value) is Arrays.device else function(value)
 
 
 def in_place(recorder: Recorder, name: str, target: Any, value: Any) -> Any:
-    if type(target) in NUMBERS:
+    if type(target) in NUMBERS or recorder.recording.is_device_scalar(target):
         return binary(recorder, name, target, value)
     stem = name.strip("_")
     function = getattr(operator, f"i{stem}")
@@ -117,7 +119,7 @@ def contains(recorder: Recorder, container: Any, member: Any) -> bool:
     if method := in_python(container, "__contains__"):
         return truth(recorder, recorder.call(method, container, member))
     if isinstance(container, dict | set | frozenset):
-        recorder.check_key(member)
+        recorder.check_key(member := fetched(recorder, member))
         return member in container
     if not hasattr(container, "__contains__"):
         container = iteration.iterable(recorder, container)

@@ -113,7 +113,7 @@ def _pair(product: Product, signature: Signature) -> Pair:
 def call_of(function: types.FunctionType, signature: Signature, values: tuple[Any, ...], tracker: Tracker) -> Call:
     named = enumerate(zip(signature.names, values, strict=True))
     arguments = tuple(Argument(name, value, None, i >= signature.positional) for i, (name, value) in named)
-    oracle = Oracle(tracker.holds, tracker.reaches, signature.constants, signature.on_device)
+    oracle = Oracle(tracker.holds, tracker.reaches, tracker.lookalike, signature.constants, signature.on_device)
     return Call(function, arguments, (), oracle=oracle, checkpoint=signature.checkpoint)
 
 
@@ -150,7 +150,7 @@ def _compile(call: Call, signature: Signature, tracker: Tracker) -> Product:
 
 def print_pair(program: Program, mode: Mode) -> Module:
     if program.on_device:
-        return print_device_module(program, mode, DeviceOptions(host_scalars=True))
+        return print_device_module(program, mode, DeviceOptions(is_pair=True))
     return print_module(program, mode, shortcuts=False)
 
 

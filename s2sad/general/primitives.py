@@ -124,6 +124,8 @@ def as_view(recorder: Recorder, result: Any, source: Any) -> bool:
     """Whether a result is a view of a tracked array. It then has that array's shadow, and needs no record."""
     if not (isinstance(result, Arrays.types) and isinstance(source, Arrays.types) and owner(result) is owner(source)):
         return False
+    if recorder.recording.is_device_scalar(source):
+        return False
     if result.dtype != source.dtype and source.dtype.kind in "fc" and recorder.recording.holds(source):
         same_parts = result.dtype.kind in "fc" and result.real.dtype == source.real.dtype
         if not same_parts:

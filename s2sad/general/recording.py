@@ -53,6 +53,9 @@ class Recording(Tracker, abc.ABC):
 
         self.devices, self.label = devices, f"{self.label} on a GPU"
 
+    def is_device_scalar(self, value: Any) -> bool:
+        return self.devices is not None and id(value) in self.devices.SCALARS_ON_DEVICE
+
     def varies(self, *roots: Any) -> bool:
         """Whether these reach a derivative of this level. They may reach only those of enclosing ones."""
         return self.reaches(*roots)

@@ -76,6 +76,10 @@ def _hook(name: str, at: ast.AST, *args: Any, keywords: list[ast.keyword] | None
     return ast.copy_location(call, at)
 
 
+def _key(node: ast.expr) -> ast.expr:
+    return node if isinstance(node, ast.Constant | ast.Starred) else _hook("key", node, node)
+
+
 def _pattern(target: ast.expr) -> Any:
     """How a target unpacks: None for a plain one, ... for a starred one, and a tuple for a sequence."""
     if isinstance(target, ast.Tuple | ast.List):
@@ -189,6 +193,22 @@ class _Rewriter(ast.NodeTransformer):
     def visit_Dict(self, node: ast.Dict) -> Any:
         self.generic_visit(node)
         node.values = [v if k else _hook("mapping", node, v) for k, v in zip(node.keys, node.values, strict=True)]
+        node.keys = [key and _key(key) for key in node.keys]
+        return node
+
+    def visit_Set(self, node: ast.Set) -> Any:
+        self.generic_visit(node)
+        node.elts = [*map(_key, node.elts)]
+        return node
+
+    def visit_DictComp(self, node: ast.DictComp) -> Any:
+        self.generic_visit(node)
+        node.key = _key(node.key)
+        return node
+
+    def visit_SetComp(self, node: ast.SetComp) -> Any:
+        self.generic_visit(node)
+        node.elt = _key(node.elt)
         return node
 
     def visit_Call(self, node: ast.Call) -> Any:

@@ -52,7 +52,7 @@ def _run(recorder: Recorder, key: Any, function: Any, args: tuple[Any, ...]) -> 
 
 def _find(recorder: Recorder, function: Any, args: tuple[Any, ...]) -> tuple[_Entry, tuple[int, ...]] | None:
     by_type = function in primitives.ANY_INTEGER or (function is operator.pow and type(args[0]) is not int)
-    if int in map(type, args) and not by_type:
+    if recorder.recording.devices or (int in map(type, args) and not by_type):
         return None
     elementwise = isinstance(function, np.ufunc) or function in (float, abs)
     if not (elementwise or any(template.style is Style.ELEMENTWISE for template in templates_of(function)[:1])):

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from typing import Any
 
 from s2sad.general import attributes, functions, iteration, operators, subscripts
+from s2sad.general.device_scalars import fetched
 from s2sad.general.members import MISSING, in_python
 from s2sad.general.objects import PLAIN
 from s2sad.general.recorder import Recorder
@@ -77,7 +78,9 @@ def _through_method(function: Any, name: str) -> Callable[..., Any]:
 
     def call(recorder: Recorder, /, *args: Any, **kwargs: Any) -> Any:
         method = args and type(args[0]) not in PLAIN and in_python(args[0], name)
-        return recorder.call(method, *args, **kwargs) if method else function(*args, **kwargs)
+        if method:
+            return recorder.call(method, *args, **kwargs)
+        return function(*(fetched(recorder, args) if recorder.recording.devices else args), **kwargs)
 
     return call
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from s2sad.frontend.placement import MIXED_ADVICE
 from s2sad.general import primitives, text
+from s2sad.general.device_scalars import fetched
 from s2sad.general.members import in_python
 from s2sad.general.objects import CONTAINERS, NUMBERS, PLAIN, SCALARS, Arrays
 from s2sad.general.recorder import Recorder
@@ -34,7 +35,7 @@ def item(recorder: Recorder, container: Any, index: Any) -> Any:
     if cls is np.flatiter:
         return item(recorder, recorder.call(np.ravel, container.base), index)
     if isinstance(container, dict):
-        recorder.check_key(index)
+        recorder.check_key(index := fetched(recorder, index))
         if (method := in_python(container, "__missing__")) and index not in container:
             return recorder.call(method, container, index)
         if getattr(cls, "default_factory", None) and container.default_factory and index not in container:  # type: ignore[attr-defined]
@@ -63,8 +64,8 @@ def _set_plainly(recorder: Recorder, array: Any, index: Any, value: Any) -> None
 def array_item(recorder: Recorder, array: Any, index: Any) -> Any:
     recording = recorder.recording
     result = array[index] if type(array) is np.ndarray else _plain_item(recorder, array, index)
-    if type(result) in SCALARS and _names_one_element(array, index):
-        recording.scalars[id(result)] = result
+    if (type(result) in SCALARS or recording.is_device_scalar(result)) and _names_one_element(array, index):
+        recording.add(result)
         recording.move(recording.element(array, index), result)
     elif not primitives.as_view(recorder, result, array):
         return primitives.apply(recorder, operator.getitem, (array, index), {})
@@ -91,7 +92,7 @@ def set_item(recorder: Recorder, container: Any, index: Any, value: Any) -> None
 
 def set_plain_item(recorder: Recorder, container: Any, index: Any, value: Any) -> None:
     if isinstance(container, dict):
-        recorder.check_key(index)
+        recorder.check_key(index := fetched(recorder, index))
     elif type(index) is slice:
         value = recorder.call(list, value)
     container[index] = value
@@ -100,6 +101,10 @@ def set_plain_item(recorder: Recorder, container: Any, index: Any, value: Any) -
 
 def set_array_item(recorder: Recorder, array: Any, index: Any, value: Any) -> None:
     recording, letter = recorder.recording, array.dtype.kind
+    if recording.devices and isinstance(array, np.ndarray):
+        value = fetched(recorder, value)
+    elif recording.is_device_scalar(array):
+        raise TypeError(f"'numpy.{array.dtype}' object does not support item assignment")
     one_number = type(value) in NUMBERS and _names_one_element(array, index)
     same_field = letter == ("c" if isinstance(value, complex | np.complexfloating) else "f")
     if one_number and same_field and type(array) in PLAIN:

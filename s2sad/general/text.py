@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from s2sad.general.objects import Arrays
 from s2sad.general.recorder import Recorder
 
 PARSED = "this reads numbers from text that may show differentiated values, whose derivatives would be lost"
@@ -19,7 +20,7 @@ MOST_REMEMBERED = 64
 def shown(recorder: Recorder, value: Any) -> Any:
     """Remember the magnitudes of the tracked numbers in something that is turned into text."""
     for each in recorder.recording.reachable(value):
-        numbers = np.asarray(each).ravel()
+        numbers = np.asarray(each.get() if type(each) is Arrays.device else each).ravel()
         if numbers.dtype.kind not in "fc":
             continue
         recorder.shown += [np.abs(part) for part in (numbers.real, numbers.imag)[: 1 + np.iscomplexobj(numbers)]]
@@ -46,6 +47,8 @@ def check_result(recorder: Recorder, function: Any, args: tuple[Any, ...], resul
 def _holds_inexact(value: Any) -> bool:
     if isinstance(value, list | tuple | dict):
         return any(map(_holds_inexact, value.values() if isinstance(value, dict) else value))
+    if type(value) is Arrays.device:
+        return value.dtype.kind in "fc"
     return (hasattr(value, "__float__") or isinstance(value, complex)) and np.asarray(value).dtype.kind in "fcO"
 
 

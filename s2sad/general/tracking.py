@@ -30,6 +30,14 @@ class Tracker:
             return id(value if type(value) is np.ndarray and value.base is None else owner(value)) in self.memory
         return type(value) in (list, tuple) and any(map(self.holds, value))
 
+    def is_device_scalar(self, value: Any) -> bool:
+        """Whether this is an array without axes that stands for a scalar."""
+        return False
+
+    def lookalike(self, value: Any) -> Any:
+        """Something of the class that the value stands for, which takes no wait for a device."""
+        return value.dtype.type(0) if self.is_device_scalar(value) else value
+
     def add(self, value: Any) -> None:
         if isinstance(value, Arrays.types):
             memory = owner(value)

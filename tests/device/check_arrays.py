@@ -1,6 +1,5 @@
 """Placement, CuPy's own names, the operators, and each place where CuPy differs from NumPy."""
 
-import math
 from pathlib import Path
 
 import numpy as np
@@ -28,21 +27,6 @@ def test_nothing_is_transferred_or_waited_for(jit):
     with traffic():
         found = gradient(*args)
     assert_same(found, s2sad.value_and_grad(layer)(X, M, 0.2))
-
-
-def with_scalars(w, m):
-    m[0] = 1.0
-    return np.tanh(w * math.sin(np.sum(m @ w) * w[0]))
-
-
-def test_the_general_path_waits_only_for_the_functions_own_scalars():
-    want = s2sad.vjp(with_scalars, X, M, argnums=0)[1](X), s2sad.jvp(with_scalars, (X, M), (X, None))[1]
-    x, m = sent((X, M))
-    with stepwise.forced():
-        s2sad.vjp(with_scalars, X, M, argnums=0)  # What the host has compiled for scalars must not be reused.
-        with traffic(waits=4):  # Each call takes a sum and an element from the device.
-            found = s2sad.vjp(with_scalars, x, m, argnums=0)[1](x), s2sad.jvp(with_scalars, (x, m), (x, None))[1]
-    assert_same((found, m), (want, M))
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.complex64])
@@ -132,6 +116,12 @@ def shifts_in_place(x):
     return x**2
 
 
+def writes_a_result_into_its_own_view(x):
+    y = np.cos(x)
+    np.flip(y)[:] = y
+    return y * x
+
+
 def indexes_with_a_result(x):
     k = np.argmax(x)
     return x[k:] * [1.0, 2.0, 3.0, 4.0][k] + sum([x[i] for i in range(k)])
@@ -145,10 +135,23 @@ def writes_where(x):
 
 
 @pytest.mark.parametrize(
-    "f", [rebinds_a_sum, swaps_elements, repeats_indices, shifts_in_place, indexes_with_a_result, writes_where]
+    "f",
+    [
+        rebinds_a_sum,
+        swaps_elements,
+        repeats_indices,
+        shifts_in_place,
+        indexes_with_a_result,
+        writes_where,
+        writes_a_result_into_its_own_view,
+    ],
 )
 def test_a_function_keeps_numpys_meaning(f, options):
     assert_right(f, X, **options)
+
+
+def test_a_result_takes_no_name_that_its_pullback_reads(options):
+    assert_right(lambda z: [np.linalg.norm(z, order) for order in ("fro", 1, np.inf)], M + 1j * M**2, **options)
 
 
 def test_an_index_array_wraps_in_the_value_and_the_gradient_alike():

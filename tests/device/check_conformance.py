@@ -39,7 +39,7 @@ def test_forward(name, case):
     require_right_or_known(name, case, run.forward)
 
 
-@pytest.mark.parametrize(("name", "case"), cases("mutation"))
+@pytest.mark.parametrize(("name", "case"), cases(*OF_NUMPY if EVERYTHING else ("core", "mutation")))
 def test_on_the_general_path(name, case):
     with stepwise.forced():
         require_right_or_known(name, case, run.reverse)

@@ -134,6 +134,10 @@ class ndarray:
     __module__, __slots__, __hash__, __array_priority__ = "cupy", ("__weakref__", "_array", "_memory"), None, 100
     device = types.SimpleNamespace(id=0)
 
+    def __new__(cls, *args):
+        """As with CuPy's class, this shows that an instance is more than its attributes."""
+        return object.__new__(cls)
+
     def __init__(self, shape, dtype, memptr, strides=None):
         self._memory = memory = memptr.mem
         interface = {"shape": (memory.size,), "typestr": "|u1", "data": (memory.ptr, False), "version": 3}

@@ -1,11 +1,14 @@
 """Moving numbers between the host and the device."""
 
+import weakref
 from typing import Any
 
 import cupy
 import numpy
 
 HOST_SCALARS = (bool, int, float, complex, numpy.number, numpy.bool_)
+SCALARS_ON_DEVICE: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
+"""By their identities, the arrays without axes that the general path treats as scalars."""
 
 
 class NotDifferentiable(TypeError):
@@ -46,6 +49,18 @@ def on_host(value: Any) -> Any:
         parts = [*map(on_host, value)]
         return value if all(part is old for part, old in zip(parts, value, strict=True)) else type(value)(parts)
     return value.get()[()] if is_device_scalar(value) else value
+
+
+def as_scalar(value: Any) -> Any:
+    """What the general path hands the function for a device scalar. Python needs an integer itself, to index with."""
+    if type(value) in (list, tuple) and holds_any(value, cupy.ndarray):
+        parts = [*map(as_scalar, value)]
+        return value if all(part is old for part, old in zip(parts, value, strict=True)) else type(value)(parts)
+    if not is_device_scalar(value) or value.dtype.kind in "iu":
+        return on_host(value)
+    scalar = value.copy()
+    SCALARS_ON_DEVICE[id(scalar)] = scalar
+    return scalar
 
 
 def own_scalar(value: Any) -> Any:
