@@ -90,3 +90,13 @@ def section_of_fixed_axis(a: Array, axis: int, start: Any, stop: Any) -> Array:
 @composite(section)
 def section_of_any_axis(a: Array, axis: int, start: Any, stop: Any) -> Array:
     return np.swapaxes(np.swapaxes(a, 0, axis)[start:stop], 0, axis)
+
+
+def matches(left: Array, right: Array) -> tuple[Array, Array]:
+    """All pairs of positions at which the two arrays are equal."""
+    order = np.argsort(right, kind="stable")
+    low, high = (np.searchsorted(right[order], left, side) for side in ("left", "right"))
+    counts = high - low
+    ends, pairs = np.cumsum(counts), np.arange(int(np.sum(counts)))
+    i = np.searchsorted(ends, pairs, "right")
+    return i, order[pairs - (ends - counts - low)[i]]

@@ -11,6 +11,7 @@ from s2sad.general import callbacks
 from s2sad.general.recorder import Recorder
 from s2sad.registry import recorded
 from s2sad.templates import Array
+from s2sad.templates.positions import matches
 from s2sad.templates.scipy_sparse import define, refuse_out
 from s2sad.templates.scipy_sparse_entries import Entries, Flow, follow, is_operand, whole
 from s2sad.templates.scipy_sparse_storage import functions_named
@@ -19,15 +20,6 @@ UFUNCS = ("sin", "tan", "arcsin", "arctan", "sinh", "tanh", "arcsinh", "arctanh"
 ENTRYWISE = {name: getattr(np, name) for name in (*UFUNCS, "deg2rad", "rad2deg", "conj", "conjugate")}
 ENTRYWISE |= {"__neg__": np.negative, "__abs__": np.abs, "_real": np.real, "_imag": np.imag}
 Rule = Callable[[Entries, Entries], list[Flow]]
-
-
-def matches(left: Array, right: Array) -> tuple[Array, Array]:
-    """All pairs of positions at which the two arrays are equal."""
-    order = np.argsort(right, kind="stable")
-    low, high = (np.searchsorted(right[order], left, side) for side in ("left", "right"))
-    counts = high - low
-    i = np.repeat(np.arange(left.size), counts)
-    return i, order[np.arange(i.size) - (np.cumsum(counts) - counts - low)[i]]
 
 
 def products(keys: Array, a: Entries, i: Array, b: Entries, j: Array) -> list[Flow]:

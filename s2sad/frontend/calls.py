@@ -21,7 +21,7 @@ from s2sad.frontend.primitives import HELPER, apply, apply_template
 from s2sad.frontend.scopes import definition
 from s2sad.frontend.source import Node, is_engine, is_library, source_of, title_of
 from s2sad.frontend.subroutines import call_subroutine
-from s2sad.frontend.twins import host_twin
+from s2sad.frontend.twins import host_twin, is_sparse_code
 from s2sad.frontend.values import UNBOUND, Closure, External, Frame, Home, Intrinsic, Partial, Value
 from s2sad.frontend.vectorising import vectorised
 from s2sad.ir.nodes import Phase, Var
@@ -86,6 +86,19 @@ def _twin(ctx: Context, function: Any, args: tuple[Value, ...]) -> Any:
     return None if on_host else twin
 
 
+def _needs_cupys_matrices(ctx: Context, function: Any, args: tuple[Value, ...]) -> bool:
+    """Only the general path makes those. That an array is not sparse is known here."""
+    if not is_sparse_code(function) or (function.__name__ == "issparse" and not any(map(_is_object, args))):
+        return False
+    if library_of(function) == "cupyx":
+        return True
+    return bool(ctx.for_device or arrays_by_place(ctx.assumptions.guards)[1] or (ctx.oracle and ctx.oracle.on_device))
+
+
+def _is_object(value: Value) -> bool:
+    return isinstance(value, External) or (isinstance(value, Var) and value.kind.unknown)
+
+
 def _call_in_rule(ctx: Context, function: Any, args: tuple[Value, ...], kwargs: dict[str, Value]) -> Value:
     """What a user's template calls is taken to be pure."""
     if isinstance(function, types.FunctionType) and not is_library(function):
@@ -130,9 +143,10 @@ def _run_intrinsic(ctx: Context, run: Callable[..., Value], args: tuple[Value, .
 def _call_python(ctx: Context, function: Value, args: tuple[Value, ...], kwargs: dict[str, Value]) -> Value:
     known = function.value if isinstance(function, External) else function
     varied = may_vary(ctx, (args, kwargs))
-    if is_hashable(known) and known in RECORDED:
+    sparse_on_gpu = _needs_cupys_matrices(ctx, known, args)
+    if sparse_on_gpu or (is_hashable(known) and known in RECORDED):
         reason = DifferentiationError(f"{name_of(known)} is differentiated on the general path", ctx.origin.position)
-        if varied:
+        if varied or sparse_on_gpu:
             raise reason
         return opaque_call(ctx, function, args, kwargs, reason)
     lower: Callable[[], Value]

@@ -6,6 +6,7 @@ import functools
 import importlib
 import inspect
 import sys
+import types
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from s2sad.registry import load_scipy_templates, templates_of
 LIBRARIES = {"cupy": "numpy", **{f"cupy.{name}": f"numpy.{name}" for name in ("linalg", "fft", "lib.stride_tricks")}}
 OF_SCIPY = ("special", "linalg", "fft", "signal", "ndimage", "stats", "spatial", "spatial.distance", "interpolate")
 LIBRARIES |= {f"cupyx.scipy.{name}": f"scipy.{name}" for name in OF_SCIPY}
+SPARSE = ("scipy.sparse.", "scipy._lib._sparse.", "cupyx.scipy.sparse.")
 
 
 @functools.cache
@@ -51,3 +53,8 @@ def host_twin(function: Any, count: int) -> Any:
     theirs, ours = _positional_names(function), _positional_names(twin)
     differ = any(a != b and (a in ours or b in theirs) for a, b in zip(theirs[:count], ours, strict=False))
     return None if differ else twin
+
+
+def is_sparse_code(function: Any) -> bool:
+    is_code = isinstance(function, types.FunctionType | type)
+    return is_code and f"{function.__module__}.".startswith(SPARSE)

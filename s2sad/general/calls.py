@@ -10,8 +10,8 @@ import numpy as np
 
 from s2sad.frontend.externals import library_of
 from s2sad.frontend.opaque import name_of
-from s2sad.frontend.twins import host_twin
-from s2sad.general import classes, functions, methods, movers, primitives, scalars, wrapped
+from s2sad.frontend.twins import host_twin, is_sparse_code
+from s2sad.general import classes, device_sparse, functions, methods, movers, primitives, scalars, wrapped
 from s2sad.general.device_scalars import fetched
 from s2sad.general.members import in_python
 from s2sad.general.objects import NUMBERS, Arrays
@@ -40,6 +40,8 @@ def call(recorder: Recorder, function: Any, args: tuple[Any, ...], kwargs: dict[
             return methods.call_builtin_method(recorder, function, args, kwargs)
         if str(getattr(function, "__module__", "")).split(".")[:2] == ["numpy", "ma"]:
             recorder.refuse("CuPy has no masked arrays")
+        if is_sparse_code(function):
+            return device_sparse.call(recorder, function, args, kwargs)
         if not isinstance(function, type) or recorder.recording.reaches(args, kwargs):
             function = host_twin(function, len(args)) or function
     if _can_look_up(function) and (treatment := _treatment(function)):

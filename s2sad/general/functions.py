@@ -40,6 +40,7 @@ KEEP_NO_NUMBERS = {"numpy", "scipy", *sys.stdlib_module_names}
 CONCURRENT = {"threading", "queue", "concurrent", "multiprocessing", "asyncio"}
 STEPPED: tuple[str, ...] = ("s2sad.api.operators", "s2sad.backends", "s2sad.points", "s2sad.wrappers")
 STEPPED += tuple(f"s2sad.templates.{name}" for name in ("lazy", "matrices_of_maps", "operators", "rules"))
+STEPPED += ("s2sad.templates.sparse_by_coordinates",)
 """These are mostly reached after the compiler has refused the user's function, and would only be refused again."""
 FAILED = object()
 THREADED = "this hands differentiated values to another thread or process, which is not recorded"

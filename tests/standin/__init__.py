@@ -9,7 +9,7 @@ import sys
 import warnings
 from unittest import mock
 
-from standin import arrays, functions
+from standin import arrays, functions, sparse
 
 SCIPY = (
     "special",
@@ -18,7 +18,6 @@ SCIPY = (
     "signal",
     "ndimage",
     "stats",
-    "sparse",
     "spatial",
     "spatial.distance",
     "interpolate",
@@ -36,6 +35,8 @@ def install():
     modules |= {"cupyx": None, "cupyx.scipy": None, **{f"cupyx.scipy.{name}": f"scipy.{name}" for name in SCIPY}}
     warnings.filterwarnings("ignore", "cupyx.jit.rawkernel is experimental")
     made = {name: functions.imitation(importlib.import_module(name), host) for name, host in modules.items()}
+    importlib.import_module("cupyx.scipy.sparse.linalg")
+    kept = {name: module for name, module in sys.modules.items() if name.startswith("cupyx.scipy.sparse")}
     arrays.restrict_to(real.ndarray)
     for name in [name for name in sys.modules if name.partition(".")[0] in ("cupy", "cupyx")]:
         del sys.modules[name]
@@ -45,5 +46,5 @@ def install():
         if parent:
             setattr(made[parent], child, module)
     functions.add_own(made["cupy"])
-    made["cupyx.scipy.sparse"].csr_array = functions.csr_array
+    sparse.adopt(kept)
     return made["cupy"]

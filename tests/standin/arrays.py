@@ -197,7 +197,7 @@ class ndarray:
     def flat(self):
         return Flat(self)
 
-    def get(self):
+    def get(self, stream=None):
         TRAFFIC["waits"] += 1
         return self._array.copy(order="K")
 

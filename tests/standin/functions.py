@@ -5,7 +5,6 @@ import inspect
 import types
 
 import numpy as np
-import scipy.sparse
 
 from standin.arrays import (
     SCALARS,
@@ -145,18 +144,6 @@ def imitation(real, host_name):
         elif host_name == "scipy.interpolate":
             setattr(module, name, thing)  # It cannot run here, and a derivative must not need it to.
     return module
-
-
-class csr_array:
-    __module__ = "cupyx.scipy.sparse._csr"
-
-    def __init__(self, parts, shape):
-        if not all(isinstance(part, ndarray) and part.ndim == 1 for part in parts):
-            raise ValueError("data, indices, and indptr must be 1-D cupy arrays")
-        self.parts, self.shape = parts, shape
-
-    def get(self):
-        return scipy.sparse.csr_array(tuple(part.get() for part in self.parts), self.shape)
 
 
 def add_own(cupy):
