@@ -1,6 +1,7 @@
 """scipy.interpolate: piecewise polynomials and cubic splines."""
 
 import math
+import sys
 from typing import Any
 
 import numpy as np
@@ -126,7 +127,8 @@ class Piecewise:
 
 def is_ascending_ppoly(self: Any, **others: Any) -> bool:
     polynomial: Any = getattr(self, "value", None)
-    return isinstance(polynomial, interpolate.PPoly) and polynomial.x[0] < polynomial.x[-1]
+    of_cupy = sys.modules.get("cupyx.scipy.interpolate", interpolate).PPoly
+    return isinstance(polynomial, interpolate.PPoly | of_cupy) and bool(polynomial.x[0] < polynomial.x[-1])
 
 
 def stand_in(polynomial: Any) -> Any:

@@ -20,6 +20,7 @@ import numpy as np
 
 from s2sad.conditions import Namespace
 from s2sad.frontend.context import Context
+from s2sad.frontend.twins import load_twins
 from s2sad.frontend.values import Declared, External, Home, Partial, Value
 from s2sad.ir.kinds import UNKNOWN, Items, Kind, is_array, is_device_class, is_number, kind_of, union
 from s2sad.ir.nodes import Effect, Guard, Input, Phase, Symbol, Var
@@ -167,6 +168,8 @@ def lift(ctx: Context, value: Any, text: str | None) -> Value:
     """The compile-time value for an object that `text` reaches. With no text, it belongs to a template."""
     if library_of(value) == "scipy" or library_of(type(value)) == "scipy":
         load_scipy_templates()
+    elif library_of(type(value)) == "cupyx":
+        load_twins()
     if text is None or ctx.simplify:
         return _lift_fixed(ctx, value)
     if text in ctx.hints.volatile:

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from s2sad.registry import load_scipy_templates, templates_of
+from s2sad.registry import TEMPLATES, load_scipy_templates, templates_of
 
 LIBRARIES = {"cupy": "numpy", **{f"cupy.{name}": f"numpy.{name}" for name in ("linalg", "fft", "lib.stride_tricks")}}
 OF_SCIPY = ("special", "linalg", "fft", "signal", "ndimage", "stats", "spatial", "spatial.distance", "interpolate")
@@ -29,7 +29,20 @@ def _twins(imported: tuple[str, ...]) -> dict[int, tuple[Any, Any]]:
             twin = None if key.startswith("_") else vars(host).get(key)
             if callable(twin) and twin is not function and (not isinstance(twin, type) or templates_of(twin)):
                 found.setdefault(id(function), (function, twin))
+    if splines := hosts.get("cupyx.scipy.interpolate"):
+        _share_templates(splines.PPoly, sys.modules["cupyx.scipy.interpolate"].PPoly)
     return found
+
+
+def _share_templates(ours: type, theirs: type) -> None:
+    """A method cannot be swapped for its twin: where no template applies, only CuPy's can run."""
+    for name in dir(theirs):
+        if inspect.isfunction(method := getattr(theirs, name)) and (found := templates_of(getattr(ours, name, None))):
+            TEMPLATES[method] = found
+
+
+def load_twins() -> dict[int, tuple[Any, Any]]:
+    return _twins(tuple(name for name in LIBRARIES if name in sys.modules))
 
 
 def _positional_names(function: Any) -> list[str]:
@@ -43,7 +56,7 @@ def host_twin(function: Any, count: int) -> Any:
     """None if there is none, or if the two would read `count` positional arguments differently."""
     if "cupy" not in sys.modules:
         return None
-    twins = _twins(tuple(name for name in LIBRARIES if name in sys.modules))
+    twins = load_twins()
     _, owner = twins.get(id(getattr(function, "__self__", None)), (None, None))
     if isinstance(owner, np.ufunc):
         return getattr(owner, function.__name__, None)

@@ -7,7 +7,7 @@ import pytest
 import scipy.special
 import stepwise
 from checking import real
-from helpers import assert_right, assert_same, cupy, emitted, fetched, on_stand_in, sent, traffic
+from helpers import STAND_IN, assert_right, assert_same, cupy, emitted, fetched, on_stand_in, sent, traffic
 
 import s2sad
 from s2sad.backends import FiniteDifference, Forward, Reverse
@@ -79,6 +79,22 @@ def test_an_array_on_another_gpu_is_named(monkeypatch):
     monkeypatch.setattr(cupy.cuda.runtime, "getDevice", lambda: 1)
     with pytest.raises(ValueError, match="w is on GPU 0, but the current one is 1"):
         s2sad.grad(layer)(*sent((X, M, 0.2)))
+
+
+@pytest.mark.skipif(STAND_IN, reason="the stand-in has no streams")
+@pytest.mark.parametrize("jit", [False, True])
+def test_work_goes_to_the_current_stream(jit):
+    gradient, (w, m) = s2sad.value_and_grad(layer, jit=jit), sent((X, M))
+    gradient(w, m, 0.2)
+    late, ballast = cupy.zeros_like(w), cupy.zeros(1 << 26)
+    cupy.cuda.runtime.deviceSynchronize()
+    with cupy.cuda.Stream(non_blocking=True) as stream:
+        for _ in range(200):
+            ballast += 1
+        late += w  # Work on any other stream would still find zeros here.
+        found = gradient(late, m, 0.2)
+        stream.synchronize()
+    assert_same(found, s2sad.value_and_grad(layer)(X, M, 0.2))
 
 
 def test_a_function_that_cupy_lacks_is_refused_at_its_line(options):

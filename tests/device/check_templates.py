@@ -11,7 +11,7 @@ import samples
 from case import leaves
 from checking import real
 from helpers import EVERYTHING, assert_right, assert_same, sent
-from scipy import fft, special
+from scipy import fft, interpolate, special
 
 import s2sad
 from s2sad import registry
@@ -49,6 +49,16 @@ def test_a_function_written_with_cupyx(library, name, call, options):
     theirs, ours = (getattr(module, name) for module in modules)
     on_device, on_host = lambda x: call(theirs, x), lambda x: call(ours, x)
     assert_same(s2sad.jvp(on_device, sent((X,)), sent((X,)), **options), s2sad.jvp(on_host, (X,), (X,)), 1e-8)
+
+
+def test_a_spline_that_was_built_outside(options):
+    def f(x, spline):
+        return spline(x) * spline(x, 1) + spline.integrate(0.0, x[0])
+
+    ours = interpolate.CubicSpline(np.arange(4.0), X)
+    theirs = of_cupyx("interpolate").CubicSpline.construct_fast(*sent((ours.c, ours.x)))
+    found = s2sad.jvp(f, (sent(X), theirs), (sent(X), None), **options)
+    assert_same(found, s2sad.jvp(f, (X, ours), (X, None)))
 
 
 ANY = np.concatenate([[0.0], np.geomspace(1e-9, 300, 60), -np.geomspace(1e-9, 300, 60)])

@@ -142,7 +142,7 @@ def imitation(real, host_name):
         elif not isinstance(twin, type):
             setattr(module, name, _function(name, thing, twin))
         elif host_name == "scipy.interpolate":
-            setattr(module, name, thing)  # It cannot run here, and a derivative must not need it to.
+            setattr(module, name, thing)  # Its kernels cannot run here, and a derivative must not need them.
     return module
 
 
