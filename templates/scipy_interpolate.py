@@ -133,10 +133,11 @@ def is_ascending_ppoly(self: Any, **others: Any) -> bool:
 
 def stand_in(polynomial: Any) -> Any:
     """For one that was made outside the differentiated function."""
-    if polynomial.x[0] > polynomial.x[-1]:
+    # Since SciPy 1.17 `c` and `x` are properties, whose code could do anything as far as the compiler knows.
+    c, x = (polynomial._c, polynomial._x) if hasattr(polynomial, "_c") else (polynomial.c, polynomial.x)
+    if x[0] > x[-1]:
         raise NotDifferentiable("this piecewise polynomial has descending knots")
-    axis = 0 if np.ndim(polynomial.c) == 2 else polynomial.axis
-    return Piecewise(polynomial.c, polynomial.x, polynomial.extrapolate, axis)
+    return Piecewise(c, x, polynomial.extrapolate, 0 if np.ndim(c) == 2 else polynomial.axis)
 
 
 @composite(interpolate.PPoly.__call__, when=is_ascending_ppoly)
