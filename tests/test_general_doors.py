@@ -511,6 +511,17 @@ def test_a_library_object_that_holds_derivatives_outlives_its_compiled_construct
     np.testing.assert_allclose(s2sad.grad(on_the_general_path)(X), s2sad.grad(uses_objects, strict=True)(X))
 
 
+def test_the_bounds_of_a_slice_carry_derivatives():
+    with stepwise.forced():
+        assert_right(lambda x: np.mgrid[x[0] : x[1] : 3j] * np.r_[x[2] : 2.0 : 3j], X)
+
+
+def test_a_spline_that_was_built_outside():
+    spline = pytest.importorskip("scipy.interpolate").CubicSpline(np.arange(3.0), X)
+    with stepwise.forced():
+        assert_right(lambda x: spline(x) * spline(x, 1) + spline.integrate(0.0, x[0]), X)
+
+
 def test_parameters_named_after_builtins():
     def shadows(x, type, len, abs=(1.0, 2.0)):
         return np.sum(x * type * len) * abs[1]

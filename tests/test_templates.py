@@ -7,10 +7,13 @@ from collections import defaultdict
 
 import numpy as np
 import pytest
+import run
 import samples
-from case import leaves, tree_map
+import stepwise
+from case import Case, leaves, tree_map
 from checking import HAS_SCIPY, assert_right, is_too_new
 
+import s2sad
 from s2sad import registry
 from s2sad.cache import storage
 from s2sad.dispatch.specialisations import pattern_for
@@ -90,6 +93,16 @@ def test_templates_of(function, used):
         pytest.skip("some samples need a newer NumPy or SciPy")
     missed = [each.formula.__name__ for each in registry.templates_of(function) if each.formula and each not in used]
     assert not missed, "no sample of this function reaches these templates"
+
+
+@pytest.mark.exhaustive
+@pytest.mark.parametrize("function", [pytest.param(f, id=title(f, t)) for f, t in dict(WITH_FORMULA + METHODS).items()])
+def test_on_the_general_path(function):
+    """The formulas are the same, but the recorder must find each derivative among the arguments."""
+    for sample in samples_of(function)[0]:
+        wrt = tuple(i for i, arg in enumerate(sample.args) if leaves(arg))
+        with stepwise.forced():
+            run.reverse(s2sad, Case(functools.partial(sample.call, function), sample.args, wrt, None, False), {})
 
 
 @pytest.mark.parametrize(("function", "template"), [pytest.param(*p, id=title(*p)) for p in WITH_FORMULA])

@@ -19,10 +19,10 @@ from s2sad.frontend.source import is_library
 
 SCALARS = frozenset({float, complex, np.float16, np.float32, np.float64, np.longdouble})
 SCALARS |= {np.complex64, np.complex128, np.clongdouble}
-INERT = frozenset({int, bool, str, bytes, type(None), np.int64, np.bool_, slice, range, types.EllipsisType})
+INERT = frozenset({int, bool, str, bytes, type(None), np.int64, np.bool_, range, types.EllipsisType})
 NUMBERS = SCALARS | {int}
 ATOMS = SCALARS | INERT
-PLAIN: set[Any] = {*ATOMS, np.ndarray}
+PLAIN: set[Any] = {*ATOMS, slice, np.ndarray}
 CONTAINERS: tuple[type, ...] = (list, tuple, dict, set, frozenset, collections.deque, types.MappingProxyType)
 """Built-in types that hold references, and whose methods compute nothing."""
 CONTAINERS += (contextvars.ContextVar, types.GeneratorType, BaseException, slice, type({}.keys()))
