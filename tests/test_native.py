@@ -3,6 +3,7 @@
 import gc
 import importlib.util
 import math
+import sys
 import tracemalloc
 import weakref
 
@@ -155,6 +156,7 @@ def test_explain_gives_the_line_that_is_not_native():
 
 def test_without_numba_it_names_the_extra(monkeypatch):
     monkeypatch.setattr(importlib.util, "find_spec", lambda name: None)
+    monkeypatch.delitem(sys.modules, "cupy", raising=False)
     with pytest.raises(ImportError, match=r"s2sad\[jit\]"):
         grad(np.sin, jit=True)
 
