@@ -126,15 +126,14 @@ class Piecewise:
 
 
 def is_ascending_ppoly(self: Any, **others: Any) -> bool:
-    polynomial: Any = getattr(self, "value", None)
+    polynomial: Any = getattr(self, "value", self)
     of_cupy = sys.modules.get("cupyx.scipy.interpolate", interpolate).PPoly
     return isinstance(polynomial, interpolate.PPoly | of_cupy) and bool(polynomial.x[0] < polynomial.x[-1])
 
 
 def stand_in(polynomial: Any) -> Any:
     """For one that was made outside the differentiated function."""
-    # Since SciPy 1.17 `c` and `x` are properties, whose code could do anything as far as the compiler knows.
-    c, x = (polynomial._c, polynomial._x) if hasattr(polynomial, "_c") else (polynomial.c, polynomial.x)
+    c, x = polynomial.c, polynomial.x
     if x[0] > x[-1]:
         raise NotDifferentiable("this piecewise polynomial has descending knots")
     return Piecewise(c, x, polynomial.extrapolate, 0 if np.ndim(c) == 2 else polynomial.axis)

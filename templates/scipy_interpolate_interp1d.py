@@ -106,7 +106,7 @@ def interp1d(
 
 
 def is_interp1d(self: Any, **others: Any) -> bool:
-    found: Any = getattr(self, "value", None)
+    found: Any = getattr(self, "value", self)
     return type(found) is interpolate.interp1d and (found._kind != "spline" or found._spline.k == 3)
 
 
