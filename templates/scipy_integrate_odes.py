@@ -164,7 +164,8 @@ class Sensitivities:
             first += source.size
         if holds(problem.times):
             rates = np.array([self.rates_at(t, y) for t, y in zip(problem.times, found[:, 0], strict=True)])
-            terms.append((sparse.block_diag(rates.view(self.dtype)[:, :, None]), problem.times))
+            columns = [sparse.coo_array(rate[:, None]) for rate in rates.view(self.dtype)]
+            terms.append((sparse.block_diag(columns), problem.times))
         return terms
 
 

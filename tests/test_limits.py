@@ -57,6 +57,12 @@ def test_past_a_limit_the_compiler_refuses_and_the_general_path_answers(source, 
     assert cause in said.stdout and said.stdout.endswith("True\n")
 
 
+def collect():
+    # CPython's attribute cache, which is bounded, keeps the names that NumPy makes anew for each lookup.
+    (sys._clear_internal_caches if sys.version_info >= (3, 13) else sys._clear_type_cache)()
+    gc.collect()
+
+
 @pytest.mark.exhaustive
 @pytest.mark.parametrize(
     ("function", "jit", "calls"), [(relaxed, False, 100_000), (relaxed, True, 100_000), (guarded, False, 3_000)]
@@ -65,16 +71,16 @@ def test_calls_leak_nothing(function, jit, calls):
     gradient, x = grad(function, jit=jit), real(3)
     for _ in range(100):
         gradient(x)
-    gc.collect()
+    collect()
     before = sys.getallocatedblocks()
     for _ in range(calls):
         gradient(x)
-    gc.collect()
+    collect()
     assert sys.getallocatedblocks() - before < 300
     tracemalloc.start()
     for _ in range(1000):
         gradient(x)
-    gc.collect()
+    collect()
     held = tracemalloc.get_traced_memory()[0]
     tracemalloc.stop()
     assert held < 16_000
