@@ -10,3 +10,8 @@ Array = Any
 """A number or an array, on any device."""
 Axes = int | tuple[int, ...] | None
 Shape = Any
+
+
+def object_of(argument: Any) -> Any:
+    """For a `when` test: the compiler wraps an object of the user's, and the general path does not."""
+    return getattr(argument, "value", argument)

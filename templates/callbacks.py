@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from s2sad.registry import composite
-from s2sad.templates import Array, Shape
+from s2sad.templates import Array, Shape, object_of
 from s2sad.templates.checks import NotDifferentiable
 from s2sad.templates.positions import as_ndarray
 
@@ -94,7 +94,7 @@ def vectorize(pyfunc: Callable[..., Any], otypes: Any = None) -> Callable[..., A
 
 
 def maps_every_argument(self: Any, **others: Any) -> bool:
-    function = getattr(self, "value", None)
+    function = object_of(self)
     return isinstance(function, np.vectorize) and not (function.signature or function.excluded or function.cache)
 
 

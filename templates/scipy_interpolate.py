@@ -8,7 +8,7 @@ import numpy as np
 from scipy import interpolate, linalg
 
 from s2sad.registry import composite, constant, helper, no_derivative
-from s2sad.templates import Array
+from s2sad.templates import Array, object_of
 from s2sad.templates.checks import NotDifferentiable
 
 
@@ -126,7 +126,7 @@ class Piecewise:
 
 
 def is_ascending_ppoly(self: Any, **others: Any) -> bool:
-    polynomial: Any = getattr(self, "value", self)
+    polynomial = object_of(self)
     of_cupy = sys.modules.get("cupyx.scipy.interpolate", interpolate).PPoly
     return isinstance(polynomial, interpolate.PPoly | of_cupy) and bool(polynomial.x[0] < polynomial.x[-1])
 

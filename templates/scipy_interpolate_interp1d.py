@@ -6,7 +6,7 @@ import numpy as np
 from scipy import interpolate, linalg
 
 from s2sad.registry import composite, helper, no_derivative
-from s2sad.templates import Array
+from s2sad.templates import Array, object_of
 from s2sad.templates.checks import NotDifferentiable
 from s2sad.templates.scipy_interpolate import Data, Piecewise, cubic_spline, for_rows, in_place_of_axis, interval_of
 
@@ -106,7 +106,7 @@ def interp1d(
 
 
 def is_interp1d(self: Any, **others: Any) -> bool:
-    found: Any = getattr(self, "value", self)
+    found = object_of(self)
     return type(found) is interpolate.interp1d and (found._kind != "spline" or found._spline.k == 3)
 
 

@@ -12,7 +12,7 @@ import numpy as np
 from scipy import special, stats
 
 from s2sad.registry import composite, elementwise, helper, no_derivative
-from s2sad.templates import Array
+from s2sad.templates import Array, object_of
 from s2sad.templates.checks import NotDifferentiable
 
 T = TypeVar("T", bound=type)
@@ -112,7 +112,7 @@ def log_of_tail(tail: Array, other_tail: Array) -> Array:
 
 def has_formula(name: str) -> Callable[..., bool]:
     def test(self: Any, **others: Any) -> bool:
-        return hasattr(FAMILIES.get(type(getattr(self, "value", self))), name)
+        return hasattr(FAMILIES.get(type(object_of(self))), name)
 
     return test
 
