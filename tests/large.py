@@ -36,6 +36,12 @@ def loops(depth):
     return module("def f(x):", *nest, f"{' ' * (depth + 1)}x = np.sin(x)", " return x")
 
 
+def nesting(item):
+    """Each iteration puts the list, or a part of it, one level further down."""
+    lines = ["    items = [1] * int(3 * x)", "    for _ in range(int(3 * x)):", f"        {item}"]
+    return module("def f(x):", *lines, "    return len(items) * x * x")
+
+
 def doubling(count):
     """Inlining these would never end."""
     lines = [f"def h{i}(x):\n    return h{i + 1}(x) + h{i + 1}(0.5 * x)" for i in range(count)]

@@ -11,7 +11,7 @@ import pytest
 from checking import real
 from fuzz.program import load
 from interruptions import guarded, relaxed
-from large import branches, doubling, helpers, loops, recursion, statements, terms
+from large import branches, doubling, helpers, loops, nesting, recursion, statements, terms
 from numpy.testing import assert_allclose, assert_array_equal
 
 from s2sad import custom_vjp, grad
@@ -47,8 +47,13 @@ print(abs(s2sad.grad(model.f)(0.7001) * 2e-6 / (model.f(0.700101) - model.f(0.70
 @pytest.mark.skipif(sys.platform != "linux", reason="caps the address space")
 @pytest.mark.parametrize(
     ("source", "cause"),
-    [(branches(300), "model.py:83: branches and loops nest more than 80"), (loops(19), "model.py:15: loops nest")],
-    ids=["branches", "loops"],
+    [
+        (branches(300), "model.py:83: branches and loops nest more than 80"),
+        (loops(19), "model.py:15: loops nest"),
+        (nesting("items = [items] * len(items)"), "model.py:5: this list may hold lists or tuples nested more than 8"),
+        (nesting("items.append((items[-1], items[0]))"), "model.py:5: this list may hold lists or tuples nested"),
+    ],
+    ids=["branches", "loops", "lists", "tuples"],
 )
 def test_past_a_limit_the_compiler_refuses_and_the_general_path_answers(source, cause, tmp_path, monkeypatch):
     monkeypatch.setenv("OPENBLAS_NUM_THREADS", "1")

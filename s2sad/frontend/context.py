@@ -21,6 +21,7 @@ from s2sad.registry import Aliasing, Function, Template
 from s2sad.templates.syntax import throw
 
 MOST_OPERATIONS = 200_000
+DEEPEST_LISTS = 8
 
 
 class Restart(Exception):
@@ -293,6 +294,9 @@ class Context(abc.ABC):
             if isinstance(atom, Items):
                 for site in atom.sites & self.hints.lists.keys():
                     known = self.hints.lists[site]
+                    if atom.items[0].depth >= DEEPEST_LISTS:
+                        reason = f"this list may hold lists or tuples nested more than {DEEPEST_LISTS} deep"
+                        raise NeedsUnrolling(reason, self.origin.position or self.start)
                     self.hints.lists[site] = known | atom.items[0]
                     yield from [site] * (self.hints.lists[site] != known)
                 for item in atom.items:

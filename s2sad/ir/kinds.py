@@ -138,6 +138,12 @@ class Kind:
         return frozenset(found).union(*nested)
 
     @functools.cached_property
+    def depth(self) -> int:
+        """How many lists and tuples can lie around a number."""
+        nested = (item.depth for atom in self.present if isinstance(atom, Items) for item in atom.items)
+        return 1 + max(nested, default=-1)
+
+    @functools.cached_property
     def may_be_complex(self) -> bool:
         return "c" in self.letters
 
