@@ -13,15 +13,14 @@ from collections.abc import Callable, Iterator
 from s2sad import nesting  # noqa: F401 - teaches the front end the operators
 from s2sad.errors import DifferentiationError
 from s2sad.frontend.assumptions import Assumptions
-from s2sad.frontend.context import Hints
+from s2sad.frontend.context import Hints, Postponed
 from s2sad.frontend.entry import Call, lower
 from s2sad.ir.nodes import Program
 from s2sad.modes.entries import differentiate
+from s2sad.postponement import MOST_OPERATIONS, is_postponement, postponement
 from s2sad.request import Request
 
 EXTRA_FRAMES = 8_000
-RESTARTS_ON_SECOND_ATTEMPT = 12
-"""That attempt seldom succeeds after more, and the general path is waiting. An emitted module has no such limit."""
 _lock, _limit_lock = threading.RLock(), threading.Lock()
 
 
@@ -66,23 +65,25 @@ def derive(call: Call, request: Request) -> tuple[Program, Assumptions]:
 
 def derive_with(call: Call, transform: Callable[[Program], None]) -> tuple[Program, Assumptions]:
     def attempt(call: Call, hints: Hints) -> tuple[Program, Assumptions]:
-        program = lower(call, hints)
+        try:
+            program = lower(call, hints)
+        except Postponed as stop:
+            raise postponement(stop.position) from None
         transform(program)
         return program, hints.assumptions
 
-    hints = Hints()
+    hints = Hints(allowance=MOST_OPERATIONS if call.may_postpone else math.inf)
     try:
         return attempt(call, hints)
     except DifferentiationError as error:
         refusal = Refusal(error, hints.assumptions)
-    if hints.guessed:
+    if hints.guessed and not is_postponement(refusal):
         # The front end left something uncompiled because it guessed that no derivative reaches it.
         try:
-            patience = RESTARTS_ON_SECOND_ATTEMPT if call.inline_inactive else math.inf
-            again = Hints(all_varied=True, restarts_left=patience)
+            again = Hints(all_varied=True, allowance=hints.allowance)
             return attempt(dataclasses.replace(call, inline_inactive=True), again)
         except DifferentiationError as error:
-            if _depth(error) > _depth(refusal):
+            if is_postponement(error) or _depth(error) > _depth(refusal):
                 refusal = Refusal(error, hints.assumptions)
     raise refusal
 

@@ -11,9 +11,10 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from s2sad.dispatch.specialisations import pattern_for, specialise
-from s2sad.errors import DifferentiationError
+from s2sad.errors import CacheMiss, DifferentiationError
 from s2sad.loading import Loaded
 from s2sad.points import Derived
+from s2sad.postponement import is_postponement
 from s2sad.request import Argnums, Mode, Recipe, Request
 from s2sad.signatures import argument_names, callee_of, default_of, resolve_argnums
 from s2sad.trees import pattern_of
@@ -55,12 +56,28 @@ class Invocation:
         )
         self.values = (*self.leading, *args, *kwargs.values(), *self.defaults.values())
         self.compiled = specialise(self.function, self.pattern, self.values, self.call, native=recipe.jit)
+        if recipe.strict:
+            self._compile_in_full()
+        elif self.compiled.refusal and self.compiled.usage.repays(self.compiled.refusal):
+            self._compile_if_allowed()
         self.arguments = (*self.values, *tangents, self.function)
         self.loaded: Loaded | None = None
         """The module that gave the result."""
 
     def call(self) -> Call:
         return self.pattern.call(self.function, self.values, self.tangents)
+
+    def _compile_in_full(self) -> None:
+        if is_postponement(self.compiled.refusal):
+            usage = self.compiled.usage
+            self.compiled = specialise(self.function, self.pattern, self.values, self.call, was_postponed=True)
+            self.compiled.usage = usage
+
+    def _compile_if_allowed(self) -> None:
+        try:
+            self._compile_in_full()
+        except CacheMiss:
+            self.compiled.usage.put_off_for_good()
 
     def run(self, *, gradient_only: bool = False) -> Any:
         """The value with its derivative, or in Mode.VALUE the operator's result."""
@@ -109,15 +126,27 @@ class Invocation:
     def _general_outcome(self, refusal: DifferentiationError, gradient_only: bool) -> Any:
         if self.compiled.mode is Mode.VALUE:
             return Derived(self.f, self.recipe)(*self.args, **self.kwargs)
-        outcome = self._general(refusal).run()
+        general = self._general(refusal)
+        try:
+            outcome = general.run()
+        except DifferentiationError:
+            # The compiler follows a few things that the general path does not.
+            self._compile_if_allowed()
+            if not (is_postponement(refusal) and self.compiled.repeatable):
+                raise
+            return self.run(gradient_only=gradient_only)
+        self.compiled.usage.steps += general.recording.tracked_count
         return outcome[1] if gradient_only else outcome
 
     def _general(self, refusal: DifferentiationError) -> GeneralCall:
         from s2sad.general.entry import outermost
 
-        return outermost(self.call(), self.pattern.request, refusal, self.f)
+        general = outermost(self.call(), self.pattern.request, refusal, self.f)
+        general.recorder.usage = self.compiled.usage
+        return general
 
     def source(self) -> str:
+        self._compile_in_full()
         if self.compiled.refusal:
             raise self.compiled.refusal.copy()
         native = self.compiled.native.loaded if self.recipe.jit else None

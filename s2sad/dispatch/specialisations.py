@@ -5,14 +5,15 @@ from __future__ import annotations
 import functools
 import types
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from s2sad.cache.entries import Lookup, Product, qualified_name
 from s2sad.dispatch.native import Form, Native, Thin, numba_version
 from s2sad.generated import FUNCTION_PARAMETER, Module
 from s2sad.loading import Loaded
-from s2sad.request import Request
+from s2sad.postponement import Usage, is_postponement
+from s2sad.request import Mode, Request
 from s2sad.trees import EVERY_LEAF
 
 if TYPE_CHECKING:
@@ -64,6 +65,7 @@ class Specialisation:
         self.pattern, self.request, self.mode, self.title = pattern, pattern.request, pattern.request.mode, title
         self._product, self.assumptions = product, product.conditions
         self.refusal, self.repeatable = product.refusals.get("numpy"), product.facts.get("repeatable", False)
+        self.usage = Usage()
         self.on_gpu: bool = product.facts.get("on_gpu", False)
         self.applies: Callable[..., bool] = self.assumptions.predicate([*pattern.names, FUNCTION_PARAMETER])
 
@@ -99,25 +101,31 @@ def specialise(
     values: tuple[Any, ...],
     call: Callable[[], Call],
     native: bool = False,
+    was_postponed: bool = False,
 ) -> Specialisation:
     """`call` is used only if the function must be compiled."""
     known = pattern.known[native]
     for candidate in known:
-        if candidate.applies(*values, function):
+        if candidate.applies(*values, function) and not (was_postponed and is_postponement(candidate.refusal)):
             return candidate
     thin: Thin | None = frozenset() if native else None
-    product = _product(_lookup(function, pattern, values, thin), call, pattern.request, thin)
+    request, lookup = pattern.request, _lookup(function, pattern, values, thin, was_postponed)
+    may_postpone = not (was_postponed or native or request.checkpoint or request.inner or request.mode is Mode.VALUE)
+    product = _product(lookup, lambda: replace(call(), may_postpone=may_postpone), request, thin)
     found = Specialisation(product, pattern, qualified_name(function))
     known[:] = [found, *known[: MOST_SPECIALISATIONS - 1]]
     return found
 
 
-def _lookup(function: types.FunctionType, pattern: Pattern, values: tuple[Any, ...], thin: Thin | None) -> Lookup:
+def _lookup(
+    function: types.FunctionType, pattern: Pattern, values: tuple[Any, ...], thin: Thin | None, in_full: bool = False
+) -> Lookup:
     options = {
         "the differentiated arguments": ", ".join(pattern.wrt),
         "the options": repr((pattern.request, pattern.positional, pattern.tangents)),
         "jit": "off" if thin is None else f"Numba {numba_version()}",
         "the broadcast axes of length 1": repr(sorted(thin or ())),
+        "installed code": "compiled in full" if in_full else "may wait",
     }
     return Lookup(qualified_name(function), function, dict(zip(pattern.names, values, strict=True)), options)
 

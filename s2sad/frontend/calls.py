@@ -156,7 +156,8 @@ def _call_python(ctx: Context, function: Value, args: tuple[Value, ...], kwargs:
         wanted &= library_of(known) != "logging" and not is_engine(known)
 
         def lower() -> Value:
-            return inline_function(ctx, known, text or root(ctx, known, known.__name__), args, kwargs)
+            with ctx.changed(in_package=ctx.in_package or (not ctx.loops and is_installed(known))):
+                return inline_function(ctx, known, text or root(ctx, known, known.__name__), args, kwargs)
 
     elif isinstance(known, type) and can_construct(known):
         wanted = varied or issubclass(known, tuple) or is_template_class(known) or not _from_library(known)
@@ -169,7 +170,7 @@ def _call_python(ctx: Context, function: Value, args: tuple[Value, ...], kwargs:
     if not wanted:
         return opaque_call(ctx, function, args, kwargs)
     try:
-        return ctx.attempt_call(lower)
+        return ctx.commit(ctx.restarting(lower))
     except DifferentiationError as refusal:
         # Even with a varied argument the call may turn out to carry no derivative, but the refusal is the better guess.
         if isinstance(refusal, TooLarge) or (
@@ -178,6 +179,10 @@ def _call_python(ctx: Context, function: Value, args: tuple[Value, ...], kwargs:
             raise
         _note(ctx, known, f"called as it is ({refusal.position}: {refusal.reason})")
         return opaque_call(ctx, function, args, kwargs, refusal)
+
+
+def is_installed(function: types.FunctionType) -> bool:
+    return is_library(function) and library_of(function) != "s2sad"
 
 
 def _from_library(cls: type) -> bool:

@@ -35,6 +35,13 @@ class ListsChanged(Restart):
         self.sites = frozenset(sites)
 
 
+class Postponed(Exception):
+    """Lowering has used up its allowance of operations in installed code."""
+
+    def __init__(self, position: Position | None) -> None:
+        self.position = position
+
+
 class Diverged(Exception):
     """The code being lowered always raises, so what follows it is not reached."""
 
@@ -62,7 +69,8 @@ class Hints:
     """Outside containers that the function changes."""
     all_varied: bool = False
     """The guess at activity missed something."""
-    restarts_left: float = math.inf
+    allowance: float = math.inf
+    """The operations that installed code may still take, in this attempt and all later ones."""
     outlined: dict[Node, bool] = field(default_factory=dict)
     """The functions that are called instead of inlined. False for one with which that was tried and failed."""
     recursive: set[Node] = field(default_factory=set)
@@ -119,6 +127,8 @@ class Context(abc.ABC):
         """How many differentiations await the code that is being lowered."""
         self.in_template = True
         self.operations = 0
+        self.in_package = False
+        """This is installed code, and no loop of the user's is around it. Such a loop may be too long to record."""
         self.inlinings: Counter[Node] = Counter()
         self.made: dict[Site, Cell] = {}
         """The latest list of each site, in the order of their first ones."""
@@ -169,6 +179,9 @@ class Context(abc.ABC):
     ) -> Any:
         """Append an operation. Gives its result: None without a kind, and a tuple of variables if unpacked."""
         self.operations += 1
+        self.hints.allowance -= self.in_package
+        if self.hints.allowance < 0:
+            raise Postponed(self.origin.position)
         if self.operations > MOST_OPERATIONS:
             reason = f"inlining its calls takes more than {MOST_OPERATIONS:,} operations"
             raise TooLarge(reason, self.origin.position, "Call the helpers from a loop instead of one by one.")
@@ -239,17 +252,16 @@ class Context(abc.ABC):
         """Lower something so that a refusal leaves no trace."""
         return self.commit(self.isolated(lower, conditional=False))
 
-    def attempt_call(self, lower: Callable[[], Value]) -> Value:
-        """If what is learnt concerns only lists that a call made itself, that call alone is lowered again."""
+    def restarting(self, lower: Callable[[], Value], *, conditional: bool = False) -> Region:
+        """As `isolated`. If what is learnt concerns only lists that this code made, it alone is lowered again."""
         earlier, operations, inlinings = len(self.made), self.operations, self.inlinings.copy()
         while True:
             try:
-                return self.attempt(lower)
+                return self.isolated(lower, conditional=conditional)
             except ListsChanged as change:
                 own = [*self.made][earlier:]
-                if self.subroutines or self.hints.restarts_left <= 0 or not change.sites.issubset(own):
+                if self.subroutines or not change.sites.issubset(own):
                     raise
-            self.hints.restarts_left -= 1
             self.made = dict([*self.made.items()][:earlier])
             self.operations, self.inlinings = operations, inlinings.copy()
 

@@ -131,7 +131,7 @@ def branch(ctx: Context, test: bool | Var, then: Callable[[], Value], orelse: Ca
         advice = "Each `elif` and each early return is a level. Use a table or a loop for a long chain of them."
         raise TooLarge(f"branches and loops nest more than {DEEPEST_BLOCKS} deep here", ctx.origin.position, advice)
     origin = ctx.origin
-    first, second = ctx.isolated(then), ctx.isolated(orelse)
+    first, second = ctx.restarting(then, conditional=True), ctx.restarting(orelse, conditional=True)
     if first.diverged or second.diverged:
         blocks = (first.block, []) if first.diverged else ([], second.block)
         ctx.region.block.append(If(test, *blocks, [], origin))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import types
 from dataclasses import dataclass
 from typing import Any
@@ -50,17 +51,14 @@ class Call:
     checkpoint: bool = False
     request: Request | None = None
     for_device: bool = False
+    may_postpone: bool = False
 
 
 def lower(call: Call, hints: Hints) -> Program:
     load_templates()
     while True:
-        try:
+        with contextlib.suppress(Restart):
             return _lower_once(call, hints)
-        except Restart:
-            hints.restarts_left -= 1
-        if hints.restarts_left < 0:
-            raise DifferentiationError("compiling it takes too many attempts")
 
 
 def _lower_once(call: Call, hints: Hints) -> Program:
@@ -69,7 +67,7 @@ def _lower_once(call: Call, hints: Hints) -> Program:
     position = Position(source.file, line, name, source.lines[line - 1].strip())
     ctx = Lowering(Origin(position), hints, inline_inactive=call.inline_inactive)
     ctx.oracle, ctx.level = call.oracle, int(not call.request or call.request.mode is not Mode.VALUE)
-    ctx.for_device = call.for_device
+    ctx.for_device, ctx.in_package = call.for_device, bool(call.oracle) and calls.is_installed(call.function)
     ctx.parameters = [*(argument.name for argument in call.arguments), FUNCTION_PARAMETER]
     text = FUNCTION_PARAMETER
     if call.text:

@@ -149,6 +149,10 @@ def _call(ctx: Context, node: Node) -> Value:
 
 
 def _comprehension(ctx: Context, node: Node) -> Value:
+    return ctx.commit(ctx.restarting(lambda: _collected(ctx, node)))
+
+
+def _collected(ctx: Context, node: Node) -> Value:
     is_dict = isinstance(node, gast.DictComp)
     result = new_dict({}) if is_dict else lists.new_list(ctx, [])
     outermost = ctx.evaluate(node.generators[0].iter)

@@ -7,7 +7,7 @@ from typing import Any
 
 from s2sad.errors import DifferentiationError, Position
 from s2sad.frontend import calls, statements
-from s2sad.frontend.context import Context, Diverged, Restart
+from s2sad.frontend.context import Context, Diverged, Postponed, Restart
 from s2sad.frontend.expressions import EXPRESSIONS
 from s2sad.frontend.source import Node
 from s2sad.frontend.values import Value
@@ -51,7 +51,7 @@ class Lowering(Context):
                 name = type(node).__name__
                 self.refuse(f"{CONSTRUCTS.get(name, name)} is not compiled")
             return handlers[type(node)](self, node)
-        except (DifferentiationError, Restart, Diverged, RecursionError):
+        except (DifferentiationError, Restart, Postponed, Diverged, RecursionError):
             raise
         except Exception as error:
             reason = f"the compiler cannot work this out ({type(error).__name__}: {error})"

@@ -15,7 +15,7 @@ from typing import Any
 
 import numpy as np
 
-from s2sad.errors import DifferentiationError
+from s2sad.errors import CacheMiss, DifferentiationError
 from s2sad.frontend.externals import library_of
 from s2sad.frontend.opaque import REPORTERS, name_of
 from s2sad.frontend.source import is_engine, is_library, source_of
@@ -114,9 +114,9 @@ def _call_python(recorder: Recorder, function: types.FunctionType, args: Argumen
         if is_engine(function) and not is_template_code(function):
             recorder.refuse(f"s2sad's {function.__qualname__} cannot be differentiated", "Call it outside.")
     code = function.__code__
-    outcome = recorder.uncompilable.get((code.co_filename, code.co_name)) or compile_call(
-        recorder, function, args, kwargs
-    )
+    outcome: pairs.Outcome | None = recorder.uncompilable.get((code.co_filename, code.co_name))
+    if outcome is None or recorder.is_due(outcome):
+        outcome = compile_call(recorder, function, args, kwargs)
     if isinstance(outcome, Pair):
         recorder.notes.setdefault(code, (function, None))
         if (result := run_pair(recorder, outcome, function, args, kwargs)) is not FAILED:
@@ -138,8 +138,16 @@ def compile_call(
         names = argument_names(code, len(args), tuple(kwargs))
     except TypeError as error:
         return DifferentiationError(str(error))
-    signature = Signature(recording.mode, names, len(args), checkpoint=recording.checkpoint)
-    outcome = recording.find((code, code.co_filename, subject), function, signature, (*args, *kwargs.values()))
+    key, values = (code, code.co_filename, subject), (*args, *kwargs.values())
+    may_postpone = subject is None and not recording.checkpoint
+    signature = Signature(recording.mode, names, len(args), checkpoint=recording.checkpoint, may_postpone=may_postpone)
+    outcome = recording.find(key, function, signature, values)
+    if recorder.is_due(outcome):
+        in_full = dataclasses.replace(signature, may_postpone=False, was_postponed=True)
+        try:
+            outcome = recording.find(key, function, in_full, values)
+        except CacheMiss:
+            recorder.usage.put_off_for_good()
     if isinstance(outcome, Pair) and outcome.takes_on_trust and (recorder.shown or recording.escaped):
         return DifferentiationError("it could come upon a derivative in text or in a global")
     if isinstance(outcome, DifferentiationError):

@@ -9,7 +9,7 @@ from __future__ import annotations
 import re
 import types
 from collections.abc import Callable
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -61,6 +61,8 @@ class Signature:
     """Compile for the values of small integers, which are likely to be axes or exponents."""
     checkpoint: bool = False
     on_device: bool = False
+    may_postpone: bool = False
+    was_postponed: bool = False
 
 
 Outcome = Pair | DifferentiationError
@@ -79,7 +81,8 @@ def find(
     try:
         product = _product(key, function, signature, values, tracker)
     except CacheMiss as miss:
-        tracker.failure = tracker.failure or miss
+        if not signature.was_postponed:
+            tracker.failure = tracker.failure or miss
         raise
     applies = product.conditions.predicate([*signature.names, FUNCTION_PARAMETER, TRACKER])
     if not applies(*values, function, tracker):
@@ -97,7 +100,8 @@ def _product(
     lookup = Lookup(title, function, arguments, {"the options": repr(signature)}, {TRACKER: tracker})
     with compiling():
         if not (product := lookup.fetch()):
-            product = _compile(call_of(function, signature, values, tracker), signature, tracker)
+            call = replace(call_of(function, signature, values, tracker), may_postpone=signature.may_postpone)
+            product = _compile(call, signature, tracker)
             lookup.keep(product)
     return product
 

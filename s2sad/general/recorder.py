@@ -14,6 +14,7 @@ from s2sad.general.members import in_python
 from s2sad.general.objects import INERT, SCALARS
 from s2sad.general.recording import Recording
 from s2sad.generated import is_rewritten
+from s2sad.postponement import Usage
 from s2sad.registry import TEMPLATE_PACKAGE
 from s2sad.signatures import position_in
 
@@ -39,6 +40,7 @@ class Recorder(abc.ABC):
         self.handed_to_threads: list[Any] = []
         self.expanding: set[Any] = set()
         """The primitives that are running from their source."""
+        self.usage = Usage()
 
     @abc.abstractmethod
     def step_through(self, function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
@@ -51,6 +53,9 @@ class Recorder(abc.ABC):
         """The callees on the way to a refusal would only be refused again, each in turn."""
         for position in refusal.position.chain()[1:] if refusal.position else []:
             self.uncompilable[position.file, position.function] = refusal
+
+    def is_due(self, outcome: object) -> bool:
+        return self.usage.repays(outcome, self.recording.tracked_count)
 
     def position(self) -> Position:
         """The line that is running, and the rewritten calls that led to it."""

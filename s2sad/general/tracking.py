@@ -30,6 +30,10 @@ class Tracker:
             return id(value if type(value) is np.ndarray and value.base is None else owner(value)) in self.memory
         return type(value) in (list, tuple) and any(map(self.holds, value))
 
+    @property
+    def tracked_count(self) -> int:
+        return len(self.scalars) + len(self.memory)
+
     def is_device_scalar(self, value: Any) -> bool:
         """Whether this is an array without axes that stands for a scalar."""
         return False
