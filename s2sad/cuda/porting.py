@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from s2sad.cuda.positions import Positions
 from s2sad.frontend.externals import library_of
 from s2sad.frontend.placement import ranks
 from s2sad.ir.kinds import SCALAR
@@ -101,13 +102,14 @@ def _resident(program: Program, is_pair: bool) -> set[Var]:
 
 
 def _is_kept(scalar: Var, is_pair: bool) -> bool:
-    return is_pair and any(issubclass(number.type, np.inexact | np.bool_) for number in scalar.kind.numbers)
+    return is_pair and any(issubclass(number.type, np.generic) for number in scalar.kind.numbers)
 
 
 class _Porter:
     def __init__(self, program: Program, *, is_entry: bool, is_pair: bool) -> None:
         self.is_entry, self.is_pair, self.resident = is_entry, is_pair, _resident(program, is_pair)
         self.uses = use_counts(program.body, program.result)
+        self.positions = Positions(program, is_entry=is_entry, is_pair=is_pair)
         self.wanted = {
             var for op in ops(program.body) if op.origin.phase is Phase.PRIMAL for var in self._needed_on_host(op)
         }
@@ -115,7 +117,7 @@ class _Porter:
 
     def _needed_on_host(self, op: Op) -> list[Var]:
         if _is_among(op.function, SUBSCRIPTS):
-            found = [var for var in vars_in(op.args[1]) if var.kind.scalar or var.kind.sequence]
+            found = [var for var in vars_in(self.positions.rest_of_index(op)) if var.kind.scalar or var.kind.sequence]
         else:
             found = [] if _takes_device_scalars(op) else vars_in((op.args, op.kwargs))
         return [var for var in found if var in self.resident and (_may_be_scalar(var) or _is_tuple(var))]

@@ -12,7 +12,7 @@ from s2sad.frontend.externals import library_of
 from s2sad.frontend.opaque import name_of
 from s2sad.frontend.twins import host_twin, is_sparse_code
 from s2sad.general import classes, device_sparse, functions, methods, movers, primitives, scalars, wrapped
-from s2sad.general.device_scalars import fetched
+from s2sad.general.device_scalars import counts_fetched, fetched
 from s2sad.general.members import in_python
 from s2sad.general.objects import NUMBERS, Arrays
 from s2sad.general.recorder import Recorder
@@ -37,13 +37,14 @@ def call(recorder: Recorder, function: Any, args: tuple[Any, ...], kwargs: dict[
         return (function if own else with_recorder(function, function.__code__, recorder.cell))(*args, **kwargs)
     if recorder.recording.devices and not in_python(function, "__getattr__"):
         if type(getattr(function, "__self__", None)) is Arrays.device:
-            return methods.call_builtin_method(recorder, function, args, kwargs)
+            return methods.call_builtin_method(recorder, function, *counts_fetched(recorder, function, args, kwargs))
         if str(getattr(function, "__module__", "")).split(".")[:2] == ["numpy", "ma"]:
             recorder.refuse("CuPy has no masked arrays")
         if is_sparse_code(function):
             return device_sparse.call(recorder, function, args, kwargs)
         if not isinstance(function, type) or recorder.recording.reaches(args, kwargs):
             function = host_twin(function, len(args)) or function
+        args, kwargs = counts_fetched(recorder, function, args, kwargs)
     if _can_look_up(function) and (treatment := _treatment(function)):
         return treatment(recorder, function, args, kwargs)
     return _call_unlisted(recorder, function, args, kwargs)

@@ -13,7 +13,8 @@ import numpy as np
 
 from s2sad.cuda.rebinding import rebound
 from s2sad.cuda.runtime import scatters
-from s2sad.cuda.runtime.elements import Elements
+from s2sad.cuda.runtime.arguments import ARRAY_PARAMETERS, SEQUENCE_PARAMETERS
+from s2sad.cuda.runtime.elements import Elements, index_into
 from s2sad.cuda.runtime.library import DeviceFunction
 from s2sad.cuda.runtime.transfers import SCALARS_ON_DEVICE, as_operand, as_scalar, on_host, own_scalar
 from s2sad.frontend.externals import library_of
@@ -22,11 +23,13 @@ from s2sad.places import public_place
 from s2sad.registry import is_hashable, is_template_code
 
 __all__ = [
+    "DATA_PARAMETERS",
     "SCALARS_ON_DEVICE",
     "DeviceDerivatives",
     "Elements",
     "as_operand",
     "as_scalar",
+    "index_into",
     "item",
     "on_host",
     "version_of",
@@ -36,6 +39,9 @@ KEEP_AN_ARRAY: set[Any] = {np.array, np.asarray, np.asanyarray, np.copy, np.resh
 KEEP_AN_ARRAY |= {np.where, np.transpose, np.tensordot}
 KEEP_AN_ARRAY |= {np.zeros, np.ones, np.empty, np.full, np.zeros_like, np.ones_like, np.empty_like, np.full_like}
 """Where these give no axes, NumPy still gives an array and not a scalar."""
+DATA_PARAMETERS = ARRAY_PARAMETERS - {"m", "p"} | SEQUENCE_PARAMETERS - {"args"}
+DATA_PARAMETERS |= {"object", "fill_value", "a_min", "a_max", "min", "max", "multi_index", "arrays_and_dtypes"}
+"""The parameters of NumPy's functions whose integers are operands, and not sizes or axes."""
 ARRAY_METHODS = {"astype", "copy", "reshape", "squeeze", "transpose", "view", "__copy__", "__deepcopy__"}
 
 

@@ -20,7 +20,7 @@ from s2sad.frontend.externals import library_of
 from s2sad.frontend.opaque import REPORTERS, name_of
 from s2sad.frontend.source import is_engine, is_library, source_of
 from s2sad.general import attributes, pairs, text
-from s2sad.general.device_scalars import fetched
+from s2sad.general.device_scalars import fetched, with_host_integers
 from s2sad.general.objects import ATOMS
 from s2sad.general.pairs import Pair, Signature
 from s2sad.general.recorder import KEYED, KEYED_ADVICE, Recorder
@@ -59,7 +59,10 @@ def untouched(recorder: Recorder, function: Any, args: Arguments, kwargs: Keywor
 
 def _on_device(recorder: Recorder, function: Any, /, *args: Any, **kwargs: Any) -> Any:
     version = recorder.recording.version_of(function)
-    if version is function and library_of(function) not in ("cupy", "cupyx"):
+    is_foreign = version is function and library_of(function) not in ("cupy", "cupyx")
+    if is_foreign or is_template_code(function):
+        args, kwargs, _ = with_host_integers(recorder, (args, kwargs, getattr(function, "__self__", None)))
+    if is_foreign:
         args, kwargs = fetched(recorder, args), {name: fetched(recorder, each) for name, each in kwargs.items()}
     try:
         return version(*args, **kwargs)

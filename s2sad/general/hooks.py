@@ -67,7 +67,7 @@ class Hooks(Recorder):
         return value if type(value) in PLAIN else proxies.Operand(self, value)
 
     def show(self, value: Any) -> Any:
-        return self.operand(text.shown(self, value))
+        return self.operand(fetched(self, text.shown(self, value)))
 
     def context(self, manager: Any) -> Any:
         return proxies.Context(self, manager) if in_python(manager, "__enter__") else manager

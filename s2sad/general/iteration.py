@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from s2sad.general.device_scalars import fetched
 from s2sad.general.members import in_python
 from s2sad.general.objects import CONTAINERS, Arrays
 from s2sad.general.recorder import Recorder
@@ -100,7 +101,17 @@ def entries(recorder: Recorder, value: Any) -> Any:
     """The same for what `dict` takes: a mapping, or pairs."""
     if hasattr(value, "keys"):
         return mapping(recorder, value)
-    return (iterable(recorder, pair) for pair in iterable(recorder, value))
+    pairs = (iterable(recorder, pair) for pair in iterable(recorder, value))
+    return (
+        ([*keys(recorder, pair[:1]), *pair[1:]] for pair in map(list, pairs)) if recorder.recording.devices else pairs
+    )
+
+
+def keys(recorder: Recorder, value: Any) -> Any:
+    """The same for what is to be hashed."""
+    items = iterable(recorder, value)
+    is_hashed = isinstance(items, set | frozenset | dict)
+    return (fetched(recorder, each) for each in items) if recorder.recording.devices and not is_hashed else items
 
 
 def unpacked(recorder: Recorder, value: Any, pattern: Any) -> Any:

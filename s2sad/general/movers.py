@@ -149,10 +149,11 @@ def _tracked_method_arguments(recorder: Recorder, receiver: Any, name: str, args
     if name == "__setitem__" and isinstance(receiver, list) and type(args[0]) is slice:
         return args[0], iteration.iterable(recorder, args[1])
     if name == "join" or name == "fromkeys":
-        return (*(iteration.iterable(recorder, each) for each in args[:1]), *args[1:])
+        return (*(iteration.keys(recorder, each) for each in args[:1]), *args[1:])
     if name not in ITERATING_METHODS or not isinstance(receiver, dict | list | set | frozenset | collections.deque):
         return args
     if isinstance(receiver, dict):
         at = int(name == "__init__" and isinstance(receiver, collections.defaultdict))
         return (*args[:at], *(iteration.entries(recorder, each) for each in args[at:]))
-    return tuple(iteration.iterable(recorder, each) for each in args)
+    items = iteration.keys if isinstance(receiver, set | frozenset) else iteration.iterable
+    return tuple(items(recorder, each) for each in args)

@@ -16,6 +16,7 @@ import numpy as np
 from s2sad.errors import DifferentiationError
 from s2sad.general import pairs, primitives
 from s2sad.general.derivatives import Derivatives, Element, Place, may_overlap
+from s2sad.general.device_scalars import is_integer
 from s2sad.general.kernels import KERNELS, Kernel, kernel_of
 from s2sad.general.objects import Arrays, owner
 from s2sad.general.pairs import Pair, Signature
@@ -119,7 +120,8 @@ class Nested(TwoWayTape):
     def _saved(self, value: Any) -> Any:
         if type(value) in (list, tuple):
             return type(value)(map(self._saved, value))
-        return self.apply(buffers.private_copy, value) if isinstance(value, Arrays.types) else value
+        may_change = isinstance(value, Arrays.types) and not is_integer(self.recorder, value)
+        return self.apply(buffers.private_copy, value) if may_change else value
 
     def _replay(self, kernel: Kernel, *values: Any) -> Any:
         recording = self.recorder.recording

@@ -9,7 +9,7 @@ import numpy as np
 
 from s2sad.frontend.placement import MIXED_ADVICE
 from s2sad.general import iteration, primitives, scalars, text
-from s2sad.general.device_scalars import fetched
+from s2sad.general.device_scalars import fetched, is_integer
 from s2sad.general.members import in_python
 from s2sad.general.objects import ATOMS, NUMBERS, PLAIN, SCALARS, Arrays
 from s2sad.general.recorder import Recorder
@@ -34,12 +34,20 @@ def binary(recorder: Recorder, name: str, a: Any, b: Any) -> Any:
         stem = name.strip("_")
         if (result := _overloaded(recorder, f"__{stem}__", f"__r{stem}__", a, b)) is not NotImplemented:
             return result
+    if recorder.recording.devices:
+        a, b = _operand_beside(recorder, a, b), _operand_beside(recorder, b, a)
     if isinstance(a, str | bytes):
         return function(a, text.shown(recorder, b))
     repeats = name == "mul" and any(isinstance(n, np.integer) and type(s) in (list, tuple) for n, s in [(a, b), (b, a)])
     if (is_numeric(a) or is_numeric(b)) and not repeats and recorder.recording.reaches(a, b):
         return primitives.apply(recorder, function, (a, b), {})
     return _plainly(recorder, function, a, b)
+
+
+def _operand_beside(recorder: Recorder, value: Any, other: Any) -> Any:
+    """An integer stays on the device beside a number, or an array there. It may repeat a list, or meet a host array."""
+    stays = type(other) is Arrays.device or isinstance(other, int | float | complex | np.number | np.bool_)
+    return fetched(recorder, value) if not stays and is_integer(recorder, value) else value
 
 
 def _plainly(recorder: Recorder, function: Any, a: Any, b: Any) -> Any:
@@ -89,6 +97,8 @@ def in_place(recorder: Recorder, name: str, target: Any, value: Any) -> Any:
         result = recorder.call(method, target, value)
         return binary(recorder, name, target, value) if result is NotImplemented else result
     if isinstance(target, Arrays.types):
+        if recorder.recording.devices:
+            value = _operand_beside(recorder, value, target)
         if not recorder.recording.reaches(target, value):
             return function(target, value)
         return primitives.apply(recorder, function, (target, value), {})
@@ -100,6 +110,8 @@ def in_place(recorder: Recorder, name: str, target: Any, value: Any) -> Any:
 
 def compare(recorder: Recorder, name: str, a: Any, b: Any) -> Any:
     function = getattr(operator, name)
+    if recorder.recording.devices:
+        a, b = _operand_beside(recorder, a, b), _operand_beside(recorder, b, a)
     if type(a) in PLAIN and type(b) in PLAIN:
         return _plainly(recorder, function, a, b) if recorder.recording.devices else function(a, b)
     result = _overloaded(recorder, f"__{name}__", f"__{MIRRORED[name]}__", a, b)
@@ -118,6 +130,8 @@ def _is_flat(value: Any) -> bool:
 def contains(recorder: Recorder, container: Any, member: Any) -> bool:
     if method := in_python(container, "__contains__"):
         return truth(recorder, recorder.call(method, container, member))
+    if recorder.recording.devices:
+        member = _operand_beside(recorder, member, container)
     if isinstance(container, dict | set | frozenset):
         recorder.check_key(member := fetched(recorder, member))
         return member in container

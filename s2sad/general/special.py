@@ -42,7 +42,9 @@ def _getattr(recorder: Recorder, value: Any, name: str, *default: Any) -> Any:
 
 
 def _hasattr(recorder: Recorder, value: Any, name: str) -> bool:
-    return hasattr(value, name) if type(value) in PLAIN else _getattr(recorder, value, name, MISSING) is not MISSING
+    if type(value) in PLAIN:
+        return hasattr(recorder.recording.lookalike(value), name)
+    return _getattr(recorder, value, name, MISSING) is not MISSING
 
 
 def _next(recorder: Recorder, iterator: Any, *default: Any) -> Any:

@@ -9,7 +9,7 @@ import numpy as np
 
 from s2sad.frontend.placement import MIXED_ADVICE
 from s2sad.general import primitives, text
-from s2sad.general.device_scalars import fetched
+from s2sad.general.device_scalars import fetched, is_integer, with_host_integers
 from s2sad.general.members import in_python
 from s2sad.general.objects import CONTAINERS, NUMBERS, PLAIN, SCALARS, Arrays
 from s2sad.general.recorder import Recorder
@@ -17,15 +17,28 @@ from s2sad.ir.kinds import is_number
 from s2sad.templates.syntax import assign
 
 
-def _names_one_element(array: Any, index: Any) -> bool:
+def _names_one_element(recorder: Recorder, array: Any, index: Any) -> bool:
     if type(index) is int:
         return bool(array.ndim == 1)
     parts = index if type(index) is tuple else (index,)
-    return 0 < len(parts) == array.ndim and all(type(part) is int or isinstance(part, np.integer) for part in parts)
+    return 0 < len(parts) == array.ndim and all(
+        type(part) is int or isinstance(part, np.integer) or is_integer(recorder, part) for part in parts
+    )
+
+
+def _index_on_gpu(recorder: Recorder, container: Any, index: Any, *, reads: bool) -> Any:
+    """Only an array on the device, and a method written in Python, can take an integer that is there."""
+    if type(container) is Arrays.device:
+        return recorder.recording.devices.index_into(container, index, reads=reads)
+    if in_python(container, "__getitem__" if reads else "__setitem__"):
+        return index
+    return with_host_integers(recorder, fetched(recorder, index))
 
 
 def item(recorder: Recorder, container: Any, index: Any) -> Any:
     cls, recording = type(container), recorder.recording
+    if recording.devices:
+        index = _index_on_gpu(recorder, container, index, reads=True)
     if cls is list or cls is tuple:
         return container[index]
     if cls is not np.ndarray and (method := in_python(container, "__getitem__")):
@@ -35,7 +48,7 @@ def item(recorder: Recorder, container: Any, index: Any) -> Any:
     if cls is np.flatiter:
         return item(recorder, recorder.call(np.ravel, container.base), index)
     if isinstance(container, dict):
-        recorder.check_key(index := fetched(recorder, index))
+        recorder.check_key(index)
         if (method := in_python(container, "__missing__")) and index not in container:
             return recorder.call(method, container, index)
         if getattr(cls, "default_factory", None) and container.default_factory and index not in container:  # type: ignore[attr-defined]
@@ -64,7 +77,7 @@ def _set_plainly(recorder: Recorder, array: Any, index: Any, value: Any) -> None
 def array_item(recorder: Recorder, array: Any, index: Any) -> Any:
     recording = recorder.recording
     result = array[index] if type(array) is np.ndarray else _plain_item(recorder, array, index)
-    if (type(result) in SCALARS or recording.is_device_scalar(result)) and _names_one_element(array, index):
+    if (type(result) in SCALARS or recording.is_device_scalar(result)) and _names_one_element(recorder, array, index):
         recording.add(result)
         recording.move(recording.element(array, index), result)
     elif not primitives.as_view(recorder, result, array):
@@ -73,6 +86,8 @@ def array_item(recorder: Recorder, array: Any, index: Any) -> Any:
 
 
 def set_item(recorder: Recorder, container: Any, index: Any, value: Any) -> None:
+    if recorder.recording.devices:
+        index = _index_on_gpu(recorder, container, index, reads=False)
     if type(container) is not np.ndarray and (method := in_python(container, "__setitem__")):
         recorder.call(method, container, index, value)
     elif isinstance(container, Arrays.types):
@@ -80,7 +95,7 @@ def set_item(recorder: Recorder, container: Any, index: Any, value: Any) -> None
     elif isinstance(container, CONTAINERS):
         set_plain_item(recorder, container, index, value)
     elif not recorder.recording.reaches(container, value):
-        container[index] = value
+        container[index] = fetched(recorder, value)
     elif isinstance(container, np.flatiter):
         array = container.base
         positions = np.arange(array.size)[index]
@@ -105,13 +120,13 @@ def set_array_item(recorder: Recorder, array: Any, index: Any, value: Any) -> No
         value = fetched(recorder, value)
     elif recording.is_device_scalar(array):
         raise TypeError(f"'numpy.{array.dtype}' object does not support item assignment")
-    one_number = type(value) in NUMBERS and _names_one_element(array, index)
+    one_number = type(value) in NUMBERS and _names_one_element(recorder, array, index)
     same_field = letter == ("c" if isinstance(value, complex | np.complexfloating) else "f")
     if one_number and same_field and type(array) in PLAIN:
         _set_element(recorder, array, index, value)
     elif not recording.holds(array) and (letter in "biu" or not recording.reaches(value)):
         _set_plainly(recorder, array, index, text.checked_for_parsing(recorder, value))
-    elif letter == "O" and _names_one_element(array, index):
+    elif letter == "O" and _names_one_element(recorder, array, index):
         np.ndarray.__setitem__(array, index, value)
         recording.stored(array, value)
     elif not is_number(array):
@@ -148,4 +163,4 @@ def delete_item(recorder: Recorder, container: Any, index: Any) -> None:
     if method := in_python(container, "__delitem__"):
         recorder.call(method, container, index)
     else:
-        del container[index]
+        del container[fetched(recorder, index)]

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from s2sad.general import functions
+from s2sad.general.device_scalars import is_integer, with_host_integers
 from s2sad.general.objects import SCALARS, Arrays, bytes_of
 from s2sad.general.pairs import Pair
 from s2sad.general.recorder import Recorder
@@ -50,6 +51,8 @@ def call_wrapper(recorder: Recorder, wrapper: Wrapper | LinearMap, args: Argumen
 def _one_level_out(recorder: Recorder, function: Callable[..., Any], /, *args: Any) -> Any:
     """Call as if the innermost derivative were not being taken."""
     outer, run = recorder.recording.outer, recorder.recording.version_of(function)
+    if recorder.recording.devices and not outer:
+        args = with_host_integers(recorder, args)
     with recorder.using(outer or Tape()):
         return recorder.call(function, *args) if outer else run(*args)
 
@@ -58,7 +61,7 @@ def _frozen(recorder: Recorder, tree: Any) -> Any:
     """Fresh copies, which have only the derivatives of the levels further out."""
 
     def copy(leaf: Any, *_: Any) -> Any:
-        if isinstance(leaf, Arrays.types):
+        if isinstance(leaf, Arrays.types) and not is_integer(recorder, leaf):
             return _one_level_out(recorder, buffers.private_copy, leaf)
         return _one_level_out(recorder, buffers.distinct, leaf) if type(leaf) in SCALARS else leaf
 

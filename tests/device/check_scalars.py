@@ -1,9 +1,13 @@
 """On the general path a scalar that is taken from an array stays on the device, and keeps NumPy's meaning."""
 
+import collections
 import copy
 import fractions
 import heapq
+import itertools
 import math
+import operator
+import statistics
 from dataclasses import dataclass
 
 import numpy as np
@@ -58,6 +62,101 @@ def test_a_math_function_waits_once_as_in_a_plain_call():
     with stepwise.forced(), traffic(waits=1):
         found = gradient(x)
     assert_same(found, gradient(X))
+
+
+def picked(x, i):
+    return x[i] * x[i - 1]
+
+
+def with_integers(x, m):
+    i, j = np.argmax(x), m.sum(axis=1).argmin()
+    y, rows = x * 1, m * x
+    y[i] = m[j, i] * x[np.argmin(x)]
+    y[(i + 1) % len(y)] += picked(x, i) * (i - j)
+    rows[j] = y
+    for k in np.argsort(x):
+        rows[j, k] *= y[k]
+    return (
+        rows * np.where(np.arange(4) == i, np.take(y, j), y**j)
+        + np.sum(rows[j, np.argsort(y)]) * y[np.array([i, j])][0]
+    )
+
+
+def without_waiting(f):
+    def derivatives(x, m):
+        return s2sad.vjp(f, x, m)[1](m), s2sad.jvp(f, (x, m), (x, m))[1]
+
+    want, x, m = derivatives(X, M), *sent((X, M))
+    with traffic():
+        found = derivatives(x, m)
+    assert_same(found, want)
+
+
+@either_way
+def test_an_integer_is_not_waited_for(helpers):
+    with stepwise.forced(helpers):
+        without_waiting(with_integers)
+
+
+def nearest_rows(x, m):
+    y = x * 1
+    for k in range(3):
+        row = m[np.argmin(m @ y)]
+        y = np.tanh(y * row) + row * y[np.argmax(y)] + k
+    out = m * y
+    out[np.argmax(m[:, 0])] = y
+    return out
+
+
+@pytest.mark.parametrize("f", [with_integers, nearest_rows])
+def test_nor_in_compiled_code(f):
+    assert s2sad.jacobian(f, strict=True)(X, M).shape == (3, 4, 4)
+    without_waiting(f)
+
+
+def test_an_integer_that_python_needs_is_waited_for_once():
+    def f(x):
+        i, weights = np.argmax(x), [1.0, 2.0, 3.0, 4.0]
+        return weights[i] * np.sum(x[i:]) * sum(x[k] for k in range(i + 1)) * x[i]
+
+    gradient, x = s2sad.grad(f), sent(X)
+    with stepwise.forced(), traffic(waits=2):
+        found = gradient(x)
+    assert_same(found, gradient(X))
+
+
+def row_of(m, i):
+    return m[i]
+
+
+def a_row_is_a_view(x, m):
+    m, i = m * x, np.argmax(m[:, 0])
+    seen, written = m[i], row_of(m, i - 1)
+    m[i, 0] = x[1] ** 2
+    written *= x
+    return m * seen
+
+
+@pytest.mark.parametrize("options", [{}, {"jit": True}], ids=["plain", "jit"])
+@pytest.mark.parametrize("f", [a_row_is_a_view, nearest_rows, with_integers])
+def test_rows_in_compiled_code(f, options):
+    assert_right(f, X, M, wrt=(0, 1), **options)
+
+
+@either_way
+def test_a_row_is_a_view_on_the_general_path(helpers):
+    with stepwise.forced(helpers):
+        assert_right(a_row_is_a_view, X, M, wrt=(0, 1))
+
+
+def test_second_derivatives_through_an_integer():
+    def f(x):
+        y = x**2
+        y[np.argmin(x)] = x[np.argmax(x)] ** 3
+        return np.sum(y * x)
+
+    with stepwise.forced():
+        assert_same(s2sad.hessian(f)(sent(X)), s2sad.hessian(f)(X))
 
 
 def doubled_in_place(value):
@@ -115,6 +214,62 @@ def needs_the_numbers(x, c):
     return table[x[0] > 0] * table.get(np.max(c)) * (np.max(c) in table) * rounded * x[np.argmax(c)]
 
 
+def two(c):
+    return np.sum(c == np.max(c)) + 1
+
+
+def integers_as_positions(x, c):
+    i, items, queue = two(c), [*x, *c], collections.deque(x)
+    items[i], items[:i] = items[i + 1], items[i : 2 * i]
+    items.insert(i, items.pop(i + i))
+    del items[i]
+    queue.rotate(i)
+    others = len("abcd"[i:]) + range(9)[i] + (1, 2, 3)[i] + operator.itemgetter(i)(items) + queue[i] + x[slice(i)][1]
+    return np.array(items) * others * np.sum(x[np.s_[i:]]) * x.flat[i] * np.sum(x[[i, 0, i]])
+
+
+def integers_as_counts(x, c):
+    i, repeated = two(c), [x[0]]
+    repeated *= i
+    pairs = [a * b for a, b in itertools.combinations(x, i)] + [k * v for k, v in enumerate(x, i)] + i * [x[1]]
+    few = [*itertools.islice(x, i), *itertools.repeat(x[2], i), *repeated, len("ab" * i + "c".zfill(i) + f"{i!r}")]
+    return np.array(pairs) * sum(few) * math.factorial(i) * operator.index(i) * round(c[0], i) * (i in range(3))
+
+
+def integers_as_sizes(x, c):
+    i = two(c)
+    square = (
+        x.reshape(i, -1) @ np.reshape(c, (i, i)) * np.eye(i) + np.zeros((i, i)) + np.arange(i) * np.linspace(0, 1, i)
+    )
+    turned = np.swapaxes(square, i - 1, 0).sum(axis=i - 2) * np.roll(x, i)[:i] * np.round(c, i)[i] * c.repeat(i)[i]
+    return np.linalg.matrix_power(square, i) * turned * np.split(x, [i])[1] * c.reshape((i, i)) * np.diff(x, i)
+
+
+def integers_as_keys(x, c):
+    order = [*np.argsort(c)]
+    table, seen = dict(zip(order, x, strict=True)) | dict.fromkeys(order[:1], x[0] * x[1]), set()
+    seen.update(order)
+    seen.remove(order[1])
+    del table[order[2]]
+    counts = collections.Counter([two(c), order[0], two(c)])
+    is_integer = isinstance(order[0], np.integer) + hasattr(order[0], "__index__")
+    return table[order[0]] * table[order[3]] * sum(seen) * counts[2] * statistics.mode([two(c), two(c), 1]) * is_integer
+
+
+def integers_beside_host_arrays(x, c):
+    i, drawn = two(c), np.random.default_rng(0).permutation(4)
+    drawn[i] = i
+    drawn += i
+    return x * float(np.sum(np.roll(drawn, i)[i:] * i)) * int(np.sum(drawn == i)) * len(np.random.random(i))
+
+
+def integers_are_rebound(x, c):
+    first = i = two(c)
+    y = x[i]
+    i += 1
+    return y * x[first] * x[i] * doubled_in_place(i) * x[divmod(i, first)[1]]
+
+
 def sorts_them(x, c):
     heap = list(x)
     heapq.heapify(heap)
@@ -138,6 +293,12 @@ def collects_many(x, c):
         parts_are_scalars,
         asks_for_classes,
         needs_the_numbers,
+        integers_as_positions,
+        integers_as_counts,
+        integers_as_sizes,
+        integers_as_keys,
+        integers_beside_host_arrays,
+        integers_are_rebound,
         sorts_them,
         collects_many,
     ],

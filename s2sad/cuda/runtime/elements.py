@@ -7,13 +7,46 @@ import cupy
 import numpy
 
 from s2sad.cuda.runtime.scatters import write_in_order
-from s2sad.cuda.runtime.transfers import NotDifferentiable, apart_from, as_operand, on_host, own_scalar
+from s2sad.cuda.runtime.transfers import (
+    NotDifferentiable,
+    apart_from,
+    as_operand,
+    holds_any,
+    is_device_scalar,
+    on_device,
+    on_host,
+    own_scalar,
+)
 
 
 def _plain_index(index: Any) -> Any:
     if isinstance(index, slice):
         return slice(*map(on_host, (index.start, index.stop, index.step)))
     return tuple(map(_plain_index, index)) if type(index) is tuple else on_host(index)
+
+
+def _is_position(part: Any) -> bool:
+    return is_device_scalar(part) and part.dtype.kind in "iu"
+
+
+def _is_index_array(part: Any) -> bool:
+    return isinstance(part, list | tuple | numpy.ndarray | cupy.ndarray) and not is_device_scalar(part)
+
+
+def index_into(container: Any, index: Any, *, reads: bool) -> Any:
+    """CuPy copies what an integer on the device selects. So one is fetched only where NumPy would give a view."""
+    parts = index if type(index) is tuple else (index,)
+    if not isinstance(container, cupy.ndarray):
+        return _plain_index(index)
+    integers = sum(_is_position(part) or isinstance(part, int | numpy.integer) for part in parts)
+    is_view = reads and not (integers == len(parts) == container.ndim or any(map(_is_index_array, parts)))
+
+    def usable(part: Any) -> Any:
+        if isinstance(part, list | tuple) and holds_any(part, cupy.ndarray):
+            return on_device(part)
+        return part if _is_position(part) and not is_view else _plain_index(part)
+
+    return tuple(map(usable, parts)) if type(index) is tuple else usable(index)
 
 
 class Elements:
@@ -23,16 +56,17 @@ class Elements:
         self.container = container
 
     def __getitem__(self, index: Any) -> Any:
-        found, parts = self.container[_plain_index(index)], index if type(index) is tuple else (index,)
+        found = self.container[index_into(self.container, index, reads=True)]
+        parts = index if type(index) is tuple else (index,)
         is_element = isinstance(self.container, cupy.ndarray) and not any(part is ... for part in parts)
         return own_scalar(found) if is_element else found
 
     def __setitem__(self, index: Any, value: Any) -> None:
-        a, index = self.container, _plain_index(index)
+        a, index = self.container, index_into(self.container, index, reads=False)
         parts = index if type(index) is tuple else (index,)
         if not isinstance(a, cupy.ndarray):
             a[index] = value
-        elif any(isinstance(part, list | tuple | numpy.ndarray | cupy.ndarray) for part in parts):
+        elif any(map(_is_index_array, parts)):
             write_in_order(a, index, value)
         else:
             a[index] = apart_from(as_operand(value), a)

@@ -9,6 +9,8 @@ import numpy
 HOST_SCALARS = (bool, int, float, complex, numpy.number, numpy.bool_)
 SCALARS_ON_DEVICE: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
 """By their identities, the arrays without axes that the general path treats as scalars."""
+FETCHED_INTEGERS: dict[int, Any] = {}
+"""Nothing writes such a scalar, so an integer that Python needs many times is waited for once."""
 
 
 class NotDifferentiable(TypeError):
@@ -48,16 +50,23 @@ def on_host(value: Any) -> Any:
     if type(value) in (list, tuple) and holds_any(value, cupy.ndarray):
         parts = [*map(on_host, value)]
         return value if all(part is old for part, old in zip(parts, value, strict=True)) else type(value)(parts)
-    return value.get()[()] if is_device_scalar(value) else value
+    if not is_device_scalar(value):
+        return value
+    if value.dtype.kind not in "iu" or id(value) not in SCALARS_ON_DEVICE:
+        return value.get()[()]
+    if id(value) not in FETCHED_INTEGERS:
+        FETCHED_INTEGERS[id(value)] = value.get()[()]
+        weakref.finalize(value, FETCHED_INTEGERS.pop, id(value))
+    return FETCHED_INTEGERS[id(value)]
 
 
 def as_scalar(value: Any) -> Any:
-    """What the general path hands the function for a device scalar. Python needs an integer itself, to index with."""
+    """What the general path hands the function for a device scalar."""
     if type(value) in (list, tuple) and holds_any(value, cupy.ndarray):
         parts = [*map(as_scalar, value)]
         return value if all(part is old for part, old in zip(parts, value, strict=True)) else type(value)(parts)
-    if not is_device_scalar(value) or value.dtype.kind in "iu":
-        return on_host(value)
+    if not is_device_scalar(value):
+        return value
     scalar = value.copy()
     SCALARS_ON_DEVICE[id(scalar)] = scalar
     return scalar
