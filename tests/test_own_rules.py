@@ -141,6 +141,15 @@ def test_bad_rules():
     with pytest.raises(DifferentiationError, match="not linear in its tangents"):
         grad(f)(2.0)
 
+    def rounds(primals, tangents):
+        whole = np.zeros(len(tangents[0]), int)
+        whole[:] = 30 * tangents[0]
+        return primals[0], whole * tangents[0]
+
+    f.defjvp(rounds)
+    with pytest.raises(DifferentiationError, match="not linear in its tangents"):
+        grad(lambda x: np.sum(f(x)))(X)
+
     def writes(x):
         tail = x[1:]
         tail *= 2

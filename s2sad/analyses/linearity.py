@@ -8,7 +8,7 @@ import numpy as np
 
 from s2sad.analyses.activity import Activity, operands_by_role
 from s2sad.analyses.aliases import Aliases
-from s2sad.ir.nodes import Block, Op, Program, Var
+from s2sad.ir.nodes import Block, Effect, Op, Program, Var
 from s2sad.ir.walk import ops, reads, vars_in
 from s2sad.registry import Style
 from s2sad.templates import buffers
@@ -27,9 +27,16 @@ def is_linear(block: Block, variables: list[Var]) -> bool:
     return all(_is_linear(op, activity) for op in ops(block) if activity.varied(reads(op)))
 
 
+def _outputs(op: Op) -> list[Var]:
+    """To make integers of a number is to round it."""
+    return [*op.targets, *(vars_in(op.args[0]) if op.effect is Effect.WRITES else ())]
+
+
 def _is_linear(op: Op, activity: Activity) -> bool:
     differentiable, others = operands_by_role(op)
     if op.template is None or activity.varied(others):
+        return False
+    if op.function not in BLIND and not all(var.kind.inexact for var in _outputs(op) if var.kind.numeric):
         return False
     count = sum(map(activity.varied, vars_in(differentiable)))
     if op.template.style in (Style.LINEAR, Style.WRITE) or op.function in SUMS | BLIND:

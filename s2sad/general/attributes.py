@@ -53,8 +53,11 @@ def _of_device_scalar(recorder: Recorder, value: Any, name: str) -> Any:
 
 
 def _of_number(recorder: Recorder, value: Any, name: str) -> Any:
-    if type(value) is Arrays.device and name == "flat":
-        return FlatElements(value)
+    if type(value) is Arrays.device and (writes := recorder.recording.writes):
+        if name == "flat" and recorder.recording.devices:
+            return FlatElements(value)
+        if name in RAW_MEMORY or name == "flat":
+            writes.note(value)
     found = getattr(value, name)
     if isinstance(value, Arrays.types) and value.dtype.hasobject and name in ("real", "imag"):
         return recorder.call(getattr(np, name), value) if recorder.recording.reaches(value) else found

@@ -35,9 +35,10 @@ def call(recorder: Recorder, function: Any, args: tuple[Any, ...], kwargs: dict[
     if cls is types.FunctionType and is_rewritten(function.__code__):
         own = any(cell is recorder.cell for cell in function.__closure__)
         return (function if own else with_recorder(function, function.__code__, recorder.cell))(*args, **kwargs)
-    if recorder.recording.devices and not in_python(function, "__getattr__"):
-        if type(getattr(function, "__self__", None)) is Arrays.device:
-            return methods.call_builtin_method(recorder, function, *counts_fetched(recorder, function, args, kwargs))
+    on_gpu = recorder.recording.writes and not in_python(function, "__getattr__")
+    if on_gpu and type(getattr(function, "__self__", None)) is Arrays.device:
+        return methods.call_builtin_method(recorder, function, *counts_fetched(recorder, function, args, kwargs))
+    if on_gpu and recorder.recording.devices:
         if str(getattr(function, "__module__", "")).split(".")[:2] == ["numpy", "ma"]:
             recorder.refuse("CuPy has no masked arrays")
         if is_sparse_code(function):

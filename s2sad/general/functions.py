@@ -50,22 +50,26 @@ THREADED_ADVICE = "Use a plain loop here, or take the derivative inside each tas
 def untouched(recorder: Recorder, function: Any, args: Arguments, kwargs: Keywords) -> Any:
     """Run code that is given no derivative."""
     recording = recorder.recording
-    run = functools.partial(_on_device, recorder, function) if recording.devices else function
-    result = watched(recorder, run, *args, **kwargs) if recording.escaped else run(*args, **kwargs)
+    run = functools.partial(_on_device, recorder, function) if recording.writes else function
+    is_watched = recording.escaped and not recording.writes
+    result = watched(recorder, run, *args, **kwargs) if is_watched else run(*args, **kwargs)
     if recorder.shown:
         text.check_result(recorder, function, (*args, *kwargs.values(), getattr(function, "__self__", None)), result)
     return result
 
 
 def _on_device(recorder: Recorder, function: Any, /, *args: Any, **kwargs: Any) -> Any:
-    version = recorder.recording.version_of(function)
+    recording = recorder.recording
+    assert recording.writes
+    version = recording.version_of(function)
     is_foreign = version is function and library_of(function) not in ("cupy", "cupyx")
-    if is_foreign or is_template_code(function):
+    if recording.devices and (is_foreign or is_template_code(function)):
         args, kwargs, _ = with_host_integers(recorder, (args, kwargs, getattr(function, "__self__", None)))
     if is_foreign:
         args, kwargs = fetched(recorder, args), {name: fetched(recorder, each) for name, each in kwargs.items()}
+    run = functools.partial(watched, recorder, version) if recording.escaped else version
     try:
-        return version(*args, **kwargs)
+        return recording.writes.noting(function, run)(*args, **kwargs)
     except TypeError as error:
         if type(error).__name__ == "NotDifferentiable":
             recorder.refuse(str(error))

@@ -81,6 +81,7 @@ class Hooks(Recorder):
 
     def subject(self, value: Any, names: tuple[str, ...], depth: int) -> Any:
         """The subject of a `match`, whose patterns read these members of objects down to this depth."""
+        self.recording.looks_at(value)
         value = fetched(self, value)
         for name in (*names, *(getattr(type(value), "__match_args__", ()) if "__match_args__" in names else ())):
             member = class_attribute(type(value), name)

@@ -12,6 +12,7 @@ from s2sad.errors import DifferentiationError
 from s2sad.general.objects import Arrays
 from s2sad.general.recording import Recording
 from s2sad.general.statics import Statics
+from s2sad.general.writes import differ
 from s2sad.ir.kinds import is_number
 from s2sad.templates import buffers
 from s2sad.trees import arrays_in, map_leaves
@@ -29,6 +30,8 @@ class _Input:
 
     @property
     def changed(self) -> bool:
+        if type(self.given) is Arrays.device:
+            return differ([(self.given, self.before)])
         return bool(self.given.tobytes() != self.before.tobytes())
 
 
@@ -42,6 +45,7 @@ class Inputs:
         self._recording = recording
         self._inputs: list[_Input] = []
         self._changed: list[_Input] = []
+        self._start = recording.writes.now() if recording.writes else 0
 
     def copy(self, array: Any, name: str) -> Any:
         """An array with memory of its own, as one that is tracked needs."""
@@ -79,9 +83,11 @@ class Inputs:
                 self._recording.apply(operator.setitem, each.given, ..., each.before)
 
     def _is_worth_comparing(self, each: _Input, statics: Statics | None = None) -> bool:
-        """On a device that makes the host wait, so it is done only for an array that may overlap another."""
+        """On a device that makes the host wait, so the array must be one that may be written and overlap another."""
         if type(each.original) is not Arrays.device:
             return True
+        if (writes := self._recording.writes) and not writes.since(self._start, each.given):
+            return False
         others = [
             *(other.original for other in self._inputs if other is not each),
             *(statics.arrays() if statics else ()),

@@ -57,6 +57,7 @@ def call_builtin_method(recorder: Recorder, method: Any, args: tuple[Any, ...], 
 def _call_numeric_method(recorder: Recorder, method: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     receiver, name = method.__self__, method.__name__
     if name in LOOKING_METHODS or name in SHOWING_METHODS:
+        recorder.recording.looks_at(receiver, args)
         text.shown(recorder, receiver if name in SHOWING_METHODS else None)
         return method(*args, **kwargs)
     if name in VIEW_METHODS and primitives.as_view(recorder, view := method(*args, **kwargs), receiver):

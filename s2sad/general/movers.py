@@ -52,6 +52,7 @@ ASKS_FOR_CLASS = {isinstance, type, np.isscalar}
 MOVES: set[Any] = {functools.partial, types.SimpleNamespace, types.MappingProxyType, types.MethodType, itertools.repeat}
 MOVES |= {weakref.ref, weakref.proxy, staticmethod, classmethod, property, operator.methodcaller}
 MOVES |= {copyreg.__newobj__, builtins.__build_class__}  # type: ignore[attr-defined]
+TESTS_NO_ITEM = {*LOOKS, *MOVES, *MAPPINGS, list, tuple, zip, enumerate, map, itertools.chain, functools.reduce}
 MOVERS = {*ITERATES, *MAPPINGS, *CALLS_METHODS, *LOOKS, *MOVES}
 
 ITERATING_METHODS = {"extend", "extendleft", "update", "fromkeys", "__iadd__", "__ior__", "__init__", "union"}
@@ -65,6 +66,8 @@ OBJECT_METHODS |= {"__repr__", "__str__"}
 
 
 def run_mover(recorder: Recorder, function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    if recorder.recording.rules and function not in TESTS_NO_ITEM:
+        recorder.recording.looks_at(args, kwargs)
     if recorder.recording.devices and args and type(args[0]) is Arrays.device and not kwargs:
         if function in ASKS_FOR_CLASS:
             return _class_of_device_array(recorder, function, *args)

@@ -35,7 +35,7 @@ class Nested(TwoWayTape):
         self.scalars, self.memory, self.statics = outer.scalars, outer.memory, outer.statics
         self.mode, self.label, self.stepwise = outer.mode, outer.label, outer.stepwise
         self.directions = [Mode.TANGENT] * push + [Mode.PULLBACK] * pull
-        self.devices = outer.devices
+        self.devices, self.writes, self.rules = outer.devices, outer.writes, outer.rules
         self.own = Tracker()
         """What has a derivative at this level."""
 

@@ -97,7 +97,8 @@ def in_place(recorder: Recorder, name: str, target: Any, value: Any) -> Any:
         result = recorder.call(method, target, value)
         return binary(recorder, name, target, value) if result is NotImplemented else result
     if isinstance(target, Arrays.types):
-        if recorder.recording.devices:
+        if recorder.recording.writes:
+            recorder.recording.writes.note(target)
             value = _operand_beside(recorder, value, target)
         if not recorder.recording.reaches(target, value):
             return function(target, value)
@@ -111,6 +112,7 @@ def in_place(recorder: Recorder, name: str, target: Any, value: Any) -> Any:
 def compare(recorder: Recorder, name: str, a: Any, b: Any) -> Any:
     function = getattr(operator, name)
     if recorder.recording.devices:
+        recorder.recording.looks_at(a, b)
         a, b = _operand_beside(recorder, a, b), _operand_beside(recorder, b, a)
     if type(a) in PLAIN and type(b) in PLAIN:
         return _plainly(recorder, function, a, b) if recorder.recording.devices else function(a, b)
@@ -131,6 +133,7 @@ def contains(recorder: Recorder, container: Any, member: Any) -> bool:
     if method := in_python(container, "__contains__"):
         return truth(recorder, recorder.call(method, container, member))
     if recorder.recording.devices:
+        recorder.recording.looks_at(member, None if isinstance(container, dict) else container)
         member = _operand_beside(recorder, member, container)
     if isinstance(container, dict | set | frozenset):
         recorder.check_key(member := fetched(recorder, member))
@@ -146,4 +149,6 @@ def truth(recorder: Recorder, value: Any) -> bool:
     if type(value) not in PLAIN:
         method = in_python(value, "__bool__" if hasattr(type(value), "__bool__") else "__len__")
         value = recorder.call(method, value) if method else value
+    elif recorder.recording.rules:
+        recorder.recording.looks_at(value)
     return bool(value)

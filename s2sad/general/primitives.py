@@ -10,6 +10,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
+from s2sad.analyses.linearity import BLIND
 from s2sad.errors import DifferentiationError
 from s2sad.frontend.opaque import name_of
 from s2sad.frontend.placement import MIXED_ADVICE
@@ -87,9 +88,10 @@ def fail(recorder: Recorder, function: Any, args: Arguments, kwargs: Keywords, e
 
 def _plainly(recorder: Recorder, function: Any, args: Arguments, kwargs: Keywords) -> Any:
     recording = recorder.recording
-    if not recording.devices:
+    if not recording.writes:
         return function(*args, **kwargs)
-    return guarded(recorder, functools.partial(recording.version_of(function), *args, **kwargs))
+    run = recording.writes.noting(function, recording.version_of(function))
+    return guarded(recorder, functools.partial(run, *args, **kwargs))
 
 
 def guarded(recorder: Recorder, function: Callable[..., Any], *args: Any) -> Any:
@@ -112,6 +114,8 @@ def _writes(function: Any, args: Arguments, kwargs: Keywords) -> bool:
 
 def _constant(recorder: Recorder, function: Any, args: Arguments, kwargs: Keywords) -> Any:
     """What it writes to an `out` array, by whatever name or position, replaces that array's derivative with zero."""
+    if recorder.recording.rules and function not in BLIND:
+        recorder.recording.looks_at(args, kwargs)
     result = _plainly(recorder, function, args, kwargs)
     is_out = "out" in kwargs or any(result is arg for arg in args[1:])
     if is_out and type(result) in Arrays.types and recorder.recording.holds(result):

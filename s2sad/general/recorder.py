@@ -88,6 +88,8 @@ class Recorder(abc.ABC):
         """Record somewhere else for a while. With an empty recording, code runs as if nothing were tracked."""
         outer, self.recording = self.recording, recording
         recording.statics = outer.statics
+        if outer.writes:
+            recording.writes, recording.rules = outer.writes, outer.rules
         try:
             yield
         finally:

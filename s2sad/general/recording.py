@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import abc
 import dataclasses
+import functools
 import types
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
@@ -12,9 +13,11 @@ import numpy as np
 
 from s2sad.general import pairs
 from s2sad.general.derivatives import Derivatives, Element, Place
+from s2sad.general.linearity import Linearity
 from s2sad.general.objects import SCALARS, Arrays, owner
 from s2sad.general.pairs import Outcome, Pair, Signature
 from s2sad.general.tracking import Tracker
+from s2sad.general.writes import Writes
 from s2sad.registry import structural
 from s2sad.request import Mode
 from s2sad.templates import buffers
@@ -47,11 +50,19 @@ class Recording(Tracker, abc.ABC):
         self.checkpoint = False
         self.devices: Any = None
         """The module of that name, if the arrays are on a GPU."""
+        self.writes: Writes | None = None
+        self.rules: list[Linearity] = []
+        """The forward rules that are running on a GPU. All the recordings of a call share these two."""
 
     def use_device(self) -> None:
         from s2sad.general import devices
 
         self.devices, self.label = devices, f"{self.label} on a GPU"
+        self.writes = Writes()
+
+    def looks_at(self, *values: Any) -> None:
+        for rule in self.rules:
+            rule.looks_at(*values)
 
     def is_device_scalar(self, value: Any) -> bool:
         return self.devices is not None and id(value) in self.devices.SCALARS_ON_DEVICE
@@ -82,7 +93,12 @@ class Recording(Tracker, abc.ABC):
         return dataclasses.replace(signature, on_device=True) if self.devices else signature
 
     def find(self, key: Any, function: types.FunctionType, signature: Signature, values: tuple[Any, ...]) -> Outcome:
-        return pairs.find(key, function, self.placed(signature), values, self)
+        pair = pairs.find(key, function, self.placed(signature), values, self)
+        if self.rules and isinstance(pair, Pair):
+            call = functools.partial(pairs.call_of, function, self.placed(signature), values, self)
+            for rule in self.rules:
+                rule.meets(pair, call, pair.read_inputs(*values, function), overlap=signature.primitive)
+        return pair
 
     def element(self, array: Any, index: Any) -> Element:
         """An element of a view that keeps its shape, since code may assign to `array.shape` later."""
@@ -104,6 +120,7 @@ class Recording(Tracker, abc.ABC):
 
     def linear(self, push: Linear | None, pull: Linear, sources: list[Place], targets: list[Place]) -> None:
         """Give the targets a derivative by a rule that is no pair's. Each function takes and gives a list."""
+        self.looks_at(sources)
         for target in targets:
             self.add(target)
         self._rule(push, pull, [source if self.holds(source) else None for source in sources], _fixed(sources), targets)
@@ -137,6 +154,8 @@ class Recording(Tracker, abc.ABC):
     def record(self, pair: Pair, function: types.FunctionType | None, values: tuple[Any, ...]) -> Step:
         summary, inputs = pair.summary, pair.read_inputs(*values, function)
         sources = [self.place(inputs[i]) for i in summary.tracked]
+        if self.writes:
+            self.writes.note([inputs[i] for i in summary.written], pair.takes_on_trust and (values, inputs, function))
         result, finals, carriers, derivative = self._call(pair, values, function, sources)
         for i in summary.outside:
             self.statics.add(inputs[i])

@@ -82,7 +82,10 @@ def _through_method(function: Any, name: str) -> Callable[..., Any]:
         method = args and type(args[0]) not in PLAIN and in_python(args[0], name)
         if method:
             return recorder.call(method, *args, **kwargs)
-        return function(*(fetched(recorder, args) if recorder.recording.devices else args), **kwargs)
+        if recorder.recording.devices and function is not len:
+            recorder.recording.looks_at(args)
+            args = fetched(recorder, args)
+        return function(*args, **kwargs)
 
     return call
 

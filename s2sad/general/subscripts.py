@@ -116,6 +116,9 @@ def set_plain_item(recorder: Recorder, container: Any, index: Any, value: Any) -
 
 def set_array_item(recorder: Recorder, array: Any, index: Any, value: Any) -> None:
     recording, letter = recorder.recording, array.dtype.kind
+    if recording.writes:
+        recording.writes.note(array)
+        recording.looks_at(value if letter in "biu" else None)
     if recording.devices and isinstance(array, np.ndarray):
         value = fetched(recorder, value)
     elif recording.is_device_scalar(array):

@@ -20,12 +20,13 @@ MOST_REMEMBERED = 64
 def shown(recorder: Recorder, value: Any) -> Any:
     """Remember the magnitudes of the tracked numbers in something that is turned into text."""
     for each in recorder.recording.reachable(value):
-        numbers = np.asarray(each.get() if type(each) is Arrays.device else each).ravel()
+        numbers = (each if type(each) is Arrays.device else np.asarray(each)).ravel()
         if numbers.dtype.kind not in "fc":
             continue
-        recorder.shown += [np.abs(part) for part in (numbers.real, numbers.imag)[: 1 + np.iscomplexobj(numbers)]]
+        recorder.shown += [abs(part) for part in (numbers.real, numbers.imag)[: 1 + (numbers.dtype.kind == "c")]]
     if len(recorder.shown) > MOST_REMEMBERED:
-        recorder.shown[:] = [np.concatenate(recorder.shown)]
+        places = [[each for each in recorder.shown if type(each) is cls] for cls in Arrays.types]
+        recorder.shown[:] = [np.concatenate(arrays) for arrays in places if arrays]
     return value
 
 
@@ -65,5 +66,6 @@ def _could_be_shown(recorder: Recorder, number: str) -> bool:
     last_place = int(exponent or 0) - len(digits.partition(".")[2])
     value = float(number)
     tolerance = max(0.0 if number.isdigit() else float(f"1e{last_place}"), 1e-6 * value)
+    recorder.shown[:] = [each.get() if type(each) is Arrays.device else each for each in recorder.shown]
     as_percentage = [100 * each for each in recorder.shown]
     return any(np.any(np.abs(each - value) <= tolerance) for each in [*recorder.shown, *as_percentage])

@@ -13,12 +13,14 @@ from typing import Any
 
 from s2sad.general.objects import Arrays, bytes_of, names_in, numbers_in
 from s2sad.general.recorder import Recorder
+from s2sad.general.writes import differ
 from s2sad.generated import is_rewritten
 
 ADVICE = "Call that function directly, or compute what it needs beforehand."
 
 
 def watched(recorder: Recorder, function: Any, /, *args: Any, **kwargs: Any) -> Any:
+    recorder.recording.looks_at(args, kwargs, getattr(function, "__self__", None))
     watch, outer = _Watch(recorder), sys.gettrace()
     sys.settrace(watch.on_call)
     try:
@@ -55,27 +57,27 @@ class _Watch:
         self.culprit = ""
         self._inside = False
         self._arguments: list[Any] = []
-        self._before: dict[int, tuple[Any, bytes]] | None = None
+        self._before: dict[int, tuple[Any, Any]] | None = None
 
     def on_call(self, frame: types.FrameType, event: str, argument: Any) -> Callable[..., Any] | None:
-        if self._inside:
+        if self._inside or frame.f_globals.get("__name__") == f"{__package__}.devices":
             return None
         self._before = None
         if not (is_rewritten(frame.f_code) or frame.f_globals.get("__package__") == __package__):
             self._arguments = list(frame.f_locals.values())
+            if self.recording.writes:
+                self.recording.writes.note(self._visible(frame))
             if not self.recording.reaches(*self._visible(frame)):
                 return None
-            self._before = self._footprint(self._visible(frame))
+            self._before = {id(each): (each, _state_of(each)) for each in _inexact_in(self._visible(frame))}
         self._inside, frame.f_trace_lines = True, False
         return self._on_event
 
     def _on_event(self, frame: types.FrameType, event: str, result: Any) -> Callable[..., Any]:
         if event == "return":
             self._inside = False
-            if (before := self._before) is not None:
-                after = self._footprint([*self._visible(frame), result])
-                if any(key not in before or before[key][1] != state for key, (_, state) in after.items()):
-                    self.culprit = frame.f_code.co_qualname
+            if self._before is not None and _has_changed(self._before, _inexact_in([*self._visible(frame), result])):
+                self.culprit = frame.f_code.co_qualname
         return self._on_event
 
     def _visible(self, frame: types.FrameType) -> list[Any]:
@@ -85,7 +87,17 @@ class _Watch:
         holders += [base for each in self._arguments for base in type(each).__mro__]
         return [*found, *(vars(holder).get(name) for holder in holders for name in names)]
 
-    @staticmethod
-    def _footprint(roots: list[Any]) -> dict[int, tuple[Any, bytes]]:
-        inexact = [each for each in numbers_in(roots) if not isinstance(each, Arrays.types) or each.dtype.kind in "fc"]
-        return {id(each): (each, bytes_of(each)) for each in inexact}
+
+def _inexact_in(roots: list[Any]) -> list[Any]:
+    return [each for each in numbers_in(roots) if not isinstance(each, Arrays.types) or each.dtype.kind in "fc"]
+
+
+def _state_of(number: Any) -> Any:
+    return number.copy() if type(number) is Arrays.device else bytes_of(number)
+
+
+def _has_changed(before: dict[int, tuple[Any, Any]], numbers: list[Any]) -> bool:
+    if any(id(each) not in before for each in numbers):
+        return True
+    on_host = any(before[id(each)][1] != bytes_of(each) for each in numbers if type(each) is not Arrays.device)
+    return on_host or differ([before[id(each)] for each in numbers if type(each) is Arrays.device])

@@ -10,10 +10,12 @@ import numpy as np
 
 from s2sad.general import functions
 from s2sad.general.device_scalars import is_integer, with_host_integers
+from s2sad.general.linearity import Linearity
 from s2sad.general.objects import SCALARS, Arrays, bytes_of
 from s2sad.general.pairs import Pair
 from s2sad.general.recorder import Recorder
 from s2sad.general.recording import Recording, Tape
+from s2sad.general.writes import differ
 from s2sad.points import Derived
 from s2sad.signatures import call_of, callee_of
 from s2sad.templates import buffers, mapping, rules
@@ -28,6 +30,8 @@ FORWARDER: Any = call_of
 def call_wrapper(recorder: Recorder, wrapper: Wrapper | LinearMap, args: Arguments, kwargs: Keywords) -> Any:
     recording = recorder.recording
     if not (recording.escaped or recording.reaches(args, kwargs, wrapper)):
+        if recording.writes and isinstance(wrapper, Custom):
+            return recorder.call(wrapper.primal, *args, **kwargs)
         return functions.untouched(recorder, wrapper, args, kwargs)
     if isinstance(wrapper, LinearMap):
         return _apply_linear(recorder, wrapper, *args, **kwargs)
@@ -55,6 +59,20 @@ def _one_level_out(recorder: Recorder, function: Callable[..., Any], /, *args: A
         args = with_host_integers(recorder, args)
     with recorder.using(outer or Tape()):
         return recorder.call(function, *args) if outer else run(*args)
+
+
+class _Idle(Tape):
+    """Code has its plain meaning here, and the recorder only takes note of what it writes on a GPU."""
+
+    stepwise = True
+
+
+def _with_writes_noted(recorder: Recorder, function: Callable[..., Any], /, *args: Any) -> Any:
+    if recorder.recording.outer or not recorder.recording.devices:
+        return _one_level_out(recorder, function, *args)
+    args = with_host_integers(recorder, args)
+    with recorder.using(_Idle()):
+        return recorder.call(function, *args)
 
 
 def _frozen(recorder: Recorder, tree: Any) -> Any:
@@ -102,12 +120,26 @@ def _by_rule(recorder: Recorder, wrapper: Custom, args: Arguments, kwargs: Keywo
     if (wrapper.rule if isinstance(wrapper, CustomJvp) else getattr(wrapper, "backward", None)) is None:
         recorder.refuse(f"{name} has no rule yet", "Give it one with defjvp or defvjp.")
     frozen = tuple(arg if i in fixed else _frozen(recorder, arg) for i, arg in enumerate(args))
-    before = [bytes_of(leaf) for leaf in leaves_of(frozen)]
+    is_written = _write_test(recording, leaves_of(frozen))
     by_rule = _by_forward_rule if isinstance(wrapper, CustomJvp) else _by_backward_rule
     value = by_rule(recorder, wrapper, frozen, covered)  # type: ignore[arg-type]
-    if before != [bytes_of(leaf) for leaf in leaves_of(frozen)]:
+    if is_written():
         recorder.refuse(f"{name} or its rule writes an argument", "Have it return the new values instead.")
     return value
+
+
+def _write_test(recording: Recording, leaves: Sequence[Any]) -> Callable[[], bool]:
+    """On a GPU it compares only the arrays that may have been written since now."""
+    writes = recording.writes
+    on_gpu = [(leaf, leaf.copy()) for leaf in leaves if writes and type(leaf) is Arrays.device]
+    on_host = [(leaf, bytes_of(leaf)) for leaf in leaves if not (writes and type(leaf) is Arrays.device)]
+    start = writes.now() if writes else 0
+
+    def is_written() -> bool:
+        in_doubt = [(leaf, before) for leaf, before in on_gpu if writes and writes.since(start, leaf)]
+        return any(bytes_of(leaf) != before for leaf, before in on_host) or differ(in_doubt)
+
+    return is_written
 
 
 def _value(recorder: Recorder, wrapper: Custom, frozen: Arguments, by_rule: Any) -> Any:
@@ -119,25 +151,46 @@ def _value(recorder: Recorder, wrapper: Custom, frozen: Arguments, by_rule: Any)
 def _by_forward_rule(recorder: Recorder, wrapper: CustomJvp, frozen: Arguments, covered: Arguments) -> Any:
     """The arguments play their own tangents. The derivative of what the rule makes of those is the rule itself."""
     given = rules.split(frozen, wrapper.nondiff_argnums)
+    recording = recorder.recording
 
-    def rule(scale: float) -> tuple[Any, Any]:
-        stand_ins = with_leaves(covered, [recorder.call(np.multiply, scale, leaf) for leaf in leaves_of(covered)])
-        return recorder.step_through(rules.by_forward_rule, (wrapper.rule, *given, stand_ins), {})  # type: ignore[no-any-return]
+    def scaled(scale: float) -> list[Any]:
+        return [recorder.call(np.multiply, scale, leaf) for leaf in leaves_of(covered)]
 
-    by_rule, tangent = rule(1.0)
-    with recorder.using(Tape()):
-        opposite = rule(-2.0)[1]
-    for once, twice in zip(leaves_of(tangent), leaves_of(opposite), strict=True):
-        if np.any(np.abs(twice + 2 * once) > 1e-3 * recorder.recording.version_of(np.max)(np.abs(once), initial=0)):
-            recorder.refuse(f"the rule of {wrapper.primal.__name__} is not linear in its tangents", "Use custom_vjp.")
+    def rule(stand_ins: list[Any]) -> Any:
+        return recorder.step_through(rules.by_forward_rule, (wrapper.rule, *given, with_leaves(covered, stand_ins)), {})
+
+    (by_rule, tangent), is_plainly_linear = _followed(recording, rule, scaled(1.0))
+    if not is_plainly_linear:
+        idle = Tape()
+        if recording.devices:
+            idle.use_device()
+        with recorder.using(idle):
+            opposite = rule(scaled(-2.0))[1]
+        for once, twice in zip(leaves_of(tangent), leaves_of(opposite), strict=True):
+            if np.any(np.abs(twice + 2 * once) > 1e-3 * recording.version_of(np.max)(np.abs(once), initial=0)):
+                reason = f"the rule of {wrapper.primal.__name__} is not linear in its tangents"
+                recorder.refuse(reason, "Use custom_vjp.")
     value = _value(recorder, wrapper, frozen, by_rule)
-    return _attach(recorder.recording, value, leaves_of(tangent), tuple, tuple)
+    return _attach(recording, value, leaves_of(tangent), tuple, tuple)
+
+
+def _followed(recording: Recording, rule: Callable[[list[Any]], Any], stand_ins: list[Any]) -> tuple[Any, bool]:
+    """What a rule gives, and on a GPU whether each of its steps is linear in what came from the stand-ins."""
+    if not recording.devices:
+        return rule(stand_ins), False
+    for each in stand_ins:
+        recording.vary(each)
+    recording.rules.append(linearity := Linearity(recording.varies))
+    try:
+        return rule(stand_ins), linearity.is_plain
+    finally:
+        recording.rules.pop()
 
 
 def _by_backward_rule(recorder: Recorder, wrapper: CustomVjp, frozen: Arguments, covered: Arguments) -> Any:
     recording = recorder.recording
     assert wrapper.forward
-    returned = _one_level_out(recorder, wrapper.forward, *frozen)
+    returned = _with_writes_noted(recorder, wrapper.forward, *frozen)
     if not isinstance(returned, tuple | list) or len(returned) != 2:
         raise TypeError("a forward rule given to defvjp must return a pair: (value, residuals)")
     value, residuals = _value(recorder, wrapper, frozen, returned[0]), returned[1]

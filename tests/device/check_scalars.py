@@ -8,6 +8,7 @@ import itertools
 import math
 import operator
 import statistics
+import threading
 from dataclasses import dataclass
 
 import numpy as np
@@ -316,3 +317,179 @@ def test_a_scalar_cannot_be_written():
 
     with stepwise.forced(), pytest.raises(TypeError, match="does not support item assignment"):
         s2sad.grad(f)(sent(X))
+
+
+def uncompilable(*values):
+    try:
+        return values
+    except ValueError:
+        return ()
+
+
+@s2sad.custom_vjp
+def softened(x, power):
+    (x,) = uncompilable(np.atleast_1d(x))
+    y = np.exp(x.clip(-5, 5)).reshape(-1)
+    y += 1
+    y[0] = y[0] * 1
+    return np.log(y) * power
+
+
+softened.defvjp(lambda x, power: (softened(x, power), (x, power)), lambda r, d: (d * r[1] / (1 + np.exp(-r[0])), None))
+
+
+@s2sad.custom_jvp
+def mixed(x, w):
+    return np.cumsum(np.sin(x) * w) + np.mean(x) / x[0]
+
+
+def weighted(t, weights):
+    return t * weights
+
+
+@mixed.defjvp
+def mixed_rule(primals, tangents):
+    (x, w), (dx, dw) = uncompilable(primals, tangents)
+    total = np.zeros_like(dx)
+    total += np.where(x > 100, 0.0, weighted(dx, np.cos(x) * w)) + np.sin(x) * dw
+    return mixed(x, w), np.cumsum(total) + dx.mean() / x[0] - dx[0] * np.mean(x) / x[0] ** 2
+
+
+def with_rules(x, m):
+    return m * softened(x * m[0], 2.0) * mixed(x, m[1]) * mixed(x, 2.0)
+
+
+def test_custom_rules_that_do_not_compile_are_not_waited_for():
+    assert_right(with_rules, X, M, wrt=(0, 1))
+    without_waiting(with_rules)
+
+
+def test_nor_under_a_second_derivative():
+    product, x, m = s2sad.hvp(lambda x, m: np.sum(with_rules(x, m))), *sent((X, M))
+    want = product(X, X, M)
+    with traffic():
+        found = product(x, x, m)
+    assert_same(found, want)
+
+
+class Sorted:
+    def __init__(self, array):
+        self.array = array
+
+    def __lt__(self, other):
+        self.array[0] = 7.0
+        return True
+
+
+def scale_tail(x):
+    tail = x[1:]
+    tail *= 2
+
+
+WRITES = {
+    "a view": scale_tail,
+    "an item": lambda x: operator.setitem(x, 0, 1.0),
+    "out": lambda x: np.exp(x, out=x),
+    "out by position": lambda x: np.negative(x[:2], x[:2]),
+    "a function": lambda x: np.copyto(x, 0.0),
+    "ufunc.at": lambda x: np.add.at(x, np.argmax(x), 1.0),
+    "a method": lambda x: x.fill(0.0),
+    "flat": lambda x: operator.setitem(x.flat, 1, 0.0),
+    "a library": lambda x: threading.Thread(target=x.fill, args=[0.0]).run(),
+    "a callback": lambda x: sorted([Sorted(x), Sorted(x)]),
+    "no source": eval("lambda x: x.fill(0.0)"),
+}
+
+
+@pytest.mark.parametrize("kind", [s2sad.custom_vjp, s2sad.custom_jvp])
+@pytest.mark.parametrize("name", WRITES)
+def test_a_rule_that_writes_its_argument_is_refused(name, kind):
+    def primal(x):
+        WRITES[name](x)
+        return x * 1
+
+    f = kind(primal)
+    if kind is s2sad.custom_vjp:
+        f.defvjp(lambda x: (f(x), None), lambda _, d: (d,))
+    else:
+        f.defjvp(lambda primals, tangents: (f(*primals), tangents[0]))
+    with stepwise.forced(), pytest.raises(s2sad.DifferentiationError, match="writes an argument"):
+        s2sad.grad(lambda x: np.sum(f(x) * x))(sent(X))
+
+
+def test_code_out_of_sight_costs_one_wait_to_see_that_it_wrote_nothing():
+    f = s2sad.custom_vjp(eval("lambda x, y: x * y"))
+    f.defvjp(lambda x, y: (f(x, y), (x, y)), lambda r, d: (d * r[1], d * r[0]))
+    gradient, x = s2sad.grad(lambda x: np.sum(f(x, x * x))), sent(np.append(X, np.nan))
+    with stepwise.forced(), traffic(waits=1):
+        found = gradient(x)
+    assert_same(found[:4], 3 * X**2)
+
+
+def clipped(t):
+    return np.clip(t, -0.1, 0.1)
+
+
+def in_integers(t):
+    whole = np.zeros(len(t), int)
+    whole[:] = 30 * t
+    return whole * t
+
+
+NOT_LINEAR = {
+    "a helper": lambda t, u: clipped(t),
+    "a square": lambda t, u: t * t,
+    "a product with a constant's tangent": lambda t, u: t * u,
+    "a mask": lambda t, u: np.where(t > 0, t, 0),
+    "a sign": lambda t, u: np.sign(t) * t,
+    "a branch": lambda t, u: t if t[0] < 0 else 2 * t,
+    "max": lambda t, u: t * 0 + max(t[0], t[1]),
+    "sorted": lambda t, u: np.array(sorted(t)),
+    "int": lambda t, u: t * int(100 * t[0]),
+    "integers": lambda t, u: in_integers(t),
+    "another rule": lambda t, u: softened(t, 1.0),
+}
+
+
+@pytest.mark.parametrize("name", NOT_LINEAR)
+def test_a_rule_that_is_not_linear_is_refused(name):
+    f = s2sad.custom_jvp(lambda x, c: x * c)
+    f.defjvp(lambda primals, tangents: (f(*primals), NOT_LINEAR[name](*uncompilable(*tangents))))
+    with pytest.raises(s2sad.DifferentiationError, match="not linear in its tangents"):
+        s2sad.grad(lambda x, c: np.sum(f(x, c)))(*sent((X, M[0])))
+
+
+def test_a_rule_that_is_linear_only_in_its_numbers_is_tried_on_them():
+    f = s2sad.custom_jvp(lambda x: 2 * x)
+    f.defjvp(lambda primals, tangents: (f(*primals), np.maximum(tangents[0], 0) * 2 + np.minimum(2 * tangents[0], 0)))
+    assert_right(f, X)
+
+
+def test_arguments_that_overlap_are_compared_only_if_written():
+    def reads(x, y):
+        return np.sum(np.exp(x) * y * x[0])
+
+    def writes(x, y):
+        y[0] = 0.0
+        return np.sum(x * y)
+
+    x = sent(X)
+    with stepwise.forced():
+        with traffic():
+            found = s2sad.grad(reads)(x, x)
+        assert_same(found, s2sad.grad(reads)(X, X))
+        with pytest.raises(s2sad.DifferentiationError, match="shares memory"):
+            s2sad.grad(writes)(x, x)
+
+
+def test_showing_an_array_waits_as_in_a_plain_call_and_reading_it_back_is_refused():
+    def shows(x):
+        return np.sum(x**2) * bool(repr(x))
+
+    x = sent(X)
+    with stepwise.forced():
+        with traffic(waits=1):
+            found = s2sad.grad(shows)(x)
+        assert_same(found, 2 * X)
+        with pytest.raises(s2sad.DifferentiationError, match="reads numbers from text"):
+            s2sad.grad(lambda x: float(f"{x[0]:.3f}") * x[1])(x)

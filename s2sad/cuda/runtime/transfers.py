@@ -38,7 +38,7 @@ def on_device(value: Any, dtype: Any = None) -> Any:
     array = numpy.asarray(value, dtype)
     if array.dtype.kind not in "biufc" or array.dtype.char in "gG":
         raise NotDifferentiable(f"CuPy has no arrays of dtype {array.dtype}")
-    return cupy.asarray(array) if array.ndim else cupy.full((), array[()], array.dtype)
+    return cupy.full(array.shape, array.flat[0], array.dtype) if array.size == 1 else cupy.asarray(array)
 
 
 def as_operand(value: Any) -> Any:
