@@ -4,24 +4,30 @@ The matrices are CuPy's own objects, but CuPy's code never gets one that has a d
 reorder the rest out of the recorder's sight. Every formula is linear in each matrix, so entries may repeat.
 """
 
+import copy as copying
 import importlib
+import math
+import operator
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from s2sad.registry import structural
-from s2sad.templates import Array
+from s2sad.templates import Array, Shape
 from s2sad.templates.checks import NotDifferentiable
 from s2sad.templates.positions import matches
 
 LIBRARY = "cupyx.scipy.sparse"
+INDICES = {"row", "col", "indices", "indptr", "offsets"}
 
 
 class Entries(NamedTuple):
+    """An array with one axis is a matrix of one row."""
+
     rows: Array
     columns: Array
     values: Array
-    shape: tuple[int, int]
+    shape: Shape
 
 
 @structural
@@ -32,12 +38,29 @@ def family_of(value: Any) -> str | None:
 
 
 @structural
-def stored(format: str, family: str | None, parts: tuple[Any, ...], shape: Any) -> Any:
+def stored(format: str, family: str | None, parts: tuple[Any, ...], shape: Any, in_order: bool = False) -> Any:
     """A matrix whose `data` is the first part itself."""
     matrix = getattr(importlib.import_module(LIBRARY), f"{format}_{family}")(parts, shape=shape)
     if matrix.data.shape != parts[0].shape:
         raise ValueError("the data of a sparse matrix does not fit its indices")
     matrix.data = parts[0]
+    if in_order:
+        matrix.has_canonical_format = True
+    return matrix
+
+
+@structural
+def is_in_order(a: Any) -> bool:
+    """Whether its entries are known to be sorted and distinct. To find out would make the host wait."""
+    return a.format == "dia" or any(vars(a).get(f"{start}has_canonical_format") for start in ("", "_"))
+
+
+@structural
+def with_data(a: Any, data: Array) -> Any:
+    matrix = copying.copy(a)
+    for name in vars(a).keys() & INDICES:
+        setattr(matrix, name, getattr(a, name).copy())
+    matrix.data = data
     return matrix
 
 
@@ -48,50 +71,58 @@ def inexact(values: Any, dtype: Any = None) -> Array:
 
 
 def entries(a: Any) -> Entries:
-    if a.ndim != 2:
-        raise NotDifferentiable("on a GPU a differentiated sparse array must have two axes")
+    shape = (1, *a.shape)[-2:]
     if a.format == "coo":
-        return Entries(a.row.astype(int), a.col.astype(int), a.data, a.shape)
+        return Entries(a.row.astype(int), a.col.astype(int), a.data, shape)
     if a.format == "dia":
         columns = np.arange(a.data.shape[1])
         rows = columns - a.offsets[:, None]
         diagonal, columns = np.nonzero((rows >= 0) & (rows < a.shape[0]) & (columns < a.shape[1]))
         return Entries(rows[diagonal, columns], columns, a.data[diagonal, columns], a.shape)
-    major, minor = np.searchsorted(a.indptr, np.arange(a.data.size), "right") - 1, a.indices.astype(int)
-    return Entries(major, minor, a.data, a.shape) if a.format == "csr" else Entries(minor, major, a.data, a.shape)
+    major, minor, values = lines_of(a), a.indices.astype(int), a.data
+    if not is_in_order(a):
+        # Entries are left over at the end when a matrix that shares these arrays sums its duplicates.
+        major, values = np.minimum(major, a.indptr.size - 2), np.where(major < a.indptr.size - 1, values, False)
+    return Entries(major, minor, values, shape) if a.format == "csr" else Entries(minor, major, values, shape)
+
+
+def lines_of(a: Any) -> Array:
+    """The row of each entry of a CSR matrix, or the column in a CSC one."""
+    return np.searchsorted(a.indptr, np.arange(a.data.size), "right") - 1
 
 
 def flipped(a: Entries) -> Entries:
     return Entries(a.columns, a.rows, a.values, a.shape[::-1])
 
 
-def assembled(a: Entries, format: str, family: str | None) -> Any:
+def merged(a: Entries) -> Entries:
+    """Row by row, with each place once."""
+    width = max(a.shape[1], 1)
+    keys, cells = np.unique(a.rows * width + a.columns, return_inverse=True)
+    return Entries(keys // width, keys % width, scattered((keys.size,), cells, a.values), a.shape)
+
+
+def distinct_entries(a: Any) -> Entries:
+    return entries(a) if is_in_order(a) else merged(entries(a))
+
+
+def assembled(a: Entries, format: str, family: str | None, ndim: int = 2) -> Any:
     if format == "coo":
-        return stored(format, family, (np.copy(a.values), (a.rows, a.columns)), a.shape)
+        return stored(format, family, (np.copy(a.values), (a.rows, a.columns)[-ndim:]), a.shape[-ndim:])
     if format not in ("csr", "csc"):
         raise NotDifferentiable(f"on a GPU a differentiated sparse matrix cannot be converted to {format}")
-    major, minor, values, (height, width) = a if format == "csr" else flipped(a)
-    keys, cells = np.unique(major * width + minor, return_inverse=True)
-    data = np.zeros(keys.size, values.dtype)
-    np.add.at(data, cells, values)
-    return stored(format, family, (data, keys % width, np.searchsorted(keys, np.arange(height + 1) * width)), a.shape)
+    major, minor, data, (height, _) = merged(a if format == "csr" else flipped(a))
+    return stored(format, family, (data, minor, np.searchsorted(major, np.arange(height + 1))), a.shape[-ndim:], True)
 
 
-def compressed_like(a: Any, found: Entries) -> Any:
-    return assembled(found, "csc" if a.format == "csc" else "csr", family_of(a))
-
-
-def with_data(a: Any, data: Array) -> Any:
-    if a.format == "coo":
-        return stored("coo", family_of(a), (data, (np.copy(a.row), np.copy(a.col))), a.shape)
-    indices = (a.offsets,) if a.format == "dia" else (a.indices, a.indptr)
-    return stored(a.format, family_of(a), (data, *[np.copy(each) for each in indices]), a.shape)
+def compressed_like(a: Any, found: Entries, ndim: int = 2) -> Any:
+    return assembled(found, "csc" if a.format == "csc" else "csr", family_of(a), ndim)
 
 
 def asformat(a: Any, format: str | None, copy: bool = False) -> Any:
     if format in (None, a.format):
         return with_data(a, np.copy(a.data)) if copy else a
-    return assembled(entries(a), str(format), family_of(a))
+    return assembled(entries(a), str(format), family_of(a), a.ndim)
 
 
 def constructed(name: str, varies: bool, arg1: Any, shape: Any = None, dtype: Any = None, copy: bool = False) -> Any:
@@ -99,14 +130,17 @@ def constructed(name: str, varies: bool, arg1: Any, shape: Any = None, dtype: An
     format, family = name.split("_")
     if family_of(arg1):
         found = entries(arg1)
-        return assembled(Entries(found.rows, found.columns, inexact(found.values, dtype), found.shape), format, family)
+        found = Entries(found.rows, found.columns, inexact(found.values, dtype), found.shape)
+        return assembled(found, format, family, arg1.ndim if family == "array" else 2)
     if not isinstance(arg1, tuple):
         dense = np.atleast_2d(inexact(arg1, dtype))
         rows, columns = np.nonzero(np.ones(dense.shape, bool) if varies else dense != 0)
-        return assembled(Entries(rows, columns, dense[rows, columns], dense.shape), format, family)
+        ndim = 1 if family == "array" and np.ndim(arg1) == 1 else 2
+        return assembled(Entries(rows, columns, dense[rows, columns], dense.shape), format, family, ndim)
     if np.isscalar(arg1[0]):
         nowhere = np.zeros(0, int)
-        return assembled(Entries(nowhere, nowhere, inexact(np.zeros(0), dtype), arg1), format, family)
+        found = Entries(nowhere, nowhere, inexact(np.zeros(0), dtype), (1, *arg1)[-2:])
+        return assembled(found, format, family, len(arg1))
     data = np.copy(inexact(arg1[0], dtype)) if copy else inexact(arg1[0], dtype)
     if format == "dia" or len(arg1) == 3:
         parts = (np.atleast_2d(data) if format == "dia" else data, *[np.asarray(each) for each in arg1[1:]])
@@ -131,28 +165,56 @@ def diags(
     return asformat(stored("dia", family, (data, np.array(offsets)), (height, width)), format)
 
 
+def spdiags(data: Any, diags: Any, m: Any = None, n: int | None = None, format: str | None = None) -> Any:
+    shape = (len(data[0]),) * 2 if m is None else m if n is None else (m, n)
+    return asformat(constructed("dia_matrix", True, (data, diags), shape), format)
+
+
 def eye(family: str, m: int, n: int | None = None, k: int = 0, dtype: Any = float, format: str | None = None) -> Any:
     return diags(family, 1.0, k, (m, m if n is None else n), format, dtype)
 
 
-def transpose(a: Any, axes: None = None, copy: bool = False) -> Any:
-    if a.format == "dia" or a.ndim != 2 or axes is not None:
+def transpose(a: Any, axes: Any = None, copy: bool = False) -> Any:
+    if axes is not None and sorted([axis % a.ndim for axis in axes]) != [*range(a.ndim)]:
+        raise ValueError("the axes do not fit the sparse matrix")
+    if a.ndim == 1 or (axes is not None and axes[0] % 2 == 0):
+        return asformat(a, None, copy)
+    if a.format == "dia":
         return assembled(flipped(entries(a)), "csc", family_of(a))
     data = np.copy(a.data) if copy else a.data
     if a.format == "coo":
         return stored("coo", family_of(a), (data, (a.col, a.row)), a.shape[::-1])
-    return stored("csc" if a.format == "csr" else "csr", family_of(a), (data, a.indices, a.indptr), a.shape[::-1])
+    in_order = is_in_order(a)
+    return stored(
+        "csc" if a.format == "csr" else "csr", family_of(a), (data, a.indices, a.indptr), a.shape[::-1], in_order
+    )
 
 
 def scattered(shape: tuple[int, ...], index: Any, values: Array) -> Array:
+    if values.dtype == bool:
+        return scattered(shape, index, values.astype(float)) != 0
     total = np.zeros(shape, values.dtype)
     np.add.at(total, index, values)
     return total
 
 
-def toarray(a: Any) -> Array:
+def toarray(a: Any, order: str | None = None) -> Array:
     found = entries(a)
-    return scattered(found.shape, (found.rows, found.columns), found.values)
+    dense = scattered(found.shape, (found.rows, found.columns), found.values).reshape(a.shape)
+    return np.asarray(dense, order="F") if order == "F" else dense
+
+
+def astype(a: Any, dtype: Any, casting: str = "unsafe", copy: bool = True) -> Any:
+    if a.dtype == dtype:
+        return asformat(a, None, copy)
+    a = a if np.dtype(dtype).kind in "fc" else without_repeats(a)
+    return with_data(a, a.data != 0 if np.dtype(dtype).kind == "b" else inexact(a.data.astype(dtype)))
+
+
+def without_repeats(a: Any) -> Any:
+    if is_in_order(a):
+        return a
+    return assembled(merged(entries(a)) if a.format == "coo" else entries(a), a.format, family_of(a), a.ndim)
 
 
 def diagonal(a: Any, k: int = 0) -> Array:
@@ -162,13 +224,29 @@ def diagonal(a: Any, k: int = 0) -> Array:
     return scattered((length,), np.minimum(rows, columns)[on_it], values[on_it])
 
 
-def summed(a: Any, axis: int | None = None) -> Array:
-    found = entries(a)
+def single_axis(a: Any, axis: Any) -> int | None:
+    """None if a reduction takes every axis."""
     if axis is None:
-        return np.sum(found.values)
-    kept = (1, 0)[axis]
-    total = scattered((found.shape[kept],), found[kept], found.values)
-    return np.expand_dims(total, axis) if family_of(a) == "matrix" else total
+        return None
+    axes = axis if isinstance(axis, tuple) else (axis,)
+    if any([not -a.ndim <= each < a.ndim for each in axes]):
+        raise ValueError("an axis of a sparse matrix is out of range")
+    return None if len(axes) == a.ndim else int(axes[0]) % 2
+
+
+def summed(a: Any, axis: Any = None, dtype: Any = None) -> Array:
+    found, axis = entries(a), single_axis(a, axis)
+    if axis is None:
+        total = np.sum(found.values)
+    else:
+        total = scattered((found.shape[1 - axis],), found[1 - axis], found.values)
+        total = np.expand_dims(total, axis) if family_of(a) == "matrix" else total
+    return total if dtype is None else total.astype(dtype)
+
+
+def mean(a: Any, axis: Any = None, dtype: Any = None) -> Array:
+    along = single_axis(a, axis)
+    return summed(divide(a, math.prod(a.shape) if along is None else a.shape[along]), axis, dtype)
 
 
 def require_equal(ours: Any, theirs: Any) -> None:
@@ -186,14 +264,29 @@ def times_dense(a: Entries, b: Array) -> Array:
 
 def matmul(a: Any, b: Any) -> Any:
     if not family_of(b):
-        return times_dense(entries(a), np.asarray(b))
+        product = times_dense(entries(a), np.asarray(b))
+        return product if a.ndim == 2 else product[0]
     if not family_of(a):
-        return times_dense(flipped(entries(b)), np.asarray(a).T).T
-    left, right = entries(a), entries(b)
+        product = times_dense(flipped(entries(b)) if b.ndim == 2 else entries(b), np.asarray(a).T)
+        return product.T if b.ndim == 2 else product[0]
+    left, right = entries(a), entries(b) if b.ndim == 2 else flipped(entries(b))
     require_equal(left.shape[1], right.shape[0])
     i, j = matches(left.columns, right.rows)
     shape = left.shape[0], right.shape[1]
-    return compressed_like(a, Entries(left.rows[i], right.columns[j], left.values[i] * right.values[j], shape))
+    found = Entries(left.rows[i], right.columns[j], left.values[i] * right.values[j], shape)
+    if a.ndim == b.ndim:
+        return compressed_like(a, found) if a.ndim == 2 else np.sum(found.values)
+    return assembled(found if a.ndim == 1 else flipped(found), "coo", "array", 1)
+
+
+def matrix_power(A: Any, power: int) -> Any:
+    require_equal(*A.shape)
+    if operator.index(power) < 0:
+        raise ValueError("exponent must be >= 0")
+    if power < 2:
+        return asformat(A, None, copy=True) if power else eye("array", A.shape[0], dtype=A.dtype)
+    half = matrix_power(A, power // 2)
+    return matmul(matmul(A, half) if power % 2 else half, half)
 
 
 def is_scalar(value: Any) -> bool:
@@ -203,14 +296,33 @@ def is_scalar(value: Any) -> bool:
 def multiply(a: Any, b: Any) -> Any:
     if is_scalar(b):
         return with_data(a, a.data * b)
-    rows, columns, values, shape = entries(a)
+    b = b if family_of(b) else np.asarray(b)
+    if b.ndim > 2:
+        raise NotDifferentiable("there is no derivative rule for sparse products with more than two axes")
+    left, theirs, ndim = entries(a), (1, *b.shape)[-2:], max(a.ndim, b.ndim)
+    shape = np.broadcast_shapes(left.shape, theirs)
     if not family_of(b):
-        values = values * np.broadcast_to(b, shape)[rows, columns]
-        return assembled(Entries(rows, columns, values, shape), "coo", family_of(a))
-    other = entries(b)
-    require_equal(shape, other.shape)
-    i, j = matches(rows * shape[1] + columns, other.rows * shape[1] + other.columns)
-    return compressed_like(a, Entries(rows[i], columns[i], values[i] * other.values[j], shape))
+        rows, columns, values, _ = flipped(stretched(flipped(stretched(left, shape[0])), shape[1]))
+        values = values * b.reshape(theirs)[rows % theirs[0], columns % theirs[1]]
+        return assembled(Entries(rows, columns, values, shape), "coo", family_of(a), ndim)
+    right = entries(b)
+    down, across = shape[1] * (left.shape[0] == theirs[0]), int(left.shape[1] == theirs[1])
+    i, j = matches(left.rows * down + left.columns * across, right.rows * down + right.columns * across)
+    rows, columns = np.maximum(left.rows[i], right.rows[j]), np.maximum(left.columns[i], right.columns[j])
+    return compressed_like(a, Entries(rows, columns, left.values[i] * right.values[j], shape), ndim)
+
+
+def stretched(a: Entries, height: int) -> Entries:
+    """A single row, repeated as in broadcasting."""
+    if a.shape[0] == height:
+        return a
+    rows, each = all_pairs(height, a.values.size)
+    return Entries(rows, a.columns[each], a.values[each], (height, a.shape[1]))
+
+
+def all_pairs(first: int, second: int) -> tuple[Array, Array]:
+    numbers = np.arange(first * second)
+    return numbers // max(second, 1), numbers % max(second, 1)
 
 
 def star(a: Any, b: Any, reflected: bool = False) -> Any:
@@ -222,7 +334,11 @@ def star(a: Any, b: Any, reflected: bool = False) -> Any:
 def divide(a: Any, b: Any) -> Any:
     if family_of(b):
         raise NotDifferentiable("a sparse matrix is divided by something other than a number or an array")
-    return multiply(a, 1 / b)
+    return multiply(a, 1 / (np.asarray(b) if isinstance(b, list | tuple) else b))
+
+
+def conjugate(a: Any, copy: bool = True) -> Any:
+    return with_data(a, np.conj(a.data)) if a.dtype.kind == "c" else asformat(a, None, copy)
 
 
 def negative(a: Any) -> Any:
@@ -239,7 +355,7 @@ def add(a: Any, b: Any) -> Any:
     left, right = entries(a), entries(b)
     require_equal(left.shape, right.shape)
     rows, columns, values = [np.concatenate([left[i], right[i]]) for i in range(3)]
-    return compressed_like(a, Entries(rows, columns, values, left.shape))
+    return compressed_like(a, Entries(rows, columns, values, left.shape), a.ndim)
 
 
 def scale_in_place(a: Any, b: Any) -> Any:
@@ -254,13 +370,20 @@ METHODS: dict[str, Any] = {
     "tocoo": lambda a, copy=False: asformat(a, "coo", copy),
     "tocsr": lambda a, copy=False: asformat(a, "csr", copy),
     "tocsc": lambda a, copy=False: asformat(a, "csc", copy),
+    "todia": lambda a, copy=False: asformat(a, "dia", copy),
     "copy": lambda a: asformat(a, None, copy=True),
-    "astype": lambda a, dtype: with_data(a, inexact(a.data.astype(dtype))),
-    **dict.fromkeys(("conj", "conjugate"), lambda a: with_data(a, np.conj(a.data))),
+    "astype": astype,
+    "asfptype": lambda a: a,
+    **dict.fromkeys(("conj", "conjugate"), conjugate),
+    **dict.fromkeys(("getH", "H"), lambda a: conjugate(transpose(a))),
+    "real": lambda a: with_data(a, a.data.real),
+    "imag": lambda a: with_data(a, a.data.imag),
     **dict.fromkeys(("toarray", "todense"), toarray),
     **dict.fromkeys(("transpose", "T", "mT"), transpose),
     "diagonal": diagonal,
+    "trace": lambda a, offset=0: np.sum(diagonal(a, offset)),
     "sum": summed,
+    "mean": mean,
     "multiply": multiply,
     "dot": lambda a, b: multiply(a, b) if is_scalar(b) else matmul(a, b),
     "__matmul__": matmul,
@@ -278,6 +401,11 @@ METHODS: dict[str, Any] = {
 FUNCTIONS: dict[str, Any] = {
     "diags": lambda *args, **kwargs: diags("matrix", *args, **kwargs),
     "diags_array": lambda *args, **kwargs: diags("array", *args, **kwargs),
+    "spdiags": spdiags,
+    "matrix_power": matrix_power,
+    "matrix_transpose": lambda A: transpose(A),
+    "permute_dims": lambda A, axes=None, copy=False: transpose(A, axes, copy),
+    "swapaxes": lambda A, axis1, axis2: transpose(A, (*range(A.ndim),) if axis1 % 2 == axis2 % 2 else None, copy=True),
     "eye": lambda *args, **kwargs: eye("matrix", *args, **kwargs),
     "eye_array": lambda *args, **kwargs: eye("array", *args, **kwargs),
     "identity": lambda n, dtype=float, format=None: eye("matrix", n, n, 0, dtype, format),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 import types
 import weakref
 from collections.abc import Callable
@@ -9,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from s2sad.frontend.twins import is_sparse_code
 from s2sad.general import primitives
 from s2sad.general.device_scalars import fetched
 from s2sad.general.members import MISSING, class_attribute, first_member, in_python
@@ -40,8 +42,17 @@ def attribute(recorder: Recorder, value: Any, name: str) -> Any:
         return recorder.call(hook, value, name) if hook else plain_attribute(recorder, value, name)
     except AttributeError:
         if not (hook := in_python(value, "__getattr__")):
+            _require_unknown_to_scipy(recorder, cls, name)
             raise
     return recorder.call(hook, value, name)
+
+
+def _require_unknown_to_scipy(recorder: Recorder, cls: type, name: str) -> None:
+    """On a GPU, code that was written for SciPy's sparse matrices gets CuPy's, which have fewer methods."""
+    if recorder.recording.devices and is_sparse_code(cls) and not name.startswith("_"):
+        twin = getattr(sys.modules.get("scipy.sparse"), cls.__name__, cls)
+        if twin is not cls and callable(getattr(twin, name, None)):
+            recorder.refuse(f"CuPy's {cls.__name__} has no {name}", "Convert it to another format, or do without.")
 
 
 def _of_device_scalar(recorder: Recorder, value: Any, name: str) -> Any:

@@ -13,7 +13,7 @@ import numpy as np
 
 from s2sad.errors import DifferentiationError
 from s2sad.general.derivatives import Derivatives
-from s2sad.general.objects import SCALARS, owner
+from s2sad.general.objects import SCALARS, Arrays, owner
 from s2sad.general.recorder import Recorder
 from s2sad.general.recording import Tape
 from s2sad.general.tracking import Tracker
@@ -112,14 +112,14 @@ def numbers_in(thing: Any) -> list[Any]:
 
 
 def _identity(number: Any) -> int:
-    return id(owner(number) if isinstance(number, np.ndarray) else number)
+    return id(owner(number) if isinstance(number, Arrays.types) else number)
 
 
 @contextlib.contextmanager
 def watching(recorder: Recorder, *callbacks: Any) -> Iterator[None]:
     """Numbers that the callbacks leave behind were made out of the recorder's sight, so they have no derivative."""
     before = numbers_in(callbacks)
-    digests = [(each, zlib.crc32(each.tobytes())) for each in before if isinstance(each, np.ndarray)]
+    digests = [(each, zlib.crc32(each.tobytes())) for each in before if isinstance(each, Arrays.types)]
     try:
         yield
     finally:

@@ -13,6 +13,7 @@ from s2sad.frontend.opaque import name_of
 from s2sad.frontend.twins import host_twin, is_sparse_code
 from s2sad.general import classes, device_sparse, functions, methods, movers, primitives, scalars, wrapped
 from s2sad.general.device_scalars import counts_fetched, fetched
+from s2sad.general.device_solvers import OF_FACTORS
 from s2sad.general.members import in_python
 from s2sad.general.objects import NUMBERS, Arrays
 from s2sad.general.recorder import Recorder
@@ -25,8 +26,8 @@ from s2sad.wrappers import LinearMap, Wrapper
 
 BUILTIN_METHODS = (types.BuiltinMethodType, types.MethodWrapperType)
 UNBOUND_METHODS = (types.MethodDescriptorType, types.WrapperDescriptorType)
-TREATED: dict[Any, Any] = {}
-"""Functions of s2sad's that start a recording of their own. `entry` fills this."""
+TREATED: dict[Any, Any] = {**OF_FACTORS}
+"""Functions of s2sad's that the recorder runs itself. `entry` adds those that start a recording of their own."""
 _templates_loaded_for: set[str] = set()
 
 

@@ -12,18 +12,29 @@ import numpy as np
 from s2sad.frontend.externals import library_of
 from s2sad.frontend.placement import MIXED_ADVICE
 from s2sad.general import functions
+from s2sad.general.device_scalars import with_host_integers
+from s2sad.general.device_solvers import ADVICE, SOLVERS, options_in_cupy
 from s2sad.general.objects import Arrays, numbers_in
 from s2sad.general.recorder import Recorder
 from s2sad.templates import sparse_by_coordinates as formulas
+from s2sad.templates import sparse_by_coordinates_blocks as blocks
+from s2sad.templates import sparse_by_coordinates_items as items
+from s2sad.templates import sparse_by_coordinates_nonlinear as nonlinear
 
 CLASS_NAME = re.compile(r"(csr|csc|coo|dia)_(array|matrix)")
 READS_NO_ENTRY = {"shape", "get_shape", "ndim", "dtype", "nnz", "size", "getnnz", "getformat", "coords", "__repr__"}
 READS_NO_ENTRY |= {"__iadd__", "__isub__", "issparse", "isspmatrix", "isspmatrix_csr", "isspmatrix_csc"}
-ADVICE = "docs/gpu.md lists the operations on sparse matrices that have a derivative on a GPU."
+READS_NO_ENTRY |= {"isspmatrix_coo", "isspmatrix_dia", "__len__", "__get_sorted", "__set_sorted"}
+READS_NO_ENTRY |= {"__get_has_canonical_format", "__set_has_canonical_format"}
+ONLY_LOOKS = {"argmax", "argmin", "__bool__", "__lt__", "__le__", "__eq__", "__ne__", "__ge__", "__gt__"}
+"""CuPy's own code runs these, on copies."""
+METHODS = formulas.METHODS | blocks.METHODS | items.METHODS | nonlinear.METHODS
+FUNCTIONS = formulas.FUNCTIONS | blocks.FUNCTIONS | items.FUNCTIONS | nonlinear.FUNCTIONS
 
 
 def call(recorder: Recorder, function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     name, varies = function.__name__, recorder.recording.reaches(args, kwargs)
+    args, kwargs = with_host_integers(recorder, (args, kwargs))
     places = {type(each) for each in numbers_in([args, kwargs])}
     if np.ndarray in places and (varies or Arrays.device in places):
         recorder.refuse(f"the sparse {name} is given arrays on the host and on a GPU", MIXED_ADVICE)
@@ -31,25 +42,52 @@ def call(recorder: Recorder, function: Any, args: tuple[Any, ...], kwargs: dict[
         return functions.untouched(recorder, function, args, kwargs)
     if name in READS_NO_ENTRY:
         return _on_gpu(recorder, function)(*args, **kwargs)
-    if name == "spsolve" and varies:
-        return _solution(recorder, *args, **kwargs)
-    formula = (formulas.METHODS if "." in function.__qualname__ else formulas.FUNCTIONS).get(name)
+    if name in SOLVERS:
+        if varies:
+            x = SOLVERS[name](recorder, *args, **kwargs)
+            drops_an_axis = name == "spsolve" and library_of(function) == "scipy" and x.shape[1:] == (1,)
+            return recorder.call(np.ravel, x) if drops_an_axis else x
+        kwargs = options_in_cupy(name, kwargs)
+    is_method = "." in function.__qualname__
+    if is_method and name in ONLY_LOOKS:
+        recorder.recording.looks_at(args)
+        matrix, *others = (_constant_copy(recorder, each) for each in args)
+        return getattr(matrix, name)(*others, **kwargs)
+    formula = (METHODS if is_method else FUNCTIONS).get(name)
     if CLASS_NAME.fullmatch(name):
         formula, args = formulas.constructed, (name, varies, *args)
-    if formula and _accepts(formula, args, kwargs):
-        return recorder.step_through(formula, args, kwargs)
+    if formula and (bound := _bound(formula, args, kwargs)):
+        count, depth = blocks.OPERANDS.get(name, (0, 0))
+        for parameter in [*bound.arguments][:count]:
+            bound.arguments[parameter] = _as_sparse(recorder, bound.arguments[parameter], depth)
+        return recorder.step_through(formula, bound.args, bound.kwargs)
     if varies:
         how = " with these arguments" if formula else ""
         recorder.refuse(f"on a GPU there is no derivative rule for the sparse {name}{how}", ADVICE)
     return functions.untouched(recorder, _on_gpu(recorder, function), args, kwargs)
 
 
-def _accepts(formula: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> bool:
+def _bound(formula: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> inspect.BoundArguments | None:
     try:
-        inspect.signature(formula).bind(*args, **kwargs)
+        return inspect.signature(formula).bind(*args, **kwargs)
     except TypeError:
-        return False
-    return True
+        return None
+
+
+def _as_sparse(recorder: Recorder, value: Any, depth: int) -> Any:
+    """Only the recorder knows which of several dense operands may drop their zeros."""
+    if depth:
+        return [_as_sparse(recorder, part, depth - 1) for part in value]
+    if value is None or formulas.family_of(value):
+        return value
+    dense = recorder.call(np.asarray, value)
+    return recorder.step_through(formulas.constructed, ("coo_matrix", recorder.recording.reaches(dense), dense), {})
+
+
+def _constant_copy(recorder: Recorder, value: Any) -> Any:
+    if not formulas.family_of(value):
+        return value
+    return recorder.recording.version_of(formulas.constructed)(f"csr_{formulas.family_of(value)}", False, value)
 
 
 def _on_gpu(recorder: Recorder, function: Any) -> Any:
@@ -59,27 +97,3 @@ def _on_gpu(recorder: Recorder, function: Any) -> Any:
     if not hasattr(library, function.__name__):
         recorder.refuse(f"CuPy has no sparse {function.__name__}", ADVICE)
     return getattr(library, function.__name__)
-
-
-def _solution(recorder: Recorder, A: Any, b: Any, *_: Any, **__: Any) -> Any:
-    """Where A x = b, dx solves A dx = db - dA x, whose right side is the derivative of the residual at a fixed x."""
-    recording = recorder.recording
-    if recording.outer:
-        recorder.refuse("spsolve has a rule only for first derivatives")
-    if formulas.family_of(b) or not formulas.family_of(A):
-        recorder.refuse("on a GPU spsolve has a derivative rule only for a sparse matrix and an array", ADVICE)
-    spsolve, dtype = importlib.import_module(f"{formulas.LIBRARY}.linalg").spsolve, np.result_type(A.dtype, b.dtype)
-
-    def solver(*changes: str) -> Any:
-        matrix = A
-        for name in changes:
-            matrix = recording.version_of(formulas.METHODS[name])(matrix)
-        matrix = recording.version_of(formulas.constructed)("csr_matrix", False, matrix, dtype=dtype)
-        return lambda sides: [spsolve(matrix, sides[0].astype(dtype))]
-
-    forwards, backwards = solver(), solver("transpose", "conj")
-    (x,) = forwards([b])
-    residual = recorder.call(np.subtract, b, recorder.step_through(formulas.matmul, (A, x), {}))
-    x = x.copy()
-    recording.linear(forwards, backwards, [residual], [x])
-    return x
