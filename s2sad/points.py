@@ -13,7 +13,7 @@ from s2sad.registry import structural
 from s2sad.request import Argnums, Recipe
 from s2sad.signatures import callee_of, places_of, position_in
 from s2sad.templates import buffers, operators
-from s2sad.trees import leaves_of
+from s2sad.trees import arrays_in
 from s2sad.wrappers import Wrapper
 
 Function = Callable[..., Any]
@@ -69,15 +69,14 @@ class Point:
         return self.recipe.backend._linearise(self, push, pull)  # type: ignore[no-any-return]
 
 
+def is_on_device(at: Point) -> bool:
+    return "cupy" in sys.modules and any(is_device_class(type(each)) for each in arrays_in((at.args, at.kwargs)))
+
+
 def for_arrays_of(at: Point, code: Any) -> Any:
     """s2sad's own code, for running uncompiled. The compiler and the recorder find the device by themselves."""
-    if "cupy" not in sys.modules:
+    if not is_on_device(at):
         return code
-    if not any(is_device_class(type(each)) for each in (*leaves_of(at.primals), *at.args, *at.kwargs.values())):
-        return code
-    if not at.recipe.backend._takes_device_arrays:
-        position = position_in(callee_of(at.function).function.__code__)
-        raise DifferentiationError("this backend does not take CuPy arrays, but an argument is on a GPU", position)
     from s2sad.cuda.rebinding import rebound
 
     return rebound(code)

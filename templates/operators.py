@@ -178,7 +178,7 @@ def is_linear(at: Point) -> bool:
 
     def image(vector: Any) -> Any:
         args = replacing_leaves(at.primals, leaves_of(maps.unraveled(vector, at.primals)))
-        return maps.raveled(at.output(at.function(*args)))
+        return maps.raveled(at.output(at.recipe.backend._call(at, args)))
 
     try:
         with np.errstate(all="ignore"):

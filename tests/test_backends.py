@@ -175,3 +175,18 @@ def test_bad_backends():
         s2sad.grad(scalar, backend=Bare())(X)
     with pytest.raises(TypeError, match="no option 'sparsity'"):
         s2sad.grad(scalar, sparsity=np.eye(3))
+
+
+def test_a_pullback_outlives_the_arguments(backend):
+    x, c = X.copy(), V.copy()
+    _, pullback = s2sad.vjp(lambda x, c: x * x * c, x, c, argnums=0, backend=backend)
+    x[:] = c[:] = np.nan
+    close(pullback(np.ones(3))[0], 2 * X * V)
+
+
+@pytest.mark.parametrize(("backend", "name"), [(backends.JAX(), "jax.numpy"), (backends.PyTorch(), "torch")])
+def test_a_transpose_tests_linearity_on_the_librarys_arrays(backend, name):
+    xp = pytest.importorskip(name)
+    close(s2sad.linear_transpose(lambda x: xp.cumsum(x, 0), X, backend=backend)(V)[0], [-0.5, -1.5, 0.5])
+    with pytest.raises(s2sad.DifferentiationError, match="not linear"):
+        s2sad.linear_transpose(lambda x: xp.sin(x), X, backend=backend)

@@ -27,8 +27,6 @@ class Backend(Setting):
     Each gets a function from numbers and arrays to one number or array: containers are taken apart beforehand.
     """
 
-    _takes_device_arrays = True
-
     def pushforward(self, f: Function, primals: Arrays, tangents: Arrays) -> Any:
         """The tangent of the result."""
         at = self._at(f, primals)
@@ -71,6 +69,10 @@ class Backend(Setting):
     def _inner_operator(self, operator: str) -> str:
         return operator
 
+    def _call(self, at: Point, args: Arrays) -> Any:
+        """The function's result for other arguments."""
+        return at.function(*args)
+
     def _gradient(self, at: Point) -> tuple[Any, Arrays]:
         result, _, pull = self._linearise(at, False, True)
         checks.check_real_scalar(at.output(result))
@@ -94,6 +96,11 @@ def copied(tree: Any) -> Any:
     return tree.copy(order="K") if isinstance(tree, np.ndarray) or is_device_class(type(tree)) else tree
 
 
+def frozen(at: Point) -> Point:
+    """A pullback calls the function again, when the caller may have changed the arguments."""
+    return Point(at.recipe, at.function, copied(at.args), copied(at.kwargs))
+
+
 def result_at(at: Point, primals: Arrays, convert: Function = copied) -> Any:
     """Call the function with other values for the differentiated arguments."""
     given = dict(zip(at.places, primals, strict=True))
@@ -105,7 +112,7 @@ class _Flat:
     """A point as a user's backend sees it."""
 
     def __init__(self, backend: Backend, at: Point) -> None:
-        self.backend, self.at = backend, at
+        self.backend, self.at = backend, frozen(at)
         self.leaves = copied(leaves_of(at.primals))
         self.result = self._result(self.leaves)
         self.output = at.output(self.result)
@@ -192,10 +199,6 @@ class HigherOrder(Backend):
         return self.outer.compiles and self.inner.compiles
 
     @property
-    def _takes_device_arrays(self) -> bool:  # type: ignore[override]
-        return self.outer._takes_device_arrays and self.inner._takes_device_arrays
-
-    @property
     def _pushes(self) -> bool:
         return self.inner._pushes
 
@@ -206,6 +209,9 @@ class HigherOrder(Backend):
     @property
     def _levels(self) -> tuple[Backend, Backend]:
         return self.outer, self.inner
+
+    def _call(self, at: Point, args: Arrays) -> Any:
+        return self.inner._call(at, args)
 
     def _gradient(self, at: Point) -> tuple[Any, Arrays]:
         return self.inner._gradient(at)

@@ -10,17 +10,17 @@ from typing import Any
 
 import numpy as np
 
-from s2sad.backends.base import Arrays, Backend, Function, result_at
+from s2sad.backends.base import Arrays, Backend, Function, copied, frozen, result_at
+from s2sad.backends.exchange import Exchange
+from s2sad.errors import DifferentiationError
 from s2sad.ir.kinds import is_number
-from s2sad.points import Point
-from s2sad.templates.buffers import derivative_like, direction_like
+from s2sad.points import Point, is_on_device
+from s2sad.signatures import callee_of, position_in
 from s2sad.trees import parts_of, rebuilt
 
 
 class Framework(Backend):
     """Its arrays pass through unconverted, so that one of its derivatives can be traced by another."""
-
-    _takes_device_arrays = False
 
     def _import(self, name: str) -> Any:
         try:
@@ -41,6 +41,14 @@ class Framework(Backend):
     def _precise(self) -> contextlib.AbstractContextManager[Any]:
         return contextlib.nullcontext()
 
+    def _exchange(self, at: Point) -> Exchange:
+        return self._device_exchange(at) if is_on_device(at) else Exchange(self)
+
+    def _device_exchange(self, at: Point) -> Exchange:
+        from s2sad.backends.dlpack import exchange_at
+
+        return exchange_at(self, at)
+
     def _jvp(self, f: Function, primals: Arrays, tangents: Arrays) -> Arrays:
         raise NotImplementedError
 
@@ -49,17 +57,19 @@ class Framework(Backend):
         raise NotImplementedError
 
     def pushforward(self, f: Function, primals: Arrays, tangents: Arrays) -> Any:
-        with self._precise():
-            given = self._all_native(primals), self._all_native(tangents)
-            return self._plain(self._jvp(lambda *xs: (f(*xs),), *given)[0])
+        exchange = self._exchange(self._at(f, primals))
+        with exchange.running():
+            given = exchange.all_native(primals), exchange.all_native(tangents)
+            return exchange.plain(self._jvp(lambda *xs: (f(*xs),), *given)[0])
 
     def pullback(self, f: Function, primals: Arrays, cotangent: Any) -> Arrays:
-        with self._precise():
-            given = self._all_native(primals), self._all_native((cotangent,))
-            return tuple(map(self._plain, self._vjp(lambda *xs: (f(*xs),), *given)))
+        exchange = self._exchange(self._at(f, primals))
+        with exchange.running():
+            given = exchange.all_native(primals), exchange.all_native((cotangent,))
+            return tuple(map(exchange.plain, self._vjp(lambda *xs: (f(*xs),), *given)))
 
-    def _all_native(self, values: Any) -> Arrays:
-        return tuple(map(self._native, values))
+    def _call(self, at: Point, args: Arrays) -> Any:
+        return _Traced(self, Point(at.recipe, at.function, args, {})).result
 
     def _inner_operator(self, operator: str) -> str:
         """Assembling a Jacobian is NumPy's work, which the library cannot trace."""
@@ -79,12 +89,12 @@ class Framework(Backend):
 
 class _Traced:
     def __init__(self, library: Framework, at: Point) -> None:
-        self.library, self.at = library, at
-        self.leaves = self.leaves_of(at.primals)
+        self.library, self.exchange, self.at = library, library._exchange(at), frozen(at)
+        self.leaves = copied(self.leaves_of(at.primals))
         self.nested = any(map(library._is_traced, self.leaves_of((at.args, at.kwargs))))
-        with library._precise():
-            result = self._result(library._all_native(self.leaves))
-        self.result = result if self.nested else self._map(library._plain, result, keep=True)
+        with self.exchange.running():
+            result = self._result(self.exchange.all_native(self.leaves))
+            self.result = result if self.nested else self._map(self.exchange.plain, result, keep=True)
         self.output = at.output(self.result)
 
     def _map(self, change: Function, tree: Any, *others: Any, keep: bool = False) -> Any:
@@ -114,23 +124,22 @@ class _Traced:
         return self._map(lambda _: next(remaining), tree, keep=keep)
 
     def _result(self, leaves: Arrays) -> Any:
-        def convert(value: Any) -> Any:
-            if type(value) in (tuple, list):
-                return type(value)(map(convert, value))
-            return self.library._native(value.copy()) if isinstance(value, np.ndarray) else value
-
-        return result_at(self.at, self._with_leaves(self.at.primals, leaves, keep=True), convert)
+        return result_at(self.at, self._with_leaves(self.at.primals, leaves, keep=True), self.exchange.argument)
 
     def _function(self, *leaves: Any) -> Arrays:
-        return self.library._all_native(self.leaves_of(self.at.output(self._result(leaves))))
+        return self.exchange.all_native(self.leaves_of(self.at.output(self._result(leaves))))
 
     def _apply(self, linear: Function, source: Any, target: Any, given: Any) -> Any:
-        library, parts = self.library, []
-        self._map(lambda x, d: parts.append(d if self.nested else direction_like(x, d, "a direction")), source, given)
-        with library._precise():
-            found = linear(self._function, library._all_native(self.leaves), library._all_native(parts))
-        if not self.nested:
-            found = tuple(map(derivative_like, map(library._plain, found), self.leaves_of(target)))
+        exchange, parts = self.exchange, []
+
+        def collect(primal: Any, d: Any) -> None:
+            parts.append(d if self.nested else exchange.direction_like(primal, d, "a direction"))
+
+        self._map(collect, source, given)
+        with exchange.running():
+            found = linear(self._function, exchange.all_native(self.leaves), exchange.all_native(parts))
+            if not self.nested:
+                found = tuple(map(exchange.derivative_like, map(exchange.plain, found), self.leaves_of(target)))
         return self._with_leaves(target, found)
 
     def push(self, tangents: Arrays) -> Any:
@@ -153,6 +162,17 @@ class JAX(Framework):
     def _precise(self) -> contextlib.AbstractContextManager[Any]:
         return self._import("jax").enable_x64(True)  # type: ignore[no-any-return]
 
+    def _from_dlpack(self, array: Any) -> Any:
+        return self._import("jax.dlpack").from_dlpack(array)
+
+    def _working_on(self, device: Any) -> Any:
+        return self._import("jax").default_device(device)
+
+    def _moved(self, value: Any, device: Any) -> Any:
+        return self._import("jax").device_put(value, device)
+
+    _exportable = _moved
+
     def _jvp(self, f: Function, primals: Arrays, tangents: Arrays) -> Arrays:
         return tuple(self._import("jax").jvp(f, primals, tangents)[1])
 
@@ -172,6 +192,19 @@ class PyTorch(Framework):
     def _plain(self, value: Any) -> Any:
         return super()._plain(value.numpy(force=True) if self._is_traced(value) else value)
 
+    def _from_dlpack(self, array: Any) -> Any:
+        return self._import("torch").from_dlpack(array)
+
+    def _working_on(self, device: Any) -> Any:
+        return device
+
+    def _moved(self, value: Any, device: Any) -> Any:
+        return value.to(device, non_blocking=True)
+
+    def _exportable(self, value: Any, device: Any) -> Any:
+        """DLPack has none of the flags that make a tensor conjugate, negative or zero. A copy applies them."""
+        return value.detach().to(device).clone()
+
     def _jvp(self, f: Function, primals: Arrays, tangents: Arrays) -> Arrays:
         return tuple(self._import("torch.func").jvp(f, primals, tangents)[1])
 
@@ -183,6 +216,13 @@ class PyTorch(Framework):
 class Autograd(Framework):
     def _is_traced(self, value: Any) -> bool:
         return bool(self._import("autograd.tracer").isbox(value))
+
+    def _device_exchange(self, at: Point) -> Exchange:
+        raise DifferentiationError(
+            "an argument is on a GPU, but autograd computes with NumPy and has no arrays there",
+            position_in(callee_of(at.function).function.__code__),
+            "Use another backend, or move the arrays with cupy.asnumpy.",
+        )
 
     def _packed(self, f: Function, primals: Arrays) -> Any:
         return self._import("autograd.builtins").tuple(f(*primals))

@@ -231,11 +231,6 @@ def test_finite_differences(name):
     assert_same(OPERATORS[name](sent(X), backend=FiniteDifference()), OPERATORS[name](X), 1e-6)
 
 
-def test_another_librarys_backend_says_that_it_takes_no_cupy_arrays():
-    with pytest.raises(s2sad.DifferentiationError, match="does not take CuPy arrays"):
-        s2sad.jacobian(smooth, backend=s2sad.backends.JAX())(sent(X))
-
-
 WORKLOADS = Path(__file__).parents[2] / "tools" / "bench" / "workloads.py"
 EMITTED = {
     "logistic": ("f64[:], f64[:,:], f64[:]", (X, M, real(3))),

@@ -9,7 +9,7 @@ import sys
 import warnings
 from unittest import mock
 
-from standin import arrays, functions, sparse
+from standin import arrays, exchange, functions, sparse
 
 SCIPY = (
     "special",
@@ -46,5 +46,6 @@ def install():
         if parent:
             setattr(made[parent], child, module)
     functions.add_own(made["cupy"])
+    exchange.add_to(made["cupy"])
     sparse.adopt(kept)
     return made["cupy"]

@@ -59,6 +59,11 @@ def wrapped(result, sources=()):
     return _over(array, Memory(array))
 
 
+def borrowed(array):
+    """An array over memory that another library owns."""
+    return _over(array, Memory(array))
+
+
 def _over(array, memory):
     if array.__array_interface__["data"][1]:
         interface = array.__array_interface__ | {"data": (array.ctypes.data, False)}
@@ -200,6 +205,15 @@ class ndarray:
     def get(self, stream=None):
         TRAFFIC["waits"] += 1
         return self._array.copy(order="K")
+
+    def __dlpack__(self, *, stream=None, max_version=None, dl_device=None, copy=None):
+        """Other libraries see the memory as the host's, since their builds here know no other."""
+        if copy:
+            raise BufferError("CuPy makes no copy on the device for DLPack")
+        return self._array.__dlpack__(max_version=max_version)
+
+    def __dlpack_device__(self):
+        return self._array.__dlpack_device__()
 
     def __copy__(self):
         return self.copy()
