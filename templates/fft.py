@@ -47,7 +47,7 @@ def scale_paired_adjoint(half: Array, factor: float, n: int, axis: int, *, dy: A
 def transformed_axes(ndim: int, s: Any, axes: Any) -> tuple[int, ...]:
     if axes is None:
         return tuple(range(0 if s is None else ndim - np.size(s), ndim))
-    found = tuple(int(axis) % ndim for axis in np.ravel(axes))
+    found = tuple(int(axis) % ndim for axis in (axes if np.ndim(axes) else [axes]))
     if len(set(found)) < len(found):
         raise NotDifferentiable("this transforms an axis twice in one call")
     return found
@@ -55,7 +55,7 @@ def transformed_axes(ndim: int, s: Any, axes: Any) -> tuple[int, ...]:
 
 @helper
 def transformed_lengths(shape: Shape, s: Any, axes: tuple[int, ...]) -> tuple[int, ...]:
-    wanted = [None] * len(axes) if s is None else np.ravel(s)
+    wanted = [None] * len(axes) if s is None else s if np.ndim(s) else [s]
     return tuple(shape[axis] if n in (None, -1) else int(n) for n, axis in zip(wanted, axes, strict=True))
 
 

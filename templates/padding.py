@@ -11,12 +11,21 @@ from s2sad.templates.shapes import is_column_major
 
 
 @helper
-def pad_pairs(widths: Any, ndim: int) -> Array:
-    """Two widths for each axis."""
+def listed_pairs(widths: Any, ndim: int) -> list[list[int]]:
+    """Two widths for each axis. They are broadcast as lists, since on a GPU an array would have to be fetched."""
     if isinstance(widths, dict):
         by_axis = {axis % ndim: width for axis, width in widths.items()}
-        widths = [np.broadcast_to(by_axis.get(axis, 0), 2) for axis in range(ndim)]
-    return np.broadcast_to(widths, (ndim, 2)).astype(int)
+        widths = [by_axis.get(axis, 0) for axis in range(ndim)]
+    elif np.ndim(widths) < 2:
+        widths = [widths]
+    rows = [[int(each) for each in row] if np.ndim(row) else [int(row)] for row in widths]
+    pairs = [row * 2 if len(row) == 1 else row for row in rows]
+    return pairs * ndim if len(pairs) == 1 else pairs
+
+
+@helper
+def pad_pairs(widths: Any, ndim: int) -> Array:
+    return np.array(listed_pairs(widths, ndim), int).reshape(ndim, 2)
 
 
 constant(pad_pairs, example=lambda widths, ndim: np.ones((1, 2), int))
@@ -24,7 +33,7 @@ constant(pad_pairs, example=lambda widths, ndim: np.ones((1, 2), int))
 
 @helper
 def unpadded(padded: Array, pad_width: Any) -> Array:
-    pairs = zip(pad_pairs(pad_width, np.ndim(padded)).tolist(), np.shape(padded), strict=True)
+    pairs = zip(listed_pairs(pad_width, np.ndim(padded)), np.shape(padded), strict=True)
     return np.asanyarray(padded)[(*(slice(before, n - after) for (before, after), n in pairs), ...)]
 
 

@@ -16,7 +16,7 @@ METHODS.update(repeat=np.repeat)
 def tile_sum(d: Array, shape: tuple[int, ...], reps: Any) -> Array:
     """Sum over the copies that np.tile made."""
     sizes = (1,) * (np.ndim(d) - len(shape)) + shape
-    counts = (1,) * (np.ndim(d) - np.size(reps)) + tuple(np.ravel(reps))
+    counts = (1,) * (np.ndim(d) - np.size(reps)) + (tuple(reps) if np.ndim(reps) else (reps,))
     copies = np.reshape(d, [length for pair in zip(counts, sizes, strict=True) for length in pair])
     return copies.sum(tuple(range(0, copies.ndim, 2))).reshape(shape)
 
@@ -43,6 +43,8 @@ def resize(a: Array, new_shape: Shape, *, dy: Array) -> Array:
 
 @linear(np.roll, example=example_of_same_rank)
 def roll(a: Array, shift: Any, axis: Axes = None, *, dy: Array) -> Array:
+    if isinstance(shift, tuple):
+        return np.roll(dy, tuple([-int(each) for each in shift]), axis)
     return np.roll(dy, -int(shift) if np.isscalar(shift) else -np.asarray(shift, int), axis)  # type: ignore[arg-type]
 
 

@@ -28,7 +28,8 @@ def scale_ends(x: Array, factor: float, sine: bool, type: int, axes: Any) -> Arr
     ends = ({3: [-1]} if sine else {1: [0, -1], 3: [0]}).get(type, [])
     result = x.copy()
     for axis in axes:
-        np.moveaxis(result, axis, 0)[ends] *= factor
+        for end in ends:
+            np.moveaxis(result, axis, 0)[end] *= factor
     return result
 
 

@@ -174,11 +174,12 @@ def cho_solve(c_and_lower: Any, b: Array, *, check_finite: bool = True) -> Array
 @helper
 def row_order(pivots: Array, rows: int) -> Array:
     """The permutation that LAPACK's row swaps amount to, as a column."""
-    order = np.broadcast_to(np.arange(rows), (*pivots.shape[:-1], rows)).copy()
+    order = np.empty((*pivots.shape[:-1], rows), int)
     for stack in np.ndindex(pivots.shape[:-1]):
-        each = order[stack]
-        for i, j in enumerate(pivots[stack]):
+        each = list(range(rows))
+        for i, j in enumerate(pivots[stack].tolist()):
             each[i], each[j] = each[j], each[i]
+        order[stack] = each
     return order[..., None]
 
 

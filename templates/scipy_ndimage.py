@@ -6,9 +6,9 @@ import numpy as np
 from scipy import ndimage, special
 
 from s2sad.registry import Function, composite, constant, general, helper
-from s2sad.templates import Array
+from s2sad.templates import Array, Shape
 from s2sad.templates.complex import abs2
-from s2sad.templates.scipy_ndimage_windows import along_axis, sliding_sum, with_border
+from s2sad.templates.scipy_ndimage_windows import along_axis, reach_after, sliding_sum, with_border
 
 
 def fresh_output(output: Any = None, **others: Any) -> bool:
@@ -16,20 +16,22 @@ def fresh_output(output: Any = None, **others: Any) -> bool:
 
 
 @helper
-def reach_before(shape: tuple[int, ...], origin: Any, axis: int | None, flipped: bool) -> Array:
+def reach_before(shape: Shape, origin: Any, axis: int | None, flipped: bool) -> Shape:
     """How far a kernel reaches towards the start of each axis. With `axis`, the origin is for that one."""
-    sizes = np.array(shape)
-    shift = np.asarray(origin) if axis is None else origin * (np.arange(len(shape)) == axis % len(shape))
-    return sizes - 1 - (sizes // 2 + shift) if flipped else sizes // 2 + shift
+    shifts = (
+        origin if np.ndim(origin) else [origin * (axis is None or k == axis % len(shape)) for k in range(len(shape))]
+    )
+    before = tuple([n // 2 + int(shift) for n, shift in zip(shape, shifts, strict=True)])
+    return reach_after(shape, before) if flipped else before
 
 
-constant(reach_before, example=lambda shape, origin, axis, flipped: np.array(shape))
+constant(reach_before, example=lambda shape, origin, axis, flipped: shape)
 
 
-def filter_tangent(factors: Any, tangents: Any, before: Array, mode: str) -> Array:
+def filter_tangent(factors: Any, tangents: Any, before: Shape, mode: str) -> Array:
     """Both tuples hold an array, a kernel and the value outside the array."""
     (a, kernel, cval), (da, dkernel, dcval) = factors, tangents
-    after = np.array(np.shape(kernel)) - 1 - before
+    after = reach_after(np.shape(kernel), before)
     tangent = None
     if da is not None or dcval is not None:
         change = np.zeros(np.shape(a)) if da is None else da

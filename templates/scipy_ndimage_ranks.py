@@ -7,25 +7,27 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy import ndimage
 
 from s2sad.registry import constant, general, helper
-from s2sad.templates import Array
+from s2sad.templates import Array, Shape
 from s2sad.templates.broadcast import chain
 from s2sad.templates.scipy_ndimage import reach_before
-from s2sad.templates.scipy_ndimage_windows import along_axis, with_border
+from s2sad.templates.scipy_ndimage_windows import along_axis, reach_after, with_border
 
 
 @helper
 def window_mask(a: Array, size: Any, footprint: Array) -> Array:
-    return np.ones(np.broadcast_to(size, a.ndim), bool) if footprint is None else np.asarray(footprint, bool)
+    if footprint is not None:
+        return np.asarray(footprint, bool)
+    return np.ones(size if np.ndim(size) else (size,) * a.ndim, bool)
 
 
 constant(window_mask, example=lambda a, size, footprint: np.ones(a.shape, bool))
 
 
-def picked(a: Array, da: Array, y: Array, mask: Array, before: Array, mode: str, cval: float) -> Array:
-    after = np.array(np.shape(mask)) - 1 - before
-    windows = sliding_window_view(with_border(a, before, after, mode, cval), np.shape(mask))[..., mask]
-    dwindows = sliding_window_view(with_border(da, before, after, mode, None), np.shape(mask))[..., mask]
-    ties = np.equal(windows, y[..., None]).astype(np.result_type(y))
+def picked(a: Array, da: Array, y: Array, mask: Array, before: Shape, mode: str, cval: float) -> Array:
+    after, flat = reach_after(np.shape(mask), before), np.shape(y) + (np.size(mask),)  # noqa: RUF005
+    windows = np.reshape(sliding_window_view(with_border(a, before, after, mode, cval), np.shape(mask)), flat)
+    dwindows = np.reshape(sliding_window_view(with_border(da, before, after, mode, None), np.shape(mask)), flat)
+    ties = (np.equal(windows, y[..., None]) & np.ravel(mask)).astype(np.result_type(y))
     return np.sum(chain(ties, dwindows), -1) / np.sum(ties, -1)
 
 

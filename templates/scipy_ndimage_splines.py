@@ -56,7 +56,7 @@ constant(fitting_matrix, example=lambda length, order, mode: np.eye(1))
 
 
 def spline_coefficients(a: Array, order: int, mode: str, margin: int, cval: Array) -> Array:
-    margins = np.full(np.ndim(a), margin)
+    margins = (margin,) * np.ndim(a)
     a = with_border(a * np.float64(1), margins, margins, mode, cval)
     for axis in chosen_axes(a, None):
         a = np.moveaxis(np.moveaxis(a, axis, -1) @ fitting_matrix(np.shape(a)[axis], order, mode), -1, axis)

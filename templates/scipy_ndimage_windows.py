@@ -1,11 +1,14 @@
-"""Sliding a kernel over an array, and extending an array past its edges. scipy.signal's filters use these too."""
+"""Sliding a kernel over an array, and extending an array past its edges. scipy.signal's filters use these too.
+
+Lengths are tuples of integers: on a GPU an array of them would have to be fetched.
+"""
 
 from typing import Any
 
 import numpy as np
 
-from s2sad.registry import helper, linear, multilinear
-from s2sad.templates import Array
+from s2sad.registry import constant, helper, linear, multilinear
+from s2sad.templates import Array, Shape
 
 
 @helper
@@ -13,13 +16,13 @@ def sliding_sum(a: Array, kernel: Array) -> Array:
     """The sum of a[i + k] * kernel[k] over k, for each i where the kernel fits."""
     if a.ndim == 1:
         return np.convolve(a, kernel[::-1], "valid")
-    total = np.zeros(np.subtract(a.shape, kernel.shape) + 1, np.result_type(a, kernel))
+    total = np.zeros([n - k + 1 for n, k in zip(a.shape, kernel.shape, strict=True)], np.result_type(a, kernel))
     if kernel.size <= total.size:
         for k in np.ndindex(kernel.shape):
-            total += kernel[k] * a[tuple(map(slice, k, np.add(k, total.shape)))]
+            total += kernel[k] * a[tuple([slice(j, j + n) for j, n in zip(k, total.shape, strict=True)])]
     else:
         for i in np.ndindex(total.shape):
-            total[i] = np.sum(kernel * a[tuple(map(slice, i, np.add(i, kernel.shape)))])
+            total[i] = np.sum(kernel * a[tuple([slice(j, j + n) for j, n in zip(i, kernel.shape, strict=True)])])
     return total
 
 
@@ -28,8 +31,17 @@ def sliding_sum_transposes(a: Array, kernel: Array, *, dy: Array) -> Array:
     return full_convolution(dy, kernel), sliding_sum(a, dy)
 
 
+@helper
+def reach_after(shape: Shape, before: Shape | None = None) -> Shape:
+    """How far a kernel reaches towards the end of each axis. Without `before`, from its first element."""
+    return tuple([n - 1 - (0 if before is None else before[k]) for k, n in enumerate(shape)])
+
+
+constant(reach_after, example=lambda shape, before=None: shape)
+
+
 def full_convolution(a: Array, kernel: Array) -> Array:
-    reach = np.array(np.shape(kernel)) - 1
+    reach = reach_after(np.shape(kernel))
     return sliding_sum(extended(a, reach, reach, "constant"), np.flip(kernel))
 
 
@@ -42,12 +54,12 @@ def padding_mode(mode: str) -> Any:
 
 
 @helper
-def extended(a: Array, before: Array, after: Array, mode: str) -> Array:
-    return np.pad(a, np.transpose([before, after]), padding_mode(mode))
+def extended(a: Array, before: Shape, after: Shape, mode: str) -> Array:
+    return np.pad(a, list(zip(before, after, strict=True)), padding_mode(mode))
 
 
 @helper
-def folded(a: Array, before: Array, after: Array, mode: str) -> Array:
+def folded(a: Array, before: Shape, after: Shape, mode: str) -> Array:
     """Add each border back onto the elements that it copies."""
     for axis, (left, right) in enumerate(zip(before, after, strict=True)):
         rows = np.moveaxis(a, axis, 0)
@@ -62,16 +74,16 @@ def folded(a: Array, before: Array, after: Array, mode: str) -> Array:
 
 
 @linear(extended, example=lambda a, before, after, mode: a)
-def extended_adjoint(a: Array, before: Array, after: Array, mode: str, *, dy: Array) -> Array:
+def extended_adjoint(a: Array, before: Shape, after: Shape, mode: str, *, dy: Array) -> Array:
     return folded(dy, before, after, mode)
 
 
 @linear(folded, example=lambda a, before, after, mode: a)
-def folded_adjoint(a: Array, before: Array, after: Array, mode: str, *, dy: Array) -> Array:
+def folded_adjoint(a: Array, before: Shape, after: Shape, mode: str, *, dy: Array) -> Array:
     return extended(dy, before, after, mode)
 
 
-def with_border(a: Array, before: Array, after: Array, mode: str, fill: Array) -> Array:
+def with_border(a: Array, before: Shape, after: Shape, mode: str, fill: Array) -> Array:
     """The array extended as in scipy.ndimage. The constant mode uses `fill`; None is 0."""
     larger = extended(a, before, after, mode)
     if fill is None or padding_mode(mode) != "constant":

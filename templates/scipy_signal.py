@@ -8,7 +8,7 @@ from scipy import signal
 from s2sad.registry import Function, composite, helper, linear, multilinear
 from s2sad.templates import Array, Shape
 from s2sad.templates.broadcast import unbroadcast
-from s2sad.templates.scipy_ndimage_windows import with_border
+from s2sad.templates.scipy_ndimage_windows import reach_after, with_border
 
 
 @helper
@@ -89,9 +89,9 @@ def with_boundary(image: Array, kernel: Array, mode: str, boundary: str, fill: A
         return signal.convolve2d(image, kernel, mode)
     if mode not in ("full", "same"):
         raise ValueError("Acceptable mode flags are 'valid', 'same', or 'full'.")
-    reach = np.array(np.shape(kernel)) - 1
-    before = reach if mode == "full" else (reach + lean) // 2
-    after = reach if mode == "full" else reach - before
+    reach = reach_after(np.shape(kernel))
+    before = reach if mode == "full" else ((reach[0] + lean) // 2, (reach[1] + lean) // 2)
+    after = reach if mode == "full" else reach_after(np.shape(kernel), before)
     outside = np.asarray(fill, np.result_type(image, kernel))
     return signal.convolve2d(with_border(image, before, after, border_mode(boundary), outside), kernel, "valid")
 

@@ -36,8 +36,9 @@ def complex_zeta(s: int, q: Array) -> Array:
     steps = int(np.max(20 + s - np.real(q), initial=0, where=np.isfinite(q)))
     far = q + steps
     total = sum((q + k) ** -s for k in range(steps)) + far ** (1 - s) / (s - 1) + far**-s / 2
-    for k, bernoulli in list(enumerate(special.bernoulli(16)))[2::2]:
-        total = total + float(bernoulli * special.poch(s, k - 1) / math.factorial(k)) * far ** (1 - s - k)
+    bernoulli = (1 / 6, -1 / 30, 1 / 42, -1 / 30, 5 / 66, -691 / 2730, 7 / 6, -3617 / 510)
+    for k, number in zip(range(2, 18, 2), bernoulli, strict=True):
+        total = total + number * math.comb(s + k - 2, k - 1) / k * far ** (1 - s - k)
     return total
 
 
