@@ -147,7 +147,7 @@ def add_to(shadow: Any, d: Any) -> None:
 
 @write(add_to, sequence=True)
 def add_to_adjoint(shadow: Any, d: Any, *, dshadow: Any) -> Any:
-    return snapshot(dshadow)
+    return np.array(dshadow) if isinstance(shadow, list) and isinstance(d, np.ndarray) else snapshot(dshadow)
 
 
 @helper

@@ -142,8 +142,8 @@ def register_spherical(function: Function, sign_below: int, sign_above: int) -> 
 
     @elementwise(function, wrt=("z",))
     def spherical(n: Array, z: Array, derivative: bool = False) -> Array:
-        n = np.asarray(n, int)
-        below, above = function(np.abs(n - 1), z, derivative), function(n + 1, z, derivative)
+        n = n if isinstance(n, int) else np.asarray(n, int)
+        below, above = function(abs(n - 1), z, derivative), function(n + 1, z, derivative)
         return (sign_below * n * below + sign_above * (n + 1) * above) / (2 * n + 1)
 
 

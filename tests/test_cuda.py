@@ -101,7 +101,7 @@ def test_the_runtime_replaces_helpers_only_on_purpose():
     pytest.importorskip("scipy.linalg")
     registry.load_templates("scipy")
     clashes = {helper.__name__ for helper in registry.HELPERS} & runtime_names().keys()
-    assert {name for name in clashes if runtime_names()[name] != "helpers"} == {"surviving"}
+    assert {name for name in clashes if runtime_names()[name] != "helpers"} == {"surviving", "totals_by_bin"}
 
 
 def test_a_module_for_a_gpu_is_printed_without_cupy(tmp_path):

@@ -5,17 +5,19 @@ import importlib
 import pkgutil
 
 import numpy as np
+import on_device
 import pytest
 import run
 import samples
-from case import leaves
+from case import leaves, tree_map
 from checking import real
-from helpers import EVERYTHING, assert_right, assert_same, sent
-from scipy import fft, interpolate, special
+from helpers import EVERYTHING, STAND_IN, assert_right, assert_same, sent, traffic
+from scipy import fft, interpolate, linalg, ndimage, signal, special
 
 import s2sad
 from s2sad import registry
-from s2sad.frontend.twins import OF_SCIPY, host_twin
+from s2sad.frontend.twins import OF_SCIPY, host_twin, load_twins
+from s2sad.trees import leaves_of
 
 X = real(4)
 
@@ -47,8 +49,8 @@ WITH_CUPYX_NAMES = [
 def test_a_function_written_with_cupyx(library, name, call, options):
     modules = of_cupyx(library), importlib.import_module(f"scipy.{library}")
     theirs, ours = (getattr(module, name) for module in modules)
-    on_device, on_host = lambda x: call(theirs, x), lambda x: call(ours, x)
-    assert_same(s2sad.jvp(on_device, sent((X,)), sent((X,)), **options), s2sad.jvp(on_host, (X,), (X,)), 1e-8)
+    with_cupyx, on_host = lambda x: call(theirs, x), lambda x: call(ours, x)
+    assert_same(s2sad.jvp(with_cupyx, sent((X,)), sent((X,)), **options), s2sad.jvp(on_host, (X,), (X,)), 1e-8)
 
 
 def test_a_spline_that_was_built_outside(options):
@@ -83,20 +85,147 @@ def test_a_slope_that_needs_a_function_which_cupyx_lacks(name):
     np.testing.assert_allclose(found, s2sad.jvp(f, (x,), (np.ones_like(x),))[1], rtol=1e-9)
 
 
+def slope_of(f):
+    return s2sad.grad(lambda x: np.sum(np.real(f(x))), strict=True)
+
+
+CURVATURES = {
+    "sici": (lambda x: special.sici(x)[0], ANY),
+    "shichi": (lambda x: special.shichi(x)[0], ANY),
+    "complex sici": (lambda z: special.sici(z)[0], ANY * (0.6 + 0.8j)),
+    "complex shichi": (lambda z: special.shichi(z)[0], ANY * (0.6 + 0.8j)),
+    "ellipk": (special.ellipk, BELOW_ONE),
+    "ellipkm1": (special.ellipkm1, 1 - BELOW_ONE),
+    "psi": (special.psi, np.array([0.3 + 1j, -4.5 + 0.2j, 30 - 2j])),
+}
+
+
+@pytest.mark.parametrize("name", CURVATURES)
+def test_higher_derivatives_that_need_such_a_function(name):
+    f, x = CURVATURES[name]
+    second = slope_of(slope_of(f))
+    for derivative in (second, slope_of(second)):
+        np.testing.assert_allclose(derivative(sent(x)).get(), derivative(x), rtol=1e-9)
+    single = x[:3].astype(np.complex64 if np.iscomplexobj(x) else np.float32)
+    assert second(sent(single)).dtype == single.dtype
+
+
+def total_of(call):
+    def total(*args):
+        return sum([np.sum(np.real(y * y) + np.imag(y)) for y in leaves_of(call(*args))])
+
+    return total
+
+
+def assert_same_to_second_order(call, x, tolerance=1e-9):
+    f = total_of(call)
+    assert_same(s2sad.value_and_grad(f)(sent(x)), s2sad.value_and_grad(f)(x), tolerance)
+    for second in (lambda x: s2sad.hvp(f)(x, x), s2sad.grad(total_of(s2sad.grad(f)))):
+        assert_same(second(sent(x)), second(x), tolerance)
+
+
+A = real(3, 4)
+HISTOGRAMS = {
+    "weights": lambda a: np.histogram(a, 3, weights=a * a),
+    "density": lambda a: np.histogram(a, 3, density=True),
+    "range": lambda a: np.histogram(a, 3, (a[0, 0] / 2, 1.3), True, a),
+    "edges": lambda a: np.histogram(a, np.sort(a[0]), density=True),
+    "complex weights": lambda a: np.histogram(a, [0.5, 1, 1.2], weights=a * (1 + 2j)),
+    "whole weights": lambda a: np.histogram(a, 3, weights=np.arange(-9, 3).reshape(3, 4))[0] * a[:, 0],
+}
+
+
+@pytest.mark.parametrize("name", HISTOGRAMS)
+def test_histogram(name):
+    assert_same_to_second_order(HISTOGRAMS[name], A)
+
+
+def test_a_histogram_keeps_float32_and_checks_its_arguments():
+    single = A.astype(np.float32)
+    value, pullback = s2sad.vjp(HISTOGRAMS["weights"], sent(single))
+    assert_same(value, HISTOGRAMS["weights"](single), 1e-6)
+    with traffic():
+        assert pullback(value)[0].dtype == np.float32
+    with pytest.raises(ValueError, match="same shape"):
+        s2sad.vjp(lambda a: np.histogram(a, weights=a[0]), sent(A))
+    with pytest.raises(s2sad.DifferentiationError, match=r"check_templates.py:\d+: CuPy's histogram"):
+        s2sad.vjp(lambda a: np.histogram(a, "sturges", density=True), sent(A))
+
+
+def spectrum(a):
+    """No real signal has it."""
+    return a + 1j * a * a
+
+
+OTHER_MEANINGS = {
+    "irfft": lambda a: (np.fft.irfft(spectrum(a)), np.fft.irfft(spectrum(a), 5, 0), fft.irfft(x=spectrum(a), n=4)),
+    "irfftn": lambda a: (np.fft.irfft2(spectrum(a)), fft.irfftn(spectrum(a), (5, 2), (1, 0), "ortho", workers=1)),
+    "rfft": lambda a: (spectrum(np.fft.rfft(a)), spectrum(fft.rfftn(a, [-1, 3])), np.fft.hfft(spectrum(a))),
+    "lfilter": lambda a: signal.lfilter(a[0, :2], a[1, :3] + [2, 0, 0], a, 0, spectrum(a[:2])),
+    "long state": lambda a: signal.lfilter(a[0], 2.0, a[:, :2], zi=a[:1, :3]),
+    "filtfilt": lambda a: signal.filtfilt(a[0, :2], [2, a[1, 0]], np.ravel(a)),
+    "sosfiltfilt": lambda a: signal.sosfiltfilt(signal.butter(2, 0.3, output="sos"), np.ravel(a)),
+    "complex right side": lambda a: linalg.solve_triangular(a[:, :3], spectrum(a[:, 3]), "C", True),
+    "stacks": lambda a: linalg.solve_triangular(a[:2, :2], a.reshape(3, 2, 2)),
+    "stacked matrices": lambda a: linalg.solve_triangular(a.reshape(3, 2, 2), a[0, :2]),
+}
+
+
+@pytest.mark.parametrize("name", OTHER_MEANINGS)
+def test_where_cupys_namesake_has_another_meaning(name):
+    assert_same_to_second_order(OTHER_MEANINGS[name], A)
+
+
+def test_a_second_derivative_through_a_list_that_becomes_a_complex_array():
+    assert_same_to_second_order(lambda x: np.fromiter([each * each for each in x], complex, 2), X)
+
+
+WITHOUT_WAITING = {
+    "correlate": lambda a: ndimage.correlate(a, a[:2, :3], mode="wrap", origin=(0, 1)),
+    "gaussian_filter": lambda a: ndimage.gaussian_filter(a, 0.5, order=(0, 9)),
+    "median_filter": lambda a: ndimage.median_filter(a, (2, 3)),
+    "convolve2d": lambda a: signal.convolve2d(a, a[:2, :2], "same", "symm"),
+    "lfilter": lambda a: signal.lfilter(a[0], a[1], a),
+    "rfftn": lambda a: np.fft.rfftn(a, (2, 5), (0, 1)),
+    "dct": lambda a: fft.dct(a),
+    "pad": lambda a: (np.pad(a, 1), np.pad(a, ((1, 2), (0, 3)))),
+    "tile": lambda a: np.tile(a, (2, 1, 3)),
+    "roll": lambda a: a * np.roll(a, (1, 2), (0, 1)),
+    "ellipk": lambda a: slope_of(special.ellipk)(a / 2),
+    "sici": lambda a: slope_of(lambda a: special.sici(a)[0])(a),
+}
+
+
+@pytest.mark.parametrize("name", WITHOUT_WAITING)
+def test_lengths_and_orders_stay_on_the_host(name):
+    gradient, a = s2sad.grad(total_of(WITHOUT_WAITING[name])), sent(A)
+    with traffic():
+        found = gradient(a)
+    assert_same(found, gradient(A))
+
+
 def test_what_cupyx_lacks_is_refused_at_its_line():
     for f in (lambda x: special.jv(0.5, x), lambda x: fft.dct(x, 1), lambda x: special.airy(x)[0]):
         with pytest.raises(s2sad.DifferentiationError, match=r"check_templates.py:\d+: CuPy"):
             s2sad.vjp(f, sent(X))
 
 
-@pytest.mark.skipif(not EVERYTHING, reason="it takes minutes")
-@pytest.mark.parametrize("file", [module.name for module in pkgutil.iter_modules(samples.__path__)])
-def test_each_sample_is_right_or_refused(file):
+@functools.cache
+def samples_in(file):
     registry.load_templates()
     registry.load_templates("scipy")
     first = len(samples.SAMPLES)
     importlib.import_module(f"samples.{file}")
-    for sample in samples.SAMPLES[first:]:
+    return samples.SAMPLES[first:]
+
+
+for_each_file = pytest.mark.parametrize("file", [module.name for module in pkgutil.iter_modules(samples.__path__)])
+
+
+@pytest.mark.skipif(not EVERYTHING, reason="it takes minutes")
+@for_each_file
+def test_each_sample_is_right_or_refused(file):
+    for sample in samples_in(file):
         wrt = tuple(i for i, arg in enumerate(sample.args) if leaves(arg))
         try:
             assert_right(
@@ -104,3 +233,21 @@ def test_each_sample_is_right_or_refused(file):
             )
         except s2sad.DifferentiationError as refusal:
             assert "CuPy" in refusal.reason or "GPU" in refusal.reason, refusal
+
+
+@pytest.mark.skipif(not (EVERYTHING and STAND_IN), reason="it takes minutes, more than a check on a GPU has to spare")
+@for_each_file
+def test_a_function_that_cupy_has_has_the_second_derivative_of_the_host(file):
+    in_cupy = {id(host) for _, host in load_twins().values()}
+    for sample in [each for each in samples_in(file) if id(each.function) in in_cupy]:
+        wrt = tuple(i for i, arg in enumerate(sample.args) if leaves(arg))
+        f = total_of(functools.partial(sample.call, sample.function))
+        tangents = tuple(tree_map(np.cos, arg) if i in wrt else None for i, arg in enumerate(sample.args))
+        try:
+            on_device.grad(f, wrt)(*sample.args)
+            expected = s2sad.jvp(s2sad.grad(f, wrt), sample.args, tangents)
+        except s2sad.DifferentiationError:
+            continue
+        found = on_device.jvp(s2sad.grad(f, wrt), sample.args, tangents)
+        for ours, theirs in zip(leaves(found), leaves(expected), strict=True):
+            np.testing.assert_allclose(ours, theirs, rtol=1e-7, atol=1e-8 * (1 + np.max(np.abs(theirs), initial=0)))

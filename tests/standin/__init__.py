@@ -9,7 +9,7 @@ import sys
 import warnings
 from unittest import mock
 
-from standin import arrays, exchange, functions, sparse
+from standin import arrays, differences, exchange, functions, sparse
 
 SCIPY = (
     "special",
@@ -47,5 +47,6 @@ def install():
             setattr(made[parent], child, module)
     functions.add_own(made["cupy"])
     exchange.add_to(made["cupy"])
+    differences.enforce()
     sparse.adopt(kept)
     return made["cupy"]

@@ -5,6 +5,7 @@ from typing import Any
 import cupy
 import numpy
 
+from s2sad.cuda.runtime.histograms import edges_of_bins
 from s2sad.cuda.runtime.scatters import add_at
 from s2sad.cuda.runtime.transfers import NotDifferentiable, apart_from, on_device
 
@@ -113,6 +114,7 @@ OWN_FUNCTIONS: dict[str, Any] = {
     "numpy.take": _take,
     "numpy.clip": _clip,
     "numpy.copyto": _copyto,
+    "numpy.histogram_bin_edges": edges_of_bins,
     "numpy.vecdot": _vecdot,
     "numpy.linalg.cholesky": _cholesky,
     "numpy.linalg.svdvals": lambda x: cupy.linalg.svd(x, compute_uv=False),

@@ -10,6 +10,7 @@ import cupy
 import numpy
 
 from s2sad.cuda.runtime.arguments import translated
+from s2sad.cuda.runtime.corrections import CORRECTED
 from s2sad.cuda.runtime.functions import OWN_FUNCTIONS
 from s2sad.cuda.runtime.supplements import SUPPLEMENTS
 from s2sad.cuda.runtime.transfers import NotDifferentiable, holds_any, is_device_scalar, on_device, on_host
@@ -76,8 +77,8 @@ class DeviceFunction:
             if name not in MAKES_ARRAYS:
                 return _uploaded(self.host(*args, **kwargs))
         try:
-            if self.path in OWN_FUNCTIONS:
-                return OWN_FUNCTIONS[self.path](*args, **kwargs)
+            if own := OWN_FUNCTIONS.get(self.path) or CORRECTED.get(self.path):
+                return own(*args, **kwargs)
             return self._on_device(args, kwargs)
         except NotDifferentiable:
             raise

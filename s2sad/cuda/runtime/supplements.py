@@ -15,7 +15,7 @@ SERIES_TERMS = 40
 DUPLICATIONS = 32
 
 
-def _of_cupyx(name: str) -> Any:
+def of_cupyx(name: str) -> Any:
     return importlib.import_module(f"cupyx.scipy.{name}")
 
 
@@ -31,8 +31,8 @@ def _in_double_precision(function: Any) -> Any:
     return run
 
 
-def _whole_order(order: Any, name: str) -> int:
-    if isinstance(order, cupy.ndarray) or order % 1 or abs(order) > HIGHEST_ORDER:
+def _whole_order(order: Any, name: str, highest: float = HIGHEST_ORDER) -> int:
+    if isinstance(order, cupy.ndarray) or order % 1 or abs(order) > highest:
         raise NotDifferentiable(f"CuPy has no scipy.special.{name}, and s2sad has it only for a small whole order")
     return int(order)
 
@@ -42,7 +42,7 @@ def _bessel(name: str, sign: int, first: str, second: str) -> Any:
 
     @_in_double_precision
     def of_order(order: Any, x: Any) -> Any:
-        n, special = abs(_whole_order(order, name)), _of_cupyx("special")
+        n, special = abs(_whole_order(order, name)), of_cupyx("special")
         below, value = getattr(special, first)(x), getattr(special, second)(x)
         for k in range(1, n):
             below, value = value, sign * (below - 2 * k / x * value)
@@ -63,7 +63,7 @@ def _yv(order: Any, x: Any) -> Any:
     if numpy.any(order % 1):
         raise NotDifferentiable("CuPy has no scipy.special.yv, and s2sad has it only for whole orders")
     order = on_device(order, float)
-    return _of_cupyx("special").yn(abs(order), x) * cupy.where((order < 0) & (order % 2 == 1), -1, 1)
+    return of_cupyx("special").yn(abs(order), x) * cupy.where((order < 0) & (order % 2 == 1), -1, 1)
 
 
 def _bessel_derivative(function: Any, sign: int) -> Any:
@@ -73,13 +73,28 @@ def _bessel_derivative(function: Any, sign: int) -> Any:
     return derivative
 
 
-def _spherical(name: str, sign: int, sine: Any) -> Any:
-    def of_order_zero(n: Any, z: Any, derivative: bool = False) -> Any:
-        if derivative or isinstance(n, cupy.ndarray) or n != 0:
-            raise NotDifferentiable(f"CuPy has no scipy.special.{name}")
-        return cupy.where(z == 0, 1, cupy.where(cupy.isinf(z), 0 if sign < 0 else abs(z), sine(z) / z))
+def _spherical(name: str, sign: int, sine: Any, cosine: Any) -> Any:
+    """As `_bessel`, from the orders -1 and 0."""
 
-    return of_order_zero
+    def of_order(n: Any, z: Any, derivative: bool = False) -> Any:
+        n, z = _whole_order(n, name), on_device(z)
+        if derivative or n < 0:
+            raise NotDifferentiable(f"CuPy has no scipy.special.{name}")
+        dtype = numpy.result_type(z.dtype, 1.0)
+        z = z.astype(numpy.result_type(dtype, float))
+        below, value = cosine(z) / z, sine(z) / z
+        for k in range(n):
+            below, value = value, sign * (below - (2 * k + 1) / z * value)
+        series = 1.0
+        for k in range(SERIES_TERMS, 0, -1):
+            series = 1 + series * z * z * (sign / (2 * k * (2 * k + 2 * n + 1)))
+        value = cupy.where(abs(z) < n + 1, series * math.prod([z] * n) / math.prod(range(1, 2 * n + 2, 2)), value)
+        if dtype.kind != "c":
+            limit = 0 if sign < 0 else cupy.sign(z) ** n * math.inf
+            value = cupy.where(cupy.isinf(z) | cupy.isinf(sine(z)), limit, value)
+        return value.astype(dtype)
+
+    return of_order
 
 
 @_in_double_precision
@@ -109,26 +124,38 @@ def _elliprd(x: Any, y: Any, z: Any) -> Any:
     return cupy.where(at_a_pole, math.inf, total + ((x + y + 3 * z) / 5) ** -1.5 / 4**DUPLICATIONS).astype(dtype)
 
 
+@_in_double_precision
 def _hyp2f1(a: Any, b: Any, c: Any, z: Any) -> Any:
-    """The derivative of ellipk has these parameters."""
-    if any(isinstance(each, cupy.ndarray) for each in (a, b, c)) or (a, b, c) != (0.5, 0.5, 2):
+    """The derivatives of ellipk have a = b = n + 1/2 and c = n + 2. The differential equation raises n."""
+    if any(isinstance(each, cupy.ndarray) for each in (a, b, c)) or not 0 < a == b == c - 1.5:
         raise NotDifferentiable("CuPy has no scipy.special.hyp2f1")
-    return 4 / math.pi * cupy.where(z == 1, 1, (1 - z) * _elliprd(0, 1, 1 - z) / 3)
+    n = _whole_order(c - 2, "hyp2f1")
+    below = 4 / math.pi * cupy.where(z == 1, 1, (1 - z) * _elliprd(0, 1, 1 - z) / 3)
+    if not n:
+        return below
+    value = 4 * (4 / math.pi * _elliprd(0, 1 - z, 1) / 3 - below) / z
+    for k in range(n - 1):
+        step = (k + 2) * below - (k + 2 - (2 * k + 2) * z) * value
+        below, value = value, (k + 3) / (k + 1.5) ** 2 * step / (z * (1 - z))
+    series = 1.0
+    for k in range(SERIES_TERMS - 1, -1, -1):
+        series = 1 + series * z * ((a + k) ** 2 / ((c + k) * (k + 1)))
+    return cupy.where(abs(z) < 0.3, series, cupy.where(z == 1, math.inf, value))
 
 
 def _eval_hermitenorm(n: Any, x: Any) -> Any:
     below, value = cupy.zeros_like(x), cupy.ones_like(x)
-    for k in range(_whole_order(n, "eval_hermitenorm")):
+    for k in range(_whole_order(n, "eval_hermitenorm", math.inf)):
         below, value = value, x * value - k * below
     return value
 
 
 def _polygamma(n: Any, x: Any) -> Any:
-    return _of_cupyx("special").polygamma(on_device(n), on_device(x))
+    return of_cupyx("special").polygamma(on_device(n), on_device(x))
 
 
 def _spherical_yn(n: Any, z: Any, derivative: bool = False) -> Any:
-    return _of_cupyx("special").spherical_yn(on_device(n, int), on_device(z), derivative)
+    return of_cupyx("special").spherical_yn(on_device(n, int), on_device(z), derivative)
 
 
 def _real_transform(
@@ -137,7 +164,7 @@ def _real_transform(
     """CuPy's are orthogonalised just when the norm is "ortho"."""
     if orthogonalize not in (None, (args[2] if args[2:] else named.get("norm")) == "ortho"):
         raise NotDifferentiable(f"CuPy's {name} has no argument 'orthogonalize'")
-    return getattr(_of_cupyx("fft"), name)(on_device(x), type, *args, **named)
+    return getattr(of_cupyx("fft"), name)(on_device(x), type, *args, **named)
 
 
 def _solve_banded(l_and_u: Any, ab: Any, b: Any, check_finite: bool = True) -> Any:
@@ -181,8 +208,8 @@ SUPPLEMENTS: dict[str, Any] = {
     "scipy.special.jvp": _bessel_derivative(_jv, -1),
     "scipy.special.ivp": _bessel_derivative(_iv, 1),
     "scipy.special.yvp": _bessel_derivative(_yv, -1),
-    "scipy.special.spherical_jn": _spherical("spherical_jn", -1, cupy.sin),
-    "scipy.special.spherical_in": _spherical("spherical_in", 1, cupy.sinh),
+    "scipy.special.spherical_jn": _spherical("spherical_jn", -1, cupy.sin, cupy.cos),
+    "scipy.special.spherical_in": _spherical("spherical_in", 1, cupy.sinh, cupy.cosh),
     "scipy.special.spherical_yn": _spherical_yn,
     "scipy.special.hyp1f1": _hyp1f1,
     "scipy.special.hyp2f1": _hyp2f1,

@@ -1,0 +1,28 @@
+"""The two halves of np.histogram. CuPy has only the whole, which makes the host wait while it checks the edges."""
+
+from typing import Any
+
+import cupy
+
+from s2sad.cuda.runtime.scatters import add_at
+from s2sad.cuda.runtime.transfers import NotDifferentiable, as_operand, on_device, on_host
+
+
+def edges_of_bins(a: Any, bins: Any = 10, range: Any = None, weights: Any = None) -> Any:
+    """They depend only on the dtype and the extremes of the samples."""
+    if isinstance(bins, str):
+        raise NotDifferentiable("CuPy's histogram does not estimate a number of bins")
+    a = on_device(a)
+    extremes = cupy.stack([a.min(), a.max()]) if a.size else a
+    return cupy.histogram(extremes, as_operand(on_host(bins)), None if range is None else on_host(tuple(range)))[1]
+
+
+def totals_by_bin(a: Any, edges: Any, weights: Any) -> Any:
+    """Takes the place of the templates' helper. CuPy's atomic sums of integers are unsigned, and wrap around."""
+    a = on_device(a)
+    weights = cupy.ones(a.shape, int) if weights is None else on_device(weights)
+    if weights.shape != a.shape:
+        raise ValueError("weights should have the same shape as a.")
+    totals = cupy.zeros(len(edges) + 1, {"f": "f8", "c": "c16"}.get(weights.dtype.kind, "u8"))
+    add_at(totals, cupy.searchsorted(edges, a, "right") - (a == edges[-1]), weights.astype(totals.dtype))
+    return totals[1:-1].astype(weights.dtype)
