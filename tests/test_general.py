@@ -145,3 +145,15 @@ def test_threads_differentiate_independently():
     for thread in threads:
         thread.join()
     assert all(np.allclose(found[n], n * X ** (n - 1)) for n in (2, 3, 4))
+
+
+def test_the_derivative_of_a_local_function_at_a_constant():
+    def f(x, c):
+        try:
+            slopes = s2sad.grad(lambda y: np.sum(np.sin(y)))(c)
+            return np.sum(x * slopes) + x @ s2sad.hessian(lambda y: np.sum(y**3))(c) @ x
+        except ValueError:
+            return 0.0
+
+    x, c = np.array([1.0, 2.0]), np.array([0.5, 3.0])
+    np.testing.assert_allclose(s2sad.grad(f)(x, c), np.cos(c) + 12 * c * x)

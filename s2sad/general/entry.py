@@ -25,6 +25,7 @@ from s2sad.general.nested import Nested
 from s2sad.general.objects import Arrays, numbers_in
 from s2sad.general.recorder import Recorder
 from s2sad.general.recording import Recording, Tangents, Tape, TwoWayTape
+from s2sad.generated import is_rewritten
 from s2sad.ir.kinds import is_number
 from s2sad.pipeline import deep_recursion
 from s2sad.points import Point, for_arrays_of
@@ -251,9 +252,13 @@ def outermost(
     recorder.expect_refusals(why)
 
     def invoke(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        source_of(call.function)
+        # A function that recorded code has defined needs no source: it is rewritten already.
+        if not (is_local := is_rewritten(call.function.__code__)):
+            source_of(call.function)
         if request.inner:
             return recorded(recorder, lambda: recorder.call(f, *args[request.bound :], **kwargs))
+        if is_local:
+            return recorded(recorder, lambda: recorder.call(call.function, *args, **kwargs))
         return recorded(recorder, lambda: recorder.step_through(call.function, args, kwargs))
 
     return cls(recorder, recording, invoke, call.arguments, call.wrt, request)
