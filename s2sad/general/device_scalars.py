@@ -49,7 +49,7 @@ def is_integer(recorder: Recorder, value: Any) -> bool:
 def with_host_integers(recorder: Recorder, value: Any, seen: set[int] | None = None) -> Any:
     """For code that the recorder does not follow. An integer has no derivative, so its holder can just swap it."""
     seen = set() if seen is None else seen
-    if type(value) in ATOMS or isinstance(value, (*Arrays.types, *NOT_FOLLOWED, types.FunctionType, Recorder)):
+    if type(value) in ATOMS or isinstance(value, (*Arrays.types, *NOT_FOLLOWED, Recorder)):
         return fetched(recorder, value) if is_integer(recorder, value) else value
     if isinstance(value, tuple):
         parts = [with_host_integers(recorder, part, seen) for part in tuple.__iter__(value)]
@@ -63,6 +63,11 @@ def with_host_integers(recorder: Recorder, value: Any, seen: set[int] | None = N
         for key, part in [*(enumerate(value) if type(value) is list else value.items())]:
             if (number := with_host_integers(recorder, part, seen)) is not part:
                 value[key] = number
+    elif isinstance(value, types.FunctionType):
+        for cell in value.__closure__ or ():
+            with contextlib.suppress(ValueError):  # It has no value yet.
+                if (number := with_host_integers(recorder, part := cell.cell_contents, seen)) is not part:
+                    cell.cell_contents = number
     elif type(value).__dictoffset__:
         with contextlib.suppress(AttributeError):
             with_host_integers(recorder, object.__getattribute__(value, "__dict__"), seen)

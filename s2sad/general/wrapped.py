@@ -55,8 +55,6 @@ def call_wrapper(recorder: Recorder, wrapper: Wrapper | LinearMap, args: Argumen
 def _one_level_out(recorder: Recorder, function: Callable[..., Any], /, *args: Any) -> Any:
     """Call as if the innermost derivative were not being taken."""
     outer, run = recorder.recording.outer, recorder.recording.version_of(function)
-    if recorder.recording.devices and not outer:
-        args = with_host_integers(recorder, args)
     with recorder.using(outer or Tape()):
         return recorder.call(function, *args) if outer else run(*args)
 
@@ -66,11 +64,15 @@ class _Idle(Tape):
 
     stepwise = True
 
+    @property
+    def escaped(self) -> bool:
+        return False
+
 
 def _with_writes_noted(recorder: Recorder, function: Callable[..., Any], /, *args: Any) -> Any:
     if recorder.recording.outer or not recorder.recording.devices:
         return _one_level_out(recorder, function, *args)
-    args = with_host_integers(recorder, args)
+    args, _ = with_host_integers(recorder, (args, function))
     with recorder.using(_Idle()):
         return recorder.call(function, *args)
 
@@ -116,7 +118,7 @@ def _by_rule(recorder: Recorder, wrapper: Custom, args: Arguments, kwargs: Keywo
         reason = f"{name} uses a differentiated value that is not one of the arguments that its rule covers"
         recorder.refuse(reason, "Pass that value to it as an argument.")
     if not recording.varies(covered):
-        return _one_level_out(recorder, wrapper, *args)
+        return _with_writes_noted(recorder, wrapper, *args)
     if (wrapper.rule if isinstance(wrapper, CustomJvp) else getattr(wrapper, "backward", None)) is None:
         recorder.refuse(f"{name} has no rule yet", "Give it one with defjvp or defvjp.")
     frozen = tuple(arg if i in fixed else _frozen(recorder, arg) for i, arg in enumerate(args))
@@ -190,6 +192,8 @@ def _followed(recording: Recording, rule: Callable[[list[Any]], Any], stand_ins:
 def _by_backward_rule(recorder: Recorder, wrapper: CustomVjp, frozen: Arguments, covered: Arguments) -> Any:
     recording = recorder.recording
     assert wrapper.forward
+    if recording.devices and not recording.outer:
+        frozen, _ = with_host_integers(recorder, (frozen, wrapper))
     returned = _with_writes_noted(recorder, wrapper.forward, *frozen)
     if not isinstance(returned, tuple | list) or len(returned) != 2:
         raise TypeError("a forward rule given to defvjp must return a pair: (value, residuals)")

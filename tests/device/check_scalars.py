@@ -413,8 +413,52 @@ def test_a_rule_that_writes_its_argument_is_refused(name, kind):
         f.defvjp(lambda x: (f(x), None), lambda _, d: (d,))
     else:
         f.defjvp(lambda primals, tangents: (f(*primals), tangents[0]))
+    x = sent(X)
     with stepwise.forced(), pytest.raises(s2sad.DifferentiationError, match="writes an argument"):
-        s2sad.grad(lambda x: np.sum(f(x) * x))(sent(X))
+        s2sad.grad(lambda x: np.sum(f(x) * x))(x)
+    with stepwise.forced(), pytest.raises(s2sad.DifferentiationError, match="writes an argument"):
+        s2sad.gradients(lambda: np.sum(f(x) * x), [x])
+
+
+def test_a_backward_rule_gets_integers_that_python_can_use():
+    def f(x, c):
+        weights, j = [1.0, 2.0, 3.0, 4.0], np.argmin(c)
+        scaled = s2sad.custom_vjp(lambda i, x, k: x * weights[i] * weights[j] * weights[k], nondiff_argnums=(0,))
+        scaled.defvjp(
+            lambda i, x, k: (scaled(i, x, k), k), lambda i, k, d: (d * weights[i] * weights[j] * weights[k], None)
+        )
+        return scaled(np.argmax(c), x, two(c))
+
+    with stepwise.forced():
+        assert_right(f, X, M[0])
+
+
+def test_a_rule_may_take_a_derivative_of_its_own():
+    def slopes(x):
+        return s2sad.grad(lambda x: np.sum(np.sin(x)))(x)
+
+    f, x = s2sad.custom_vjp(lambda x: np.sin(x)), sent(X)
+    f.defvjp(lambda x: (np.sin(x), slopes(x)), lambda slopes, d: (d * slopes,))
+    with stepwise.forced():
+        assert_same(s2sad.grad(lambda x: np.sum(f(x)))(x), np.cos(X))
+        assert_same(s2sad.gradients(lambda: np.sum(f(x)), [x])[x], np.cos(X))
+
+
+class Setting:
+    scale = 1.0
+
+    def __index__(self):
+        Setting.kept = Setting.scale * 2
+        return 2
+
+
+def test_unrecorded_code_that_computes_from_a_stored_derivative_is_refused():
+    def f(x):
+        Setting.scale = np.sum(x)
+        return len(bin(Setting())) * Setting.kept * x[0]
+
+    with stepwise.forced(), pytest.raises(s2sad.DifferentiationError, match="built-in code calls it unrecorded"):
+        s2sad.grad(f)(sent(X))
 
 
 def test_code_out_of_sight_costs_one_wait_to_see_that_it_wrote_nothing():
@@ -430,6 +474,12 @@ def clipped(t):
     return np.clip(t, -0.1, 0.1)
 
 
+def by_first(t):
+    if t[0] + abs(t[0]):
+        return t
+    return 2 * t
+
+
 def in_integers(t):
     whole = np.zeros(len(t), int)
     whole[:] = 30 * t
@@ -443,6 +493,7 @@ NOT_LINEAR = {
     "a mask": lambda t, u: np.where(t > 0, t, 0),
     "a sign": lambda t, u: np.sign(t) * t,
     "a branch": lambda t, u: t if t[0] < 0 else 2 * t,
+    "a helper's branch": lambda t, u: by_first(t),
     "max": lambda t, u: t * 0 + max(t[0], t[1]),
     "sorted": lambda t, u: np.array(sorted(t)),
     "int": lambda t, u: t * int(100 * t[0]),
