@@ -69,6 +69,15 @@ def namespace(*values: Any) -> Any:
 
 
 @helper
+def common_namespace(values: dict[str, Any]) -> Any:
+    """CuPy if the arrays are on a GPU, and otherwise NumPy."""
+    names = {type(value).__module__: name for name, value in values.items() if type(value).__name__ == "ndarray"}
+    if "cupy" in names and "numpy" in names:
+        raise TypeError(f"{names['numpy']} is a NumPy array, but {names['cupy']} is on a GPU")
+    return sys.modules["cupy"] if "cupy" in names else np
+
+
+@helper
 def as_array(value: Any) -> Array:
     if not is_number(value):
         raise NotDifferentiable(f"a derivative meets a {type(value).__name__}, which is not a plain number or array")

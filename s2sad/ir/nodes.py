@@ -232,15 +232,16 @@ class Program:
     """How many differentiations await it, its own included."""
     checkpoint: bool = False
     """Reverse mode repeats its outermost loops piece by piece, instead of keeping every step."""
+    on_device: bool = False
+    """Its arrays are on a GPU."""
+    portable: bool = False
+    """It is printed for NumPy, but its arrays may be on a GPU."""
 
     @staticmethod
     def fragment(body: Block, differentiated: Iterable[Var] = ()) -> Program:
         """Some statements on their own, for an analysis."""
         leaves = dict.fromkeys(differentiated, ("", ""))
         return Program("", [], [], body, None, Position("", 0, ""), differentiated=leaves)
-
-    on_device: bool = False
-    """Its arrays are on a GPU."""
 
 
 @dataclass(eq=False)

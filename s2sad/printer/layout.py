@@ -201,9 +201,14 @@ class Layout:
         ]:
             if isinstance(own, ast.Name) and own.id == target:
                 # Arithmetic on an array with no axes gives a scalar too, but `+=` would change that array.
-                rebinds = op.target.kind.scalar and operand_kind(operand).scalar
+                rebinds = op.target.kind.scalar and operand_kind(operand).scalar and not self._may_be_on_gpu(operand)
                 return other if rebinds or (self._reuse and self._reuse.may_overwrite(op, operand)) else None
         return None
+
+    def _may_be_on_gpu(self, scalar: Operand) -> bool:
+        """There a scalar is an array with no axes."""
+        types = {number.type for number in operand_kind(scalar).numbers}
+        return self.expressions.folding.program.portable and not types <= {int, bool}
 
     def _write(self, op: Op) -> None:
         (array, index, value), sign = op.args, ASSIGNMENTS[op.function]

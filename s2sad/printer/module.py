@@ -131,7 +131,11 @@ class Writer:
             '"""Raise TypeError for kinds that this module was not generated for."""',
             *map(self._guard, self.program.guards),
         ]
-        if gives_namespace:
+        texts = [each.text for each in self.program.inputs if each.var.kind.may_be_array and not each.shared]
+        if self.program.portable and texts != self.given[:1]:
+            named = ", ".join(f"{_quoted(text)}: {self.scope.symbol(text)}" for text in dict.fromkeys(texts))
+            lines.append(f"return {self.scope.reference(checks.common_namespace)}({{{named}}})")
+        elif gives_namespace:
             arrays = [each.text for each in self.program.inputs if each.argument and each.var.kind.may_be_array]
             lines.append(f"return {self.scope.reference(checks.namespace)}({', '.join(arrays)})")
         heading = Line(f"def {CHECK}({', '.join(self.given + self.hidden)}):")

@@ -34,6 +34,10 @@ class Reuse:
         """The block of each printed statement, and its position there."""
         self._last_uses: dict[tuple[int, Var], int] = {}
         self._kept = {var for op in ops(program.body) if op.function is syntax.push for var in vars_in(op.args)}
+        if program.portable:
+            # On a GPU a single element is a view.
+            elements = [op for op in ops(program.body) if op.function is syntax.item and not op.target.kind.ndim]
+            self._kept.update(var for op in elements for var in self._aliases[op.args[0]].members)
         self._index(program.body, vars_in(program.result))
 
     def _index(self, block: Block, final: list[Var]) -> None:

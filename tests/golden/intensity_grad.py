@@ -39,7 +39,7 @@ def check_arguments(gain, signal):
     """Raise TypeError for kinds that this module was not generated for."""
     expect_number("gain", gain, anywhere=True)
     expect_number("signal", signal, anywhere=True)
-    return namespace(gain, signal)
+    return common_namespace({"gain": gain, "signal": signal})
 
 
 def promoted(value):
@@ -142,6 +142,9 @@ def kind_of(value):
     return repr(value) if value is None or isinstance(value, str | bool) else type(value).__name__
 
 
-def namespace(*values):
-    """CuPy if one of the values is on a GPU, and otherwise NumPy."""
-    return sys.modules["cupy"] if any(type(value).__module__ == "cupy" for value in values) else np
+def common_namespace(values):
+    """CuPy if the arrays are on a GPU, and otherwise NumPy."""
+    names = {type(value).__module__: name for name, value in values.items() if type(value).__name__ == "ndarray"}
+    if "cupy" in names and "numpy" in names:
+        raise TypeError(f"{names['numpy']} is a NumPy array, but {names['cupy']} is on a GPU")
+    return sys.modules["cupy"] if "cupy" in names else np

@@ -73,7 +73,7 @@ def check_arguments(w, X, y):
     expect("w", w, "float64[:]", "float64[:] on a GPU")
     expect("X", X, "float64[:,:]", "float64[:,:] on a GPU")
     expect("y", y, "float64[:]", "float64[:] on a GPU")
-    return namespace(w, X, y)
+    return common_namespace({"w": w, "X": X, "y": y})
 
 
 def unbroadcast(d, shape):
@@ -142,6 +142,9 @@ def kind_of(value):
     return repr(value) if value is None or isinstance(value, str | bool) else type(value).__name__
 
 
-def namespace(*values):
-    """CuPy if one of the values is on a GPU, and otherwise NumPy."""
-    return sys.modules["cupy"] if any(type(value).__module__ == "cupy" for value in values) else np
+def common_namespace(values):
+    """CuPy if the arrays are on a GPU, and otherwise NumPy."""
+    names = {type(value).__module__: name for name, value in values.items() if type(value).__name__ == "ndarray"}
+    if "cupy" in names and "numpy" in names:
+        raise TypeError(f"{names['numpy']} is a NumPy array, but {names['cupy']} is on a GPU")
+    return sys.modules["cupy"] if "cupy" in names else np

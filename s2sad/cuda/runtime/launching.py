@@ -35,7 +35,7 @@ class CudaKernel:
         self.kinds = [(None if t == "index" else numpy.dtype(t), int(rank) if rank else None) for t, _, rank in parts]
 
     def __call__(self, *values: Any) -> None:
-        lengths = values[: self.loops]
+        lengths = tuple(map(int, values[: self.loops]))
         if not (count := math.prod(lengths)):
             return
         blocks = min(-(-count // BLOCK), MOST_BLOCKS)

@@ -1,0 +1,146 @@
+"""Standalone modules of the conformance cases on device arrays, against the same derivatives on the host."""
+
+import inspect
+import random
+import sys
+
+import numpy as np
+import on_device
+import pytest
+from case import Case, random_like
+from check_conformance import CASES, OF_NUMPY, REFUSED
+from checking import real
+from fuzz import shaped, statements
+from fuzz.program import load
+from fuzz.properties import Trial, Unsuitable
+from helpers import EVERYTHING, assert_same, sent
+from run import is_real_scalar
+
+import s2sad
+from s2sad.cli.emit import Recipe, module_text
+from s2sad.cli.grammar import TYPES
+from s2sad.cli.target import Target
+
+NAMES = {np.dtype(cls): name for name, cls in reversed(TYPES.items())}
+
+
+def kind_text(value):
+    if isinstance(value, np.ndarray | np.generic):
+        return NAMES.get(value.dtype, "any") + f"[{','.join(':' * value.ndim)}]" * bool(value.ndim)
+    return type(value).__name__ if type(value) in (int, float, complex) else repr(value)
+
+
+def is_plain(value):
+    if isinstance(value, np.ndarray):
+        return value.ndim and value.dtype in NAMES
+    return value is None or type(value) in (int, float, complex, str, bool)
+
+
+def cases(*files):
+    return [
+        pytest.param(name, case, id=f"{file}.{name}")
+        for file in files
+        for name, case in CASES[file].items()
+        if all(map(is_plain, case.args)) and inspect.isfunction(case.function) and not case.may_refuse
+    ]
+
+
+def emitted_derivative(name, case, platform):
+    """A function of the case's arguments and tangents, and what s2sad gives for them on the host."""
+    function, names = case.function, list(inspect.signature(case.function).parameters)
+    is_gradient = is_real_scalar(function(*on_device.fetched(sent(case.args))))
+    kinds, wrt = ", ".join(map(kind_text, case.args)), ",".join(names[i] for i in case.wrt)
+    target = Target(sys.modules[function.__module__], function, name, name)
+    try:
+        text = module_text(target, Recipe("reverse" if is_gradient else "forward", wrt, kinds, platform=platform))
+    except s2sad.DifferentiationError:
+        pytest.skip("it takes the general path")
+    assert "import s2sad" not in text and "from s2sad" not in text
+    exec(text, module := {})
+    if is_gradient:
+        want = s2sad.value_and_grad(function, case.wrt if case.wrt[1:] else case.wrt[0])(*case.args)
+        return module[f"value_and_grad_{name}"], case.args, want
+    tangents = [random_like(arg, seed=2) if i in case.wrt else None for i, arg in enumerate(case.args)]
+    given = (*case.args, *(tangents[i] for i in case.wrt))
+    return module[f"jvp_{name}"], given, s2sad.jvp(function, case.args, tuple(tangents))
+
+
+def require_right(derivative, args, want):
+    single = any(getattr(arg, "dtype", 0) in (np.float32, np.complex64) for arg in args)
+    assert_same(on_device._run(derivative, args)[0], want, 1e-4 if single else 1e-8)
+
+
+@pytest.mark.parametrize(("name", "case"), cases(*OF_NUMPY if EVERYTHING else ("mutation",)))
+def test_for_cuda(name, case):
+    if any(name in names for names in REFUSED.values()):
+        pytest.skip("CuPy lacks it")
+    require_right(*emitted_derivative(name, case, "cuda"))
+
+
+def is_taken(derivative, args, want):
+    """A module for NumPy must be right, or say what to do."""
+    try:
+        require_right(derivative, args, want)
+    except TypeError as error:
+        assert "emit it with --target cuda" in str(error) or "is a NumPy array, but" in str(error)
+        return False
+    return True
+
+
+@pytest.mark.parametrize(("name", "case"), cases(*OF_NUMPY if EVERYTHING else ("core", "mutation", "arrays")))
+def test_for_numpy(name, case):
+    is_taken(*emitted_derivative(name, case, "numpy"))
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("seed", range(600 if EVERYTHING else 20))
+def test_a_random_program_for_numpy(seed, tmp_path):
+    choices = random.Random(seed)
+    source, args, wrt = choices.choice([statements, shaped]).program(choices, choices.choice([float, complex]))
+    f, args = load(source, tmp_path), on_device.fetched(sent(args))
+    try:
+        Trial(f, args, wrt).both_modes("on the host")
+    except (Unsuitable, s2sad.DifferentiationError) as why:
+        pytest.skip(str(why))
+    print(source)
+    if all(map(is_plain, args)):
+        is_taken(*emitted_derivative("f", Case(f, args, wrt, None, False), "numpy"))
+
+
+def shared_total(x, count):
+    total = np.sum(x)
+    first = total
+    for _ in range(count):
+        total += np.sum(np.sin(x * total))
+    return first * total
+
+
+def element_of_a_temporary(x, count):
+    y = 2 * x
+    return np.sum(y[0] * np.cos(x[count] * y) * x[1])
+
+
+def joined_and_gathered(x, count):
+    y = np.concatenate([x, np.cumsum(x)])[np.arange(count) // 2]
+    return np.einsum("i,i->", y, np.diff(x, 1)[:count] ** 2) + np.linalg.norm(np.stack([x, x * x]))
+
+
+def masked(x, count):
+    y = x * x
+    y[x > 1] = count
+    return np.sum(y[x > 0.6] * x[0])
+
+
+@pytest.mark.parametrize("f", [shared_total, element_of_a_temporary, joined_and_gathered, masked])
+def test_everyday_code_needs_no_target(f):
+    assert is_taken(*emitted_derivative(f.__name__, Case(f, (real(6), 3), (0,), None, False), "numpy"))
+
+
+def product(x, y):
+    return np.sum(x * y)
+
+
+def test_a_module_for_numpy_names_an_array_that_is_elsewhere():
+    derivative, (x, y), _ = emitted_derivative("product", Case(product, (real(3), real(3)), (0,), None, False), "numpy")
+    with pytest.raises(TypeError, match="y is a NumPy array, but x is on a GPU"):
+        derivative(sent(x), y)
