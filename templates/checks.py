@@ -162,5 +162,11 @@ def check_structure(name: str, direction: Any, count: int) -> None:
         raise ValueError(f"{name} must have {count} items, like its primal")
 
 
-CHECKS = {check_count, check_same_lengths, check_casting, check_inexact, check_real_scalar}
+@helper
+def check_unwritten(copy: Array, original: Array, name: str) -> None:
+    if is_number(copy) and not np.array_equal(copy, original, equal_nan=True):
+        raise NotDifferentiable(f"{name} or its rule writes an argument")
+
+
+CHECKS = {check_count, check_same_lengths, check_casting, check_inexact, check_real_scalar, check_unwritten}
 constant(*CHECKS, example=lambda *args: None)

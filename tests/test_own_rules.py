@@ -168,6 +168,25 @@ def test_bad_rules():
         grad(lambda x: np.sum(g(x)))(X)
 
 
+@pytest.mark.parametrize("kind", [custom_vjp, custom_jvp])
+@pytest.mark.parametrize("jit", [False, True])
+def test_code_that_is_not_compiled_may_read_an_argument_but_not_write_it(kind, jit, options):
+    def with_rule(unseen):
+        f = kind(lambda x, y: (unseen(x, y), 2 * x)[1])
+        if kind is custom_vjp:
+            f.defvjp(lambda x, y: (f(x, y), None), lambda _, dy: (2 * dy, 0 * dy))
+        else:
+            f.defjvp(lambda primals, tangents: (f(*primals), 2 * tangents[0]))
+        return grad(lambda x, y: np.sum(f(x, y) * x) + np.nansum(y), jit=jit, **options)
+
+    other = np.where(X > X.min(), X, np.nan)
+    np.testing.assert_allclose(with_rule(eval("lambda x, y: x.sum()"))(X, other), 4 * X)
+    for name in "xy":
+        with pytest.raises(DifferentiationError, match="writes an argument"):
+            with_rule(eval(f"lambda x, y: {name}.fill(2.0)"))(X, other)
+    assert np.nanmax(other) == X.max()
+
+
 def test_stop_gradient(options):
     def f(x):
         frozen = stop_gradient({"x": x, "first": x[0], "n": 2})

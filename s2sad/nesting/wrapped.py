@@ -34,6 +34,7 @@ from s2sad.registry import Style, Template
 from s2sad.request import Mode
 from s2sad.templates import buffers, mapping, rules
 from s2sad.templates.broadcast import chain
+from s2sad.templates.checks import check_unwritten
 from s2sad.trees import EVERY_LEAF
 from s2sad.wrappers import CustomJvp
 
@@ -59,13 +60,18 @@ class _Ruled:
         self.fixed: dict[Var, None] = {}
         """What the rule reads without being given it as a differentiated argument."""
         self.own: set[Var] = set()
+        self.originals: dict[Var, Var] = {}
 
     def frozen(self, tree: Value) -> Value:
         def freeze(leaf: Value, *_: Any) -> Value:
             if operand_kind(leaf).sequence:
                 self.ctx.refuse(f"{self.name} is given a list whose length is known only at run time")
             self.leaves.append(leaf)
-            return self.mine(markers.frozen(self.ctx, leaf, self.level)) if isinstance(leaf, Var) else leaf
+            if not isinstance(leaf, Var):
+                return leaf
+            copy = self.mine(markers.frozen(self.ctx, leaf, self.level))
+            self.originals[copy] = leaf
+            return copy
 
         return map_leaves(self.ctx, freeze, tree, rest=lambda other: other)
 
@@ -80,12 +86,22 @@ class _Ruled:
     def aside(self, call: Callable[[], Value]) -> Region:
         ctx = self.ctx
         with ctx.changed(level=self.level - 1):
-            region = ctx.isolated(call, conditional=False)
+            region = ctx.isolated(lambda: self._watched(call), conditional=False)
         if writes_any(region.block, self.own):
             ctx.refuse(f"{self.name} or its rule writes an argument")
         self.own |= defined_in(region.block)
-        self.fixed |= {var: None for var in free_vars(region.block) if var not in self.own}
+        read = free_vars([each for each in region.block if getattr(each, "function", None) is not check_unwritten])
+        self.fixed |= {var: None for var in read if var not in self.own}
         return region
+
+    def _watched(self, call: Callable[[], Value]) -> Value:
+        """Whether code that is not compiled writes an argument shows only at run time."""
+        ctx, result = self.ctx, call()
+        if any(op.effect is Effect.ANYTHING for op in ops(ctx.region.block)):
+            for copy, original in self.originals.items():
+                if copy.kind.may_be_array:
+                    ctx.call(check_unwritten, copy, original, self.name)
+        return result
 
     def joined(self, value: Value, tangent: Value) -> Value:
         ctx = self.ctx
