@@ -179,7 +179,7 @@ def test_code_that_is_not_compiled_may_read_an_argument_but_not_write_it(kind, j
             f.defjvp(lambda primals, tangents: (f(*primals), 2 * tangents[0]))
         return grad(lambda x, y: np.sum(f(x, y) * x) + np.nansum(y), jit=jit, **options)
 
-    other = np.where(X > X.min(), X, np.nan)
+    other = np.where(X.min() < X, X, np.nan)
     np.testing.assert_allclose(with_rule(eval("lambda x, y: x.sum()"))(X, other), 4 * X)
     for name in "xy":
         with pytest.raises(DifferentiationError, match="writes an argument"):
