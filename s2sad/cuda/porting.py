@@ -101,6 +101,18 @@ def _resident(program: Program, is_pair: bool) -> set[Var]:
     return found
 
 
+def indexed_from_device(program: Program) -> set[Op]:
+    """The subscripts with an integer that the host would have to wait for."""
+    resident = _resident(program, is_pair=False)
+    return {
+        op
+        for op in ops(program.body)
+        if _is_among(op.function, SUBSCRIPTS)
+        for var in vars_in(op.args[1])
+        if var in resident and var.kind.integer and not var.kind.may_be_python
+    }
+
+
 def _is_kept(scalar: Var, is_pair: bool) -> bool:
     return is_pair and any(issubclass(number.type, np.generic) for number in scalar.kind.numbers)
 

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from s2sad.cuda.planning import plan, steps_for
-from s2sad.cuda.porting import RuntimeFunction
+from s2sad.cuda.porting import RuntimeFunction, indexed_from_device
 from s2sad.fusion.builder import is_shape
 from s2sad.fusion.stacks import knowledge_of
 from s2sad.ir.naming import hint_of
@@ -52,6 +52,8 @@ class _Cutter:
         self.program, self.first, self.knowledge = program, first, knowledge_of(program)
         self.uses = use_counts(program.body, program.result)
         self.stretches: list[Stretch] = []
+        self.left_to_cupy = indexed_from_device(program)
+        """A kernel is given its indices by the host."""
 
     def depends_on_layout(self, op: Op) -> bool:
         """Kernels give their results in C order."""
@@ -63,7 +65,7 @@ class _Cutter:
 
     def cut(self, block: Block) -> None:
         changed: Block = []
-        for group in _groups(block):
+        for group in _groups(block, self.left_to_cupy):
             if isinstance(group, list):
                 steps = sum(steps_for(op, self.knowledge) or 0 for op in group)
                 changed += [self._call(group)] if steps >= FEWEST_STEPS else group
@@ -98,13 +100,13 @@ class _Cutter:
         return made
 
 
-def _groups(block: Block) -> Iterator[Statement | list[Op]]:
+def _groups(block: Block, left_out: set[Op]) -> Iterator[Statement | list[Op]]:
     group: list[Op] = []
     own: set[Var] = set()
     for statement in block:
         if isinstance(statement, Op) and statement.function is checks.check_assignment:
             continue  # It checks nothing on a device.
-        if isinstance(statement, Op) and _can_start_again(statement, own):
+        if isinstance(statement, Op) and statement not in left_out and _can_start_again(statement, own):
             group.append(statement)
             own.update(statement.targets if _makes_own_memory(statement, own) else ())
             continue

@@ -83,13 +83,13 @@ def with_integers(x, m):
     )
 
 
-def without_waiting(f):
-    def derivatives(x, m):
-        return s2sad.vjp(f, x, m)[1](m), s2sad.jvp(f, (x, m), (x, m))[1]
+def without_waiting(f, jit=False):
+    def derivatives(x, m, **options):
+        return s2sad.vjp(f, x, m, **options)[1](m), s2sad.jvp(f, (x, m), (x, m), **options)[1]
 
     want, x, m = derivatives(X, M), *sent((X, M))
     with traffic():
-        found = derivatives(x, m)
+        found = derivatives(x, m, jit=jit)
     assert_same(found, want)
 
 
@@ -109,10 +109,10 @@ def nearest_rows(x, m):
     return out
 
 
-@pytest.mark.parametrize("f", [with_integers, nearest_rows])
-def test_nor_in_compiled_code(f):
+@pytest.mark.parametrize(("f", "jit"), [(with_integers, False), (with_integers, True), (nearest_rows, False)])
+def test_nor_in_compiled_code(f, jit):
     assert s2sad.jacobian(f, strict=True)(X, M).shape == (3, 4, 4)
-    without_waiting(f)
+    without_waiting(f, jit)
 
 
 def test_an_integer_that_python_needs_is_waited_for_once():
