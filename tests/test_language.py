@@ -122,6 +122,14 @@ def keyword_views(x):
     return y
 
 
+def asks_for_what_only_the_class_has(x):
+    return x * (1 + hasattr(x, "__call__") + 2 * hasattr(x[0], "__name__") + 4 * hasattr(x, "__dict__"))  # noqa: B004
+
+
+def asks_a_constant_for_what_arrays_have(x):
+    return x * getattr(2, "ndim", 5) * (1 + hasattr(2.0, "__len__")) * getattr(2.0, "real", 7)
+
+
 def scalar_math(x):
     a, b = float(x[0]), float(x[1])
     return a**b + math.pow(a, 2.5) + a % 0.3 + math.log(b, a + 2) + (-a) ** 3
@@ -145,6 +153,8 @@ def scalar_math(x):
         chained_indexing,
         with_errstate,
         keyword_views,
+        asks_for_what_only_the_class_has,
+        asks_a_constant_for_what_arrays_have,
         scalar_math,
     ],
 )
@@ -192,6 +202,24 @@ def test_recursion_to_a_depth_known_at_run_time(function):
 
 def nested(x, n):
     return x if n == 0 else nested(x, n - 1) * 1.001
+
+
+def test_a_large_dict_is_assumed_only_for_the_keys_that_are_asked_for():
+    table = {f"key {i}": float(i) for i in range(100)}
+
+    def scaled(x):
+        return x * table["key 3"] * (2.0 if "double" in table else 1.0)
+
+    gradient = grad(scaled, strict=True)
+    assert gradient(1.0) == 3.0
+    source = gradient.source(1.0)
+    table["other"] = 0.0
+    assert gradient.source(1.0) == source
+    table["double"] = 0.0
+    assert gradient(1.0) == 6.0
+    del table["key 3"]
+    with pytest.raises(KeyError, match="key 3"):
+        gradient(1.0)
 
 
 def test_deep_recursion():

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from s2sad.frontend.context import Context
-from s2sad.frontend.externals import FIXED_LIBRARIES, check, library_of, lift, lift_from_library, root
+from s2sad.frontend.externals import FIXED_LIBRARIES, check, library_of, lift, lift_from_library, peek, root
 from s2sad.frontend.instances import MISSING, class_member, set_field
 from s2sad.frontend.methods import builtin_method
 from s2sad.frontend.opaque import no_rule, read_only_call, unknown_call
@@ -21,8 +21,10 @@ from s2sad.frontend.primitives import as_number
 from s2sad.frontend.values import Container, External, Intrinsic, Partial, Range, Super, Value
 from s2sad.ir.kinds import TEXT, is_number
 from s2sad.ir.nodes import Var
+from s2sad.ir.walk import ops
 from s2sad.registry import ATTRIBUTES, METHODS, TEMPLATE_PACKAGE, templates_of
 from s2sad.templates import checks, writes
+from s2sad.templates.syntax import throw
 from s2sad.wrappers import Wrapper
 
 CHANGING_ARRAY_METHODS = {"byteswap", "dump", "partition", "put", "resize", "setfield", "setflags", "sort", "tofile"}
@@ -41,6 +43,16 @@ def get_attribute(ctx: Context, value: Value, name: str, default: Value = MISSIN
         cls = class_of(value)
         ctx.throw(AttributeError, f"{cls.__name__ if cls else 'numpy.ndarray'!r} object has no attribute {name!r}")
     return default if found is MISSING else found
+
+
+def optional_attribute(ctx: Context, value: Value, name: str, default: Value) -> Value:
+    """Python takes the default after any AttributeError, even one from inside a property."""
+    if is_number(value):
+        return get_attribute(ctx, value, name) if hasattr(value, name) else default
+    region = ctx.isolated(lambda: get_attribute(ctx, value, name, default), conditional=False)
+    if region.diverged or any(op.function is throw or op.refusal for op in ops(region.block)):
+        ctx.refuse(f"only running this object's own code tells whether it has the attribute {name!r}")
+    return ctx.commit(region)
 
 
 def _find(ctx: Context, value: Value, name: str) -> Value:
@@ -68,7 +80,9 @@ def _find(ctx: Context, value: Value, name: str) -> Value:
     if isinstance(value, types.ModuleType):
         return lift_from_library(ctx, value, name)
     if isinstance(value, type) and library_of(value) not in FIXED_LIBRARIES and not name.startswith("__"):
-        return class_member(ctx, value, name, value)
+        if (found := class_member(ctx, value, name, value)) is MISSING:
+            ctx.refuse(f"{value.__name__}.{name} comes from a metaclass, which the compiler does not follow")
+        return found
     found = getattr(value, name)
     if (
         isinstance(value, type)
@@ -130,7 +144,7 @@ def _of_external(ctx: Context, external: External, name: str) -> Value:
         check(ctx, f"not hasattr({external.text}, {name!r})")
         return MISSING
     found = getattr(value, name)
-    if str(getattr(value, "__name__", "")).startswith(TEMPLATE_PACKAGE):
+    if str(peek(value, "__name__", "")).startswith(TEMPLATE_PACKAGE):
         return found
     is_method = isinstance(found, types.MethodType) and isinstance(member, types.FunctionType)
     if is_method and not templates_of(found):

@@ -10,7 +10,7 @@ from typing import Any
 
 from s2sad.errors import DifferentiationError, Position
 from s2sad.frontend.context import Context, NeedsUnrolling, Restart, TooLarge
-from s2sad.frontend.externals import check, check_identity, guard, library_of, lift, root
+from s2sad.frontend.externals import can_look_up, check, check_identity, guard, has_template, library_of, lift, root
 from s2sad.frontend.instances import can_construct, construct, is_template_class, special_method
 from s2sad.frontend.intrinsics import INTRINSICS
 from s2sad.frontend.jumps import RESULT
@@ -26,7 +26,7 @@ from s2sad.frontend.values import UNBOUND, Closure, External, Frame, Home, Intri
 from s2sad.frontend.vectorising import vectorised
 from s2sad.ir.nodes import Phase, Var
 from s2sad.ir.walk import map_leaves
-from s2sad.registry import HELPERS, RECORDED, STRUCTURAL, is_hashable, is_template_code, templates_of
+from s2sad.registry import HELPERS, RECORDED, STRUCTURAL, is_template_code
 from s2sad.wrappers import Elementwise, LinearMap
 
 DEEPEST_CALLS = 150
@@ -53,13 +53,13 @@ def call(ctx: Context, function: Value, args: tuple[Value, ...], kwargs: dict[st
         function = twin
     if function is Elementwise.__call__ and (whole := vectorised(ctx, args[0], args[1:])) is not None:
         return whole
-    if is_hashable(function) and function in INTRINSICS:
+    if can_look_up(function) and function in INTRINSICS:
         result = _run_intrinsic(ctx, INTRINSICS[function], (ctx, *args), kwargs)
         if result is not NotImplemented:
             return result
-    if templates_of(function):
+    if has_template(function):
         return apply(ctx, function, args, kwargs)
-    if is_hashable(function) and function in STRUCTURAL:
+    if can_look_up(function) and function in STRUCTURAL:
         return _run_structural(ctx, function, args, kwargs)
     if is_template_code(function):
         ranks_known = all(var.kind.ndim is not None or not var.kind.numeric for var in reachable((args, kwargs)))
@@ -144,7 +144,7 @@ def _call_python(ctx: Context, function: Value, args: tuple[Value, ...], kwargs:
     known = function.value if isinstance(function, External) else function
     varied = may_vary(ctx, (args, kwargs))
     sparse_on_gpu = _needs_cupys_matrices(ctx, known, args)
-    if sparse_on_gpu or (is_hashable(known) and known in RECORDED):
+    if sparse_on_gpu or (can_look_up(known) and known in RECORDED):
         reason = DifferentiationError(f"{name_of(known)} is differentiated on the general path", ctx.origin.position)
         if varied or sparse_on_gpu:
             raise reason

@@ -10,6 +10,7 @@ import ast
 import builtins
 import enum
 import functools
+import inspect
 import keyword
 import re
 import sys
@@ -26,7 +27,7 @@ from s2sad.ir.kinds import UNKNOWN, Items, Kind, is_array, is_device_class, is_n
 from s2sad.ir.nodes import Effect, Guard, Input, Phase, Symbol, Var
 from s2sad.ir.walk import rebuild_tuple
 from s2sad.places import home_of
-from s2sad.registry import load_scipy_templates, templates_of
+from s2sad.registry import TEMPLATES, is_hashable, load_scipy_templates, templates_of
 from s2sad.templates import checks
 from s2sad.templates.syntax import identity
 
@@ -36,6 +37,13 @@ LONGEST_UNROLLED = 16
 """A longer list of like numbers or arrays stays a list, and its length is a size."""
 LARGEST_CONSTANT = 8
 RESERVED = {"np", "xp", "math", "cmath", "operator", "scipy", "numba", "sys"}
+
+
+def peek(thing: object, name: str, default: Any = None) -> Any:
+    """`getattr` without the object's own hooks. They may raise anything, above all before `__init__` has run."""
+    cls = type(thing)
+    hooked = type(cls.__getattribute__) is types.FunctionType or hasattr(cls, "__getattr__")
+    return (inspect.getattr_static if hooked and not issubclass(cls, type) else getattr)(thing, name, default)
 
 
 def library_of(thing: object) -> str:
@@ -48,7 +56,19 @@ def library_of(thing: object) -> str:
     if isinstance(thing, np.ufunc):
         special = sys.modules.get("scipy.special")
         return "numpy" if vars(np).get(thing.__name__) is thing else "scipy" if hasattr(special, thing.__name__) else ""
-    return str(getattr(thing, "__module__", "")).partition(".")[0]
+    return str(peek(thing, "__module__", "")).partition(".")[0]
+
+
+def can_look_up(thing: object) -> bool:
+    """An object may hash by its contents, which can be slow, fail, or compute. Its class must have a rule first."""
+    cls = type(thing)
+    if type(cls.__hash__) is types.FunctionType and cls not in map(type, TEMPLATES):
+        return False
+    return is_hashable(thing)
+
+
+def has_template(thing: object) -> bool:
+    return can_look_up(thing) and bool(templates_of(thing))
 
 
 def root(ctx: Context, thing: object, hint: str) -> str:
@@ -112,6 +132,16 @@ def guard(ctx: Context, text: str, value: object) -> None:
             ctx.emit(checks.expect_unchanged, (text, Symbol(text), description), effect=Effect.ORDERED)
     else:
         ctx.assumptions.guards[Guard(text, (description,))] = None
+
+
+def has_key(ctx: Context, table: External, key: object) -> bool:
+    """A large dict, such as `sys.modules`, may gain and lose other keys."""
+    found = key in table.value
+    if len(table.value) > LONGEST_UNROLLED and type(key) is str:
+        guard(ctx, f"{table.text}.__contains__({key!r})", found)
+    else:
+        guard(ctx, table.text, table.value)
+    return found
 
 
 def read(ctx: Context, text: str, kind: Kind, value: object = None) -> Var:
@@ -210,14 +240,14 @@ def lift(ctx: Context, value: Any, text: str | None) -> Value:
 
 
 def _is_fixed(value: object) -> bool:
-    if isinstance(value, type | np.dtype | enum.Enum | types.EllipsisType | types.UnionType) or templates_of(value):
+    if isinstance(value, type | np.dtype | enum.Enum | types.EllipsisType | types.UnionType) or has_template(value):
         return True
-    owner = getattr(value, "__self__", None)
+    owner = peek(value, "__self__")
     bound = owner is not None and not isinstance(owner, types.ModuleType | np.ufunc)
     if bound or not (callable(value) or isinstance(value, types.ModuleType)):
         return False
-    named = hasattr(value, "__name__") and not isinstance(value, np.vectorize)
-    return named and library_of(value) in FIXED_LIBRARIES and "<locals>" not in getattr(value, "__qualname__", "")
+    named = peek(value, "__name__") is not None and not isinstance(value, np.vectorize)
+    return named and library_of(value) in FIXED_LIBRARIES and "<locals>" not in peek(value, "__qualname__", "")
 
 
 def _lift_fixed(ctx: Context, value: Any) -> Value:

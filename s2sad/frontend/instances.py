@@ -8,11 +8,11 @@ import types
 from typing import Any
 
 from s2sad.frontend.context import Context
-from s2sad.frontend.externals import check, lift, root
+from s2sad.frontend.externals import check, has_template, lift, peek, root
 from s2sad.frontend.operands import change, class_of, setting
 from s2sad.frontend.values import Cell, Container, External, Partial, Value
 from s2sad.points import Derived
-from s2sad.registry import OWN_CODE, templates_of
+from s2sad.registry import OWN_CODE
 from s2sad.trees import is_plain_class
 from s2sad.wrappers import Wrapper
 
@@ -56,7 +56,7 @@ def class_member(ctx: Context, cls: type, name: str, receiver: Value, after: typ
 
 def special_method(ctx: Context, value: Value, name: str) -> Value | None:
     """The bound method for an operator, if the value's class defines it in Python."""
-    if isinstance(value, External) and templates_of(bound := getattr(value.value, name, None)):
+    if isinstance(value, External) and has_template(bound := peek(value.value, name)):
         return lift(ctx, bound, f"{value.text}.{name}")
     cls = class_of(value) if isinstance(value, Container | External | tuple) else None
     cls = Derived if cls and issubclass(cls, Derived) else cls

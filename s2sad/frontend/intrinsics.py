@@ -129,24 +129,28 @@ def _isscalar(ctx: Context, value: Value) -> Value:
 def _callable(ctx: Context, value: Value) -> Value:
     if isinstance(value, Closure | Partial | Intrinsic):
         return True
-    answer = _by_class(ctx, value, lambda cls: any("__call__" in vars(base) for base in cls.__mro__))
+    answer = _by_class(ctx, value, functools.partial(_instances_have, "__call__"))
     return _query(ctx, callable, (value,), BOOL) if answer is MISSING else answer
+
+
+def _instances_have(name: str, cls: type) -> bool:
+    """`hasattr(cls, name)` would also find what only the class itself has, such as `__call__`."""
+    return any(name in vars(base) for base in cls.__mro__)
 
 
 def _hasattr(ctx: Context, value: Value, name: Value) -> Value:
     if isinstance(value, Var) or not isinstance(name, str):
-        answer = _by_class(ctx, value, lambda cls: hasattr(cls, name)) if isinstance(name, str) else MISSING
+        answer = _by_class(ctx, value, functools.partial(_instances_have, name)) if isinstance(name, str) else MISSING
         return _query(ctx, hasattr, (value, name), BOOL) if answer is MISSING else answer
     absent = object()
-    found = attributes.get_attribute(ctx, value, name, absent)
-    if isinstance(found, Var) and found.op and found.op.function is getattr:
-        ctx.refuse("hasattr would run this object's __getattr__")
-    return found is not absent
+    return attributes.optional_attribute(ctx, value, name, absent) is not absent
 
 
 def _getattr(ctx: Context, value: Value, name: Value, default: Value = MISSING) -> Value:
     if not isinstance(name, str):
         return NotImplemented
+    if default is not MISSING and not isinstance(value, Var):
+        return attributes.optional_attribute(ctx, value, name, default)
     present = True if default is MISSING else _hasattr(ctx, value, name)
     if isinstance(present, Var):
         return NotImplemented

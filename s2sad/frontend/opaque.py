@@ -11,7 +11,7 @@ import numpy as np
 
 from s2sad.errors import DifferentiationError
 from s2sad.frontend.context import Context
-from s2sad.frontend.externals import FIXED_LIBRARIES, check_identity, library_of
+from s2sad.frontend.externals import FIXED_LIBRARIES, check_identity, library_of, peek
 from s2sad.frontend.operands import materialise
 from s2sad.frontend.values import Conflict, Container, External, Partial, Value
 from s2sad.ir.kinds import UNKNOWN, Kind
@@ -30,7 +30,7 @@ NEEDS_FRAME = (eval, exec, globals, locals, vars, sys._getframe)
 
 def name_of(function: Value) -> str:
     known = function.value if isinstance(function, External) else function
-    name = getattr(known, "__qualname__", None) or getattr(known, "__name__", None)
+    name = peek(known, "__qualname__") or peek(known, "__name__")
     if name is None:
         return function.text if isinstance(function, External) else "a callable that is chosen at run time"
     library = library_of(known)
@@ -103,7 +103,7 @@ def opaque_call(
 
 
 def _has_state(function: Any) -> bool:
-    words = f"{getattr(function, '__module__', '')} {type(getattr(function, '__self__', None))} {name_of(function)}"
+    words = f"{peek(function, '__module__', '')} {type(peek(function, '__self__'))} {name_of(function)}"
     return any(word in words for word in ("random", "rvs", "time", "save", "open", "input"))
 
 
@@ -118,13 +118,13 @@ def _only_reads(function: Any, args: tuple[Value, ...], kwargs: dict[str, Value]
         return True
     if isinstance(function, Var | Symbol):
         return False
-    owner = getattr(function, "__self__", None)
+    owner = peek(function, "__self__")
     draws = isinstance(owner, np.random.Generator | np.random.RandomState)
     if not (draws or is_template_code(function) or library_of(function) in {*FIXED_LIBRARIES, "time"}):
         return False
     given = list(leaves((args, kwargs)))
     return not (
-        getattr(function, "__name__", "") in WRITING_NAMES
+        peek(function, "__name__", "") in WRITING_NAMES
         or any(key.startswith(WRITING_KEYWORDS) for key in kwargs)
         or (isinstance(function, np.ufunc) and len(args) > function.nin)
         or any(isinstance(leaf, Partial) or (isinstance(leaf, External) and callable(leaf.value)) for leaf in given)

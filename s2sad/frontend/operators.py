@@ -9,7 +9,7 @@ import numpy as np
 
 from s2sad.frontend import lists
 from s2sad.frontend.context import Context
-from s2sad.frontend.externals import check, guard
+from s2sad.frontend.externals import check, has_key
 from s2sad.frontend.instances import special_method
 from s2sad.frontend.opaque import no_rule, read_only_call, unknown_call
 from s2sad.frontend.operands import class_of, entries_of, is_static, items_of, materialise, may_vary, new_dict
@@ -88,8 +88,7 @@ def identical(ctx: Context, a: Value, b: Value) -> bool | Var:
 
 def contains(ctx: Context, container: Value, member: Value) -> bool | Var:
     if isinstance(container, External) and type(container.value) is dict and is_static(member):
-        guard(ctx, container.text, container.value)
-        return member in container.value
+        return has_key(ctx, container, member)
     entries = entries_of(ctx, container)
     items = items_of(ctx, container) if entries is None else tuple(entries)
     known = container if items is None else items

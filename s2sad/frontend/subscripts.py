@@ -9,7 +9,7 @@ import numpy as np
 
 from s2sad.frontend import lists
 from s2sad.frontend.context import Context, NeedsUnrolling
-from s2sad.frontend.externals import guard, lift
+from s2sad.frontend.externals import guard, has_key, lift
 from s2sad.frontend.instances import special_method
 from s2sad.frontend.opaque import no_rule, read_only_call, unknown_call
 from s2sad.frontend.operands import (
@@ -85,7 +85,10 @@ def _external_item(ctx: Context, container: External, index: Value) -> Value:
         if isinstance(index, slice) and (items := items_of(ctx, container)) is not None:
             return lists.new_list(ctx, items[index])
         if is_literal_key(index):
-            guard(ctx, container.text, container.value)
+            if type(container.value) is dict:
+                has_key(ctx, container, index)
+            else:
+                guard(ctx, container.text, container.value)
             return lift(ctx, _constant_item(ctx, container.value, index), f"{container.text}[{index!r}]")
     if type(container.value) is list and (items := items_of(ctx, container)) is not None:
         return getitem(ctx, lists.at_run_time(ctx, items), index)

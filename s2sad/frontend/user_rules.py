@@ -6,9 +6,9 @@ import types
 from typing import Any
 
 from s2sad.frontend.context import Context
-from s2sad.frontend.externals import FIXED_LIBRARIES, check, check_identity, library_of, root
+from s2sad.frontend.externals import FIXED_LIBRARIES, check, check_identity, has_template, library_of, root
 from s2sad.frontend.source import is_library
-from s2sad.registry import USER_RULES, Template, is_template_code, templates_of
+from s2sad.registry import USER_RULES, Template, is_template_code
 from s2sad.sources import codes_in, names_read
 
 
@@ -37,7 +37,7 @@ def _assume(ctx: Context, value: Any, text: str, attributes: set[str], seen: set
     if type(value) in (bool, int, float, complex, str):
         return check(ctx, f"repr({text}) == {repr(value)!r}")
     check_identity(ctx, text, value)
-    if id(value) in seen or templates_of(value):
+    if id(value) in seen or has_template(value):
         return
     if isinstance(value, types.FunctionType):
         if not (is_library(value) or is_template_code(value)):

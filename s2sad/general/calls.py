@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from s2sad.frontend.externals import library_of
+from s2sad.frontend.externals import can_look_up, library_of
 from s2sad.frontend.opaque import name_of
 from s2sad.frontend.twins import host_twin, is_sparse_code
 from s2sad.general import classes, device_sparse, functions, methods, movers, primitives, scalars, wrapped
@@ -21,7 +21,7 @@ from s2sad.general.rewriting import with_recorder
 from s2sad.general.special import GETTERS, SPECIAL, call_getter
 from s2sad.general.standins import STANDINS
 from s2sad.generated import is_rewritten
-from s2sad.registry import RECORDED, STRUCTURAL, TEMPLATES, is_hashable, load_scipy_templates
+from s2sad.registry import RECORDED, STRUCTURAL, TEMPLATES, load_scipy_templates
 from s2sad.wrappers import LinearMap, Wrapper
 
 BUILTIN_METHODS = (types.BuiltinMethodType, types.MethodWrapperType)
@@ -53,13 +53,12 @@ def call(recorder: Recorder, function: Any, args: tuple[Any, ...], kwargs: dict[
 
 
 def _can_look_up(function: Any) -> bool:
-    """A callable object may hash and compare by its contents, which can be slow, fail, or compute."""
     cls = type(function)
     if cls is types.FunctionType or cls is types.BuiltinFunctionType or cls is np.ufunc:
         return True
     if cls is types.MethodType:
         return type(function.__func__) is types.FunctionType
-    return not in_python(function, "__hash__") and is_hashable(function)
+    return can_look_up(function)
 
 
 def _treatment(function: Any) -> Any:
