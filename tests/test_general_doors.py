@@ -8,6 +8,7 @@ import dataclasses
 import functools
 import heapq
 import importlib
+import inspect
 import io
 import queue
 import sys
@@ -212,6 +213,153 @@ next(PRIMED)
 @refused("squaring, which began unrecorded")
 def generator_from_before_the_call(x):
     return PRIMED.send(x[0]) * x
+
+
+@right
+def nditer_that_writes(x):
+    out = np.ones(3)
+    for cell in np.nditer(out, op_flags=["readwrite"]):
+        cell[...] = cell * x[0]
+    return out + x
+
+
+@right
+def nditer_that_began_before_its_array_had_a_derivative(x):
+    out = np.ones(3)
+    cursor = np.nditer(out)
+    out[:] = x
+    return sum(cell * cell for cell in cursor) + x[0]
+
+
+@right
+def nditer_that_broadcasts_into_a_new_array(x):
+    with np.nditer([x[:, None], [x[0], 2.0], None], ["external_loop"]) as cursor:
+        for a, b, out in cursor:
+            out[...] = np.sin(a) * b
+        return cursor.operands[2]
+
+
+@right
+def nditer_moved_by_hand(x):
+    out = np.zeros(3)
+    cursor = np.nditer([x[::-1], out], ["multi_index"], [["readonly"], ["writeonly"]])
+    while not cursor.finished:
+        cursor[1] = cursor[0] * cursor.value[0] * x[cursor.multi_index]
+        cursor.iternext()
+    return out
+
+
+@right
+def nditer_over_objects(x):
+    table = np.empty((1, 2), object)
+    table[0, 0], table[0, 1] = x * x, x[1]
+    return sum(cell.item() * x for cell in np.nditer(table.copy(), ["refs_ok"]))
+
+
+@refused("works on copies")
+def nditer_that_reads_through_a_buffer(x):
+    return sum(cell for cell in np.nditer(x, ["buffered"], op_dtypes=complex)).real
+
+
+@refused("works on copies")
+def nditer_that_reads_a_copy(x):
+    return sum(cell for cell in np.nditer(x, op_flags=["readonly", "copy"], op_dtypes=complex)).real
+
+
+@refused("memory of a nditer")
+def nditer_that_writes_through_a_buffer(x):
+    out = np.ones(3, np.float32)
+    with np.nditer(out, ["buffered"], ["readwrite"], [float], casting="same_kind") as cursor:
+        for cell in cursor:
+            cell[...] = x[0]
+    return out * x
+
+
+@right
+def scalar_tried_as_an_array(x):
+    y = np.sin(x[0])
+    try:
+        y[y < 0] = 0.0
+    except TypeError:
+        y = y * y
+    try:
+        return Lazy(y)[0]
+    except TypeError:
+        return y
+
+
+@right
+def fields_read_through_their_descriptors(x):
+    holder = Lazy(x)
+    fields = vars(Lazy)["__dict__"].__get__(holder)
+    return fields["v"] * inspect.getattr_static(holder, "v") * np.generic.imag.__get__(x[0] * 2j)
+
+
+class Hashed:
+    def __init__(self, v):
+        self.v = v
+
+    def __hash__(self):
+        return hash(tuple(self.v))
+
+    def __call__(self, x):
+        return self.v * x
+
+
+class Delegating:
+    def __init__(self, inner):
+        self.inner = inner
+
+    def __getattr__(self, name):
+        return vars(self)["inner"][name]
+
+    def __call__(self, x):
+        return self.gain * x
+
+
+@right
+def objects_whose_hooks_fail_before_they_are_built(x):
+    return Hashed(x)(x) + Delegating({"gain": x[0]})(x)
+
+
+DELEGATING = Delegating({"gain": 2.0})
+
+
+@right
+def object_whose_getattr_raises_key_errors(x):
+    return DELEGATING(x) * DELEGATING.gain
+
+
+class Guessing:
+    def __init__(self, v):
+        self.v = v
+
+    @property
+    def scale(self):
+        return self.never_set
+
+    def __getattr__(self, name):
+        raise AttributeError(name)
+
+
+@right
+def attributes_that_raise_are_absent(x):
+    return x * getattr(Guessing(x), "scale", x[0]) * (1 + hasattr(Guessing(x), "offset"))
+
+
+class WithTwice(type):
+    @property
+    def twice(cls):
+        return 2 * cls.gain
+
+
+class Amplifier(metaclass=WithTwice):
+    gain = 1.5
+
+
+@right
+def attribute_of_a_metaclass(x):
+    return x * getattr(Amplifier, "twice", 1.0)
 
 
 class Metres:

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from s2sad.frontend.twins import is_sparse_code
-from s2sad.general import primitives
+from s2sad.general import cursors, primitives
 from s2sad.general.device_scalars import fetched
 from s2sad.general.members import MISSING, class_attribute, first_member, in_python
 from s2sad.general.objects import PLAIN, SCALARS, Arrays
@@ -33,6 +33,8 @@ def attribute(recorder: Recorder, value: Any, name: str) -> Any:
         found = getattr(value, name)
         recorder.recording.statics.add(found)
         return found
+    if cls is np.nditer and name == "value":
+        return cursors.anchored(recorder, value, value.value)
     if cls is super:
         return _inherited(recorder, value, name)
     if cls in weakref.ProxyTypes:

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from s2sad.general import cursors
 from s2sad.general.device_scalars import fetched
 from s2sad.general.members import in_python
 from s2sad.general.objects import CONTAINERS, Arrays
@@ -39,7 +40,7 @@ def iterable(recorder: Recorder, value: Any) -> Any:
     if isinstance(value, Arrays.types):
         makes_scalars = value.ndim == 1 and value.dtype.kind in "fcV"
         return (item(recorder, value, i) for i in range(len(value))) if makes_scalars else value
-    if cls is np.flatiter or cls is np.broadcast:
+    if cls in (np.flatiter, np.broadcast, np.nditer):
         return _until(functools.partial(following, recorder, value), StopIteration)
     if not hasattr(cls, "__iter__") and (method := in_python(value, "__getitem__")):
         counter = itertools.count()
@@ -63,6 +64,8 @@ def following(recorder: Recorder, iterator: Any) -> Any:
         next(iterator)
         shape = iterator.shape
         return tuple(item(recorder, np.broadcast_to(a, shape), np.unravel_index(i, shape)) for a, i in places)
+    if type(iterator) is np.nditer:
+        return cursors.anchored(recorder, iterator, next(iterator))
     _require_passing(recorder, iterator)
     return next(iterator)
 
@@ -74,7 +77,7 @@ def is_recorded(generator: Any) -> bool:
 
 def _require_passing(recorder: Recorder, value: Any) -> None:
     cls = type(value)
-    passes = (cls.__module__ in PASS_REFERENCES and cls is not memoryview) or issubclass(cls, (np.nditer, *CONTAINERS))
+    passes = (cls.__module__ in PASS_REFERENCES and cls is not memoryview) or issubclass(cls, CONTAINERS)
     if not passes and (hasattr(cls, "__iter__") or hasattr(cls, "__getitem__")) and recorder.recording.reaches(value):
         recorder.refuse(f"this reads differentiated numbers through a {cls.__name__}")
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from s2sad.general import attributes, classes, functions, iteration, movers, primitives, subscripts, text
+from s2sad.general import attributes, classes, cursors, functions, iteration, movers, primitives, subscripts, text
 from s2sad.general.objects import SCALARS, Arrays
 from s2sad.general.operators import is_numeric
 from s2sad.general.recorder import Recorder
@@ -20,7 +20,10 @@ from s2sad.registry import METHODS
 VIEW_METHODS = {"reshape", "ravel", "transpose", "squeeze", "swapaxes", "view", "diagonal", "__array__"}
 LOOKING_METHODS = {"is_integer", "setflags", "__len__", "__array_namespace__", "__bool__", "__eq__", "__hash__"}
 LOOKING_METHODS |= {"__lt__", "__le__", "__gt__", "__ge__", "__ne__", "__int__", "__round__", "__array_finalize__"}
+OBJECT_MOVERS = {"item", "tolist", "copy", "flatten", "__copy__", *VIEW_METHODS} - {"__array__"}
+"""On an array of objects these only move references."""
 SHOWING_METHODS = {"__repr__", "__str__", "__format__"}
+FIELDS = (types.MemberDescriptorType, types.GetSetDescriptorType)
 AS_FUNCTIONS = {"__array__": np.array, "__float__": float, "__abs__": abs, "__iter__": iter}
 
 
@@ -45,12 +48,17 @@ def call_builtin_method(recorder: Recorder, method: Any, args: tuple[Any, ...], 
         return watched(recorder, method, *args)
     elif movers.moves_only(receiver, name):
         return movers.run_method(recorder, method, args, kwargs)
+    elif type(receiver) is np.nditer and name in cursors.MOVING_METHODS:
+        return method(*args, **kwargs)
     elif isinstance(receiver, np.flatiter) and name == "copy":
         return recorder.call(receiver.base.flatten)
     elif isinstance(receiver, property) and name in ("__get__", "__set__") and args[0] is not None:
         return recorder.call(receiver.fget, args[0]) if name == "__get__" else recorder.call(receiver.fset, *args)
     elif isinstance(receiver, types.FunctionType | classmethod | staticmethod) and name == "__get__":
         return method(*args)
+    elif isinstance(receiver, FIELDS) and name == "__get__":
+        found = method(*args)
+        return attributes.attribute(recorder, args[0], receiver.__name__) if is_numeric(args[0]) else found
     return functions.call_opaque(recorder, method, args, kwargs)
 
 
@@ -62,6 +70,8 @@ def _call_numeric_method(recorder: Recorder, method: Any, args: tuple[Any, ...],
         return method(*args, **kwargs)
     if name in VIEW_METHODS and primitives.as_view(recorder, view := method(*args, **kwargs), receiver):
         return view
+    if name in OBJECT_MOVERS and isinstance(receiver, np.ndarray) and receiver.dtype == object:
+        return method(*args, **kwargs)
     if name == "tolist" and is_number(receiver):
         return functions.step_through(recorder, nested_lists, (receiver,), {})
     if name in ("__copy__", "__deepcopy__") and is_number(receiver):

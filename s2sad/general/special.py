@@ -8,7 +8,9 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-from s2sad.general import attributes, functions, iteration, operators, subscripts
+import numpy as np
+
+from s2sad.general import attributes, cursors, functions, iteration, operators, subscripts
 from s2sad.general.device_scalars import fetched
 from s2sad.general.members import MISSING, in_python
 from s2sad.general.objects import PLAIN
@@ -122,6 +124,7 @@ SPECIAL: dict[Any, Callable[..., Any]] = {
     delattr: attributes.delete_attribute,
     next: _next,
     reversed: _reversed,
+    np.nditer: cursors.start,
     eval: functools.partial(_evaluate, eval),
     exec: functools.partial(_evaluate, exec),
 }

@@ -8,13 +8,15 @@ from typing import Any
 import numpy as np
 
 from s2sad.frontend.placement import MIXED_ADVICE
-from s2sad.general import primitives, text
+from s2sad.general import cursors, primitives, text
 from s2sad.general.device_scalars import fetched, is_integer, with_host_integers
 from s2sad.general.members import in_python
 from s2sad.general.objects import CONTAINERS, NUMBERS, PLAIN, SCALARS, Arrays
 from s2sad.general.recorder import Recorder
 from s2sad.ir.kinds import is_number
 from s2sad.templates.syntax import assign
+
+HOLDERS = (np.ndarray, *CONTAINERS)
 
 
 def _names_one_element(recorder: Recorder, array: Any, index: Any) -> bool:
@@ -47,13 +49,15 @@ def item(recorder: Recorder, container: Any, index: Any) -> Any:
         return array_item(recorder, container, index)
     if cls is np.flatiter:
         return item(recorder, recorder.call(np.ravel, container.base), index)
+    if cls is np.nditer:
+        return cursors.anchored(recorder, container, container[index], index)
     if isinstance(container, dict):
         recorder.check_key(index)
         if (method := in_python(container, "__missing__")) and index not in container:
             return recorder.call(method, container, index)
         if getattr(cls, "default_factory", None) and container.default_factory and index not in container:  # type: ignore[attr-defined]
             set_plain_item(recorder, container, index, recorder.call(container.default_factory))  # type: ignore[attr-defined]
-    elif not isinstance(container, (np.ndarray, *CONTAINERS)) and recording.reaches(container):
+    elif not issubclass(cls, HOLDERS) and hasattr(cls, "__getitem__") and recording.reaches(container):
         recorder.refuse(f"this reads differentiated numbers through a {cls.__name__}")
     return _plain_item(recorder, container, index) if cls is Arrays.device else container[index]
 
@@ -94,8 +98,12 @@ def set_item(recorder: Recorder, container: Any, index: Any, value: Any) -> None
         set_array_item(recorder, container, index, value)
     elif isinstance(container, CONTAINERS):
         set_plain_item(recorder, container, index, value)
+    elif not hasattr(type(container), "__setitem__"):
+        container[index] = value
     elif not recorder.recording.reaches(container, value):
         container[index] = fetched(recorder, value)
+    elif type(container) is np.nditer and type(index) is int:
+        set_array_item(recorder, item(recorder, container, index), ..., value)
     elif isinstance(container, np.flatiter):
         array = container.base
         positions = np.arange(array.size)[index]

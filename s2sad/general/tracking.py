@@ -68,7 +68,7 @@ class Tracker:
     def add_written(self, array: Any) -> None:
         """Track an array that a derivative is written into."""
         lender = getattr(owner(array), "base", None)
-        if isinstance(lender, memoryview | bytearray | ArrayType) and not self.holds(array):
+        if isinstance(lender, memoryview | bytearray | ArrayType | np.nditer) and not self.holds(array):
             name = type(getattr(lender, "obj", lender)).__name__
             raise NotDifferentiable(f"this writes differentiated numbers into the memory of a {name}")
         self.add(array)
