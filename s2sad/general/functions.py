@@ -26,8 +26,9 @@ from s2sad.general.pairs import Pair, Signature
 from s2sad.general.recorder import KEYED, KEYED_ADVICE, Recorder
 from s2sad.general.rewriting import rewritten, with_recorder
 from s2sad.general.watching import watched
+from s2sad.postponement import postponement
 from s2sad.registry import is_template_code
-from s2sad.signatures import argument_names
+from s2sad.signatures import argument_names, position_in
 from s2sad.templates.checks import NotDifferentiable
 
 Arguments = tuple[Any, ...]
@@ -148,7 +149,11 @@ def compile_call(
     key, values = (code, code.co_filename, subject), (*args, *kwargs.values())
     may_postpone = subject is None and not recording.checkpoint
     signature = Signature(recording.mode, names, len(args), checkpoint=recording.checkpoint, may_postpone=may_postpone)
-    outcome = recording.find(key, function, signature, values)
+    if may_postpone and recorder.allowance.puts_off(function, values):
+        outcome: pairs.Outcome = postponement(position_in(code, code.co_firstlineno, None))
+    else:
+        outcome = recording.find(key, function, signature, values)
+        recorder.allowance.charge(function, outcome)
     if recorder.is_due(outcome):
         in_full = dataclasses.replace(signature, may_postpone=False, was_postponed=True)
         try:

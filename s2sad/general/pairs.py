@@ -48,6 +48,7 @@ class Pair:
     read_inputs: Callable[..., tuple[Any, ...]]
     takes_on_trust: bool
     """It reads digits from text, or calls code that the compiler has not looked into."""
+    statements: int = 0
 
 
 @dataclass(frozen=True)
@@ -111,7 +112,7 @@ def _pair(product: Product, signature: Signature) -> Pair:
     summary = Summary(*parts)
     texts = "".join(f"{text}, " for text in summary.inputs)
     reader = product.conditions.function([*signature.names, FUNCTION_PARAMETER], f"({texts})")
-    return Pair(Loaded(product.modules["numpy"]), summary, reader, product.facts["trusts"])
+    return Pair(Loaded(product.modules["numpy"]), summary, reader, product.facts["trusts"], product.facts["statements"])
 
 
 def call_of(function: types.FunctionType, signature: Signature, values: tuple[Any, ...], tracker: Tracker) -> Call:
@@ -147,7 +148,7 @@ def _compile(call: Call, signature: Signature, tracker: Tracker) -> Product:
         return refused(call, assumptions, DifferentiationError(NO_RULE))
     assumptions.checks |= {f"not {each}": None for each in handed}
     product = compiled(call, assumptions, program)
-    product.facts = {"summary": astuple(summaries[-1]), "trusts": trusts}
+    product.facts = {"summary": astuple(summaries[-1]), "trusts": trusts, "statements": len([*ops(program.body)])}
     product.modules["numpy"] = print_pair(program, signature.mode)
     return product
 

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from typing import Any, NoReturn
 
 from s2sad.errors import DifferentiationError, Position
+from s2sad.general.allowance import Allowance
 from s2sad.general.members import in_python
 from s2sad.general.objects import INERT, SCALARS
 from s2sad.general.recording import Recording
@@ -40,7 +41,7 @@ class Recorder(abc.ABC):
         self.handed_to_threads: list[Any] = []
         self.expanding: set[Any] = set()
         """The primitives that are running from their source."""
-        self.usage = Usage()
+        self.usage, self.allowance = Usage(), Allowance()
 
     @abc.abstractmethod
     def step_through(self, function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
