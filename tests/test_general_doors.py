@@ -362,6 +362,61 @@ def attribute_of_a_metaclass(x):
     return x * getattr(Amplifier, "twice", 1.0)
 
 
+class Lender:
+    def __init__(self, array):
+        self.array, self.__array_interface__ = array, array.__array_interface__
+
+
+@refused("read through the memory of a Lender")
+def read_through_an_array_interface(x):
+    out = np.zeros(3)
+    alias = np.asarray(Lender(out))
+    out[0] = x[0]
+    return alias * x
+
+
+@refused("read through the memory of a PyCapsule")
+def read_through_dlpack(x):
+    out = np.zeros(3)
+    alias = np.from_dlpack(out)
+    out[:] = x
+    return alias * x
+
+
+@refused("into the memory of a Lender")
+def written_through_an_array_interface(x):
+    out = np.zeros(3)
+    np.asarray(Lender(out))[0] = x[0]
+    return out * x
+
+
+@right
+def lent_memory_that_holds_no_derivative(x):
+    out, constants = np.zeros(3), np.asarray(Lender(np.arange(3.0)))
+    out[:] = x
+    return out * constants
+
+
+class ByRank(type):
+    def __instancecheck__(cls, value):
+        return np.ndim(value) == 1
+
+
+class Vector(metaclass=ByRank):
+    pass
+
+
+class Posing(Hashed):
+    @property
+    def __class__(self):
+        return Lazy
+
+
+@right
+def isinstance_that_asks_the_instance(x):
+    return x * (1 + isinstance(x, Vector) + 2 * isinstance(x, int | Vector) + 4 * isinstance(Posing(x), Lazy))
+
+
 class Metres:
     def __init__(self, value):
         self.value = value
@@ -642,6 +697,49 @@ def test_stored_state_behind_built_in_code_is_refused(package, path):
 
     with pytest.raises(s2sad.DifferentiationError, match="computes with differentiated values"):
         s2sad.vjp(function, X)
+
+
+SMALL_FUNCTIONS = """
+import numpy as np
+
+def first(x):
+    return np.sin(x) * x
+
+def second(x):
+    return np.cos(x) * x
+
+def steps(x):
+    for _ in range(3):
+        x = np.tanh(x)
+    return x
+
+def squares(x):
+    return sum([v * v for v in x])
+"""
+
+
+def test_small_installed_callees_share_one_allowance(tmp_path, monkeypatch):
+    (tmp_path / "small_functions.py").write_text(SMALL_FUNCTIONS)
+    folders = (*source._library_folders(), str(tmp_path))
+    monkeypatch.setattr(source, "_library_folders", lambda: folders)
+    monkeypatch.setattr("s2sad.general.allowance.MOST_STATEMENTS", 1)
+    monkeypatch.syspath_prepend(tmp_path)
+    small = importlib.import_module("small_functions")
+
+    def function(x):
+        try:
+            return small.squares(np.tile(small.steps(small.second(small.first(x))), 400))
+        except KeyError:
+            return 0.0
+
+    def paths():
+        notes = s2sad.grad(function).explain(X).splitlines()
+        return [note.endswith(": compiled") for note in notes[1:] if not note.startswith(" ")]
+
+    assert paths() == paths() == [True, False, True, True]
+    assert_right(function, X)
+    monkeypatch.setattr("s2sad.postponement.STEPS_TO_REPAY", 0)
+    assert all(paths())
 
 
 def test_a_library_object_that_holds_derivatives_outlives_its_compiled_constructor():

@@ -5,6 +5,7 @@ Each takes the context and the call's arguments. It may give NotImplemented, to 
 
 from __future__ import annotations
 
+import abc
 import functools
 import numbers
 import operator
@@ -112,8 +113,17 @@ def _isinstance(ctx: Context, value: Value, classes: Value) -> Value:
         if not (host or on_gpu):
             ctx.refuse("this asks for the class of an array before it is known where the arrays are")
         classes = map_leaves(lambda cls: np.ndarray if on_gpu and is_device_class(cls) else cls, classes)
-    answer = _by_class(ctx, value, lambda cls: issubclass(cls, classes)) if is_static(classes) else MISSING
+    folds = is_static(classes) and not _asks_the_instance(class_of(value), classes)
+    answer = _by_class(ctx, value, lambda cls: issubclass(cls, classes)) if folds else MISSING
     return _query(ctx, isinstance, (value, classes), BOOL) if answer is MISSING else answer
+
+
+def _asks_the_instance(cls: type | None, classes: Value) -> bool:
+    """A proxy reports another `__class__`, and a metaclass may have a test of its own."""
+    members = [member for each in leaves(classes) for member in getattr(each, "__args__", [each])]
+    tests = [type(each).__instancecheck__ for each in members if isinstance(each, type)]
+    poses = cls is not None and any("__class__" in vars(base) for base in cls.__mro__[:-1])
+    return poses or any(test not in (type.__instancecheck__, abc.ABCMeta.__instancecheck__) for test in tests)
 
 
 def _type(ctx: Context, value: Value) -> Value:

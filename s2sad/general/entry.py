@@ -146,7 +146,8 @@ class GeneralCall:
     def _require_no_derivative(self, leaf: Any) -> None:
         if self.recording.varies(leaf):
             reason = f"the result holds derivatives inside a {type(leaf).__name__}"
-            raise DifferentiationError(reason, advice="Return numbers, arrays or containers of them.")
+            wanted = "np.asarray of it" if isinstance(leaf, np.ndarray) else "numbers, arrays or containers of them"
+            raise DifferentiationError(reason, advice=f"Return {wanted}.")
 
     def _seeded(self, tree: Any, given: Any, text: str) -> Derivatives:
         derivatives = self.recording.new_derivatives()

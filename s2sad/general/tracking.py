@@ -8,9 +8,17 @@ from typing import Any
 
 import numpy as np
 
+from s2sad.errors import DifferentiationError
 from s2sad.general.objects import SCALARS, Arrays, numbers_in, owner
 from s2sad.general.statics import Statics
 from s2sad.templates.checks import NotDifferentiable
+
+
+def _is_read_elsewhere(lender: Any) -> bool:
+    """Whether what lends an array its memory gives other ways to it. An extension's allocation does not."""
+    if type(lender).__name__ == "PyCapsule":
+        return "dltensor" in repr(lender)
+    return isinstance(lender, memoryview | bytearray | ArrayType | np.nditer) or hasattr(lender, "__array_interface__")
 
 
 class Tracker:
@@ -20,15 +28,31 @@ class Tracker:
         """Both keep their objects alive, so that no identity is ever used twice."""
         self.statics = Statics()
         self.failure: Exception | None = None
-        """A miss in a frozen cache, kept so that the user's own `except` cannot swallow it."""
+        """Such as a miss in a frozen cache, kept so that the user's own `except` cannot swallow it."""
+        self._written: list[Any] = []
+        self._compared: dict[int, tuple[Any, int]] = {}
+        """For each array on lent memory, how many of the written ones are known not to overlap it."""
 
     def holds(self, value: Any) -> bool:
         """Whether a number, an array, or a flat list of them carries a derivative."""
         if type(value) in SCALARS:
             return id(value) in self.scalars
         if isinstance(value, Arrays.types):
-            return id(value if type(value) is np.ndarray and value.base is None else owner(value)) in self.memory
+            if type(value) is np.ndarray and value.base is None:
+                return id(value) in self.memory
+            memory = owner(value)
+            if self._written and getattr(memory, "base", None) is not None:
+                self._require_unshared(memory)
+            return id(memory) in self.memory
         return type(value) in (list, tuple) and any(map(self.holds, value))
+
+    def _require_unshared(self, memory: Any) -> None:
+        """An array on lent memory may be another in disguise. Only one that was tracked late can have lent its own."""
+        _, done = self._compared.get(id(memory), (memory, 0))
+        self._compared[id(memory)] = memory, len(self._written)
+        if any(each is not memory and np.may_share_memory(each, memory) for each in self._written[done:]):
+            reason = f"differentiated numbers are read through the memory of a {type(memory.base).__name__}"
+            self.failure = self.failure or DifferentiationError(reason, advice="Use the array itself, or a view of it.")
 
     @property
     def tracked_count(self) -> int:
@@ -67,10 +91,12 @@ class Tracker:
 
     def add_written(self, array: Any) -> None:
         """Track an array that a derivative is written into."""
-        lender = getattr(owner(array), "base", None)
-        if isinstance(lender, memoryview | bytearray | ArrayType | np.nditer) and not self.holds(array):
-            name = type(getattr(lender, "obj", lender)).__name__
-            raise NotDifferentiable(f"this writes differentiated numbers into the memory of a {name}")
+        memory = owner(array)
+        if id(memory) not in self.memory and isinstance(memory, np.ndarray):
+            if _is_read_elsewhere(lender := memory.base):
+                name = type(getattr(lender, "obj", lender)).__name__
+                raise NotDifferentiable(f"this writes differentiated numbers into the memory of a {name}")
+            self._written.append(memory)
         self.add(array)
         self.stored(array, array)
 
