@@ -12,11 +12,15 @@ from typing import Any
 import numpy as np
 
 from s2sad.registry import TEMPLATES, load_scipy_templates, templates_of
+from s2sad.templates.namesakes import OTHER_MEANINGS
 
-LIBRARIES = {"cupy": "numpy", **{f"cupy.{name}": f"numpy.{name}" for name in ("linalg", "fft", "lib.stride_tricks")}}
+OF_NUMPY = ("linalg", "fft", "lib.stride_tricks", "polynomial.polynomial")
+LIBRARIES = {"cupy": "numpy", **{f"cupy.{name}": f"numpy.{name}" for name in OF_NUMPY}}
 OF_SCIPY = ("special", "linalg", "fft", "signal", "ndimage", "stats", "spatial", "spatial.distance", "interpolate")
 LIBRARIES |= {f"cupyx.scipy.{name}": f"scipy.{name}" for name in OF_SCIPY}
 SPARSE = ("scipy.sparse.", "scipy._lib._sparse.", "cupyx.scipy.sparse.")
+_ADAPTED: dict[Any, Any] = {}
+"""For a twin that reads its arguments otherwise, the function that reads them as CuPy does."""
 
 
 @functools.cache
@@ -29,6 +33,8 @@ def _twins(imported: tuple[str, ...]) -> dict[int, tuple[Any, Any]]:
             twin = None if key.startswith("_") else vars(host).get(key)
             if callable(twin) and twin is not function and (not isinstance(twin, type) or templates_of(twin)):
                 found.setdefault(id(function), (function, twin))
+                if adapt := OTHER_MEANINGS.get(f"{name}.{key}"):
+                    _ADAPTED.setdefault(twin, adapt(twin))
     if splines := hosts.get("cupyx.scipy.interpolate"):
         _share_templates(splines.PPoly, sys.modules["cupyx.scipy.interpolate"].PPoly)
     return found
@@ -65,7 +71,7 @@ def host_twin(function: Any, count: int) -> Any:
     twin = twins[id(function)][1]
     theirs, ours = _positional_names(function), _positional_names(twin)
     differ = any(a != b and (a in ours or b in theirs) for a, b in zip(theirs[:count], ours, strict=False))
-    return None if differ else twin
+    return None if differ else _ADAPTED.get(twin, twin)
 
 
 def is_sparse_code(function: Any) -> bool:

@@ -17,6 +17,7 @@ from scipy import fft, interpolate, linalg, ndimage, signal, special
 import s2sad
 from s2sad import registry
 from s2sad.frontend.twins import OF_SCIPY, host_twin, load_twins
+from s2sad.templates import namesakes
 from s2sad.trees import leaves_of
 
 X = real(4)
@@ -31,6 +32,7 @@ def test_each_name_of_cupyx_meets_its_namesakes_template(library):
     theirs, ours = vars(of_cupyx(library)), vars(importlib.import_module(f"scipy.{library}"))
     registry.load_scipy_templates()
     names = [name for name in theirs if callable(theirs[name]) and registry.templates_of(ours.get(name))]
+    names = [name for name in names if f"cupyx.scipy.{library}.{name}" not in namesakes.OTHER_MEANINGS]
     assert names and all(host_twin(theirs[name], 1) is ours[name] for name in names if theirs[name] is not ours[name])
 
 

@@ -11,6 +11,7 @@ from unittest import mock
 
 from standin import arrays, differences, exchange, functions, sparse
 
+NUMPY = ("linalg", "fft", "lib", "lib.stride_tricks", "polynomial", "polynomial.polynomial")
 SCIPY = (
     "special",
     "linalg",
@@ -31,7 +32,7 @@ def install():
         stub = sys.modules[f"cupy_backends.cuda.libs.{name}"] = mock.MagicMock()
         setattr(sys.modules["cupy_backends.cuda.libs"], name, stub)
     importlib.import_module("cupy_backends.cuda.libs.nvrtc").getVersion()  # It loads its library with CuPy's help.
-    modules = {"cupy": "numpy", **{f"cupy.{n}": f"numpy.{n}" for n in ("linalg", "fft", "lib", "lib.stride_tricks")}}
+    modules = {"cupy": "numpy", **{f"cupy.{n}": f"numpy.{n}" for n in NUMPY}}
     modules |= {"cupyx": None, "cupyx.scipy": None, **{f"cupyx.scipy.{name}": f"scipy.{name}" for name in SCIPY}}
     warnings.filterwarnings("ignore", "cupyx.jit.rawkernel is experimental")
     made = {name: functions.imitation(importlib.import_module(name), host) for name, host in modules.items()}
