@@ -116,17 +116,15 @@ def block(arrays: Any) -> Array:
 
 
 @helper
-def section_bounds(length: int, count: int, equal: bool) -> Array:
-    """Where the parts of a split begin and end. The first ones take what is left over."""
-    if count <= 0:
-        raise ValueError("number sections must be larger than 0.")
+def section_bounds(length: int, count: int, equal: bool, i: int) -> tuple[int, int]:
+    """Where a part of a split begins and ends. The first ones take what is left over."""
     if equal and length % count:
         raise ValueError("array split does not result in an equal division")
-    steps = np.arange(count + 1)
-    return steps * (length // count) + np.minimum(steps, length % count)
+    size, extra = divmod(length, count)
+    return i * size + min(i, extra), (i + 1) * size + min(i + 1, extra)
 
 
-constant(section_bounds, example=lambda length, count, equal: np.arange(2))
+constant(section_bounds, example=lambda length, count, equal, i: (0, 1))
 
 
 def sections(a: Array, indices_or_sections: Any, axis: int, equal: bool) -> list[Array]:
@@ -134,8 +132,9 @@ def sections(a: Array, indices_or_sections: Any, axis: int, equal: bool) -> list
     a = as_ndarray(a)
     if not isinstance(indices_or_sections, list | tuple | range) and np.ndim(indices_or_sections) == 0:
         count = int(indices_or_sections)
-        bounds = section_bounds(a.shape[axis], count, equal)
-        return [section(a, axis, bounds[i], bounds[i + 1]) for i in list(range(count))]
+        if count <= 0:
+            raise ValueError("number sections must be larger than 0.")
+        return [section(a, axis, *section_bounds(a.shape[axis], count, equal, i)) for i in list(range(count))]
     cuts = [0, *indices_or_sections, a.shape[axis]]
     return [section(a, axis, cuts[i], cuts[i + 1]) for i in list(range(len(cuts) - 1))]
 

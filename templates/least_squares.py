@@ -6,7 +6,7 @@ import numpy as np
 
 from s2sad.registry import constant, general, helper, linear
 from s2sad.templates import Array
-from s2sad.templates.checks import NotDifferentiable
+from s2sad.templates.guards import may_hold, unless
 from s2sad.templates.linalg import residual_tangent
 from s2sad.templates.matrices import as_columns, dagger, from_columns, hermitian_from
 from s2sad.templates.singular_values import singular_values_tangent
@@ -22,7 +22,7 @@ def kept_by(inverse: Array, a: Array) -> Array:
 def truncation_term(d: Array, a: Array, inverse: Array) -> Array:
     """What the tangent of dagger(inverse) gains where the singular values that were cut off are not zero."""
     kept = kept_by(inverse, a)
-    if kept.all():
+    if not may_hold(~kept):
         return np.zeros_like(d, np.result_type(d, inverse))
     u, s, vh = np.linalg.svd(a, full_matrices=False)
     across = kept[..., None] != kept[..., None, :]
@@ -34,9 +34,8 @@ def truncation_term(d: Array, a: Array, inverse: Array) -> Array:
 
 @helper
 def zeros_at_full_rank(d: Array, a: Array, inverse: Array) -> Array:
-    if not kept_by(inverse, a).all():
-        raise NotDifferentiable("a pseudoinverse whose rank is not full can be differentiated only once")
-    return np.zeros_like(d)
+    reason = "a pseudoinverse whose rank is not full can be differentiated only once"
+    return unless(np.zeros_like(d), ~kept_by(inverse, a), reason)
 
 
 @linear(zeros_at_full_rank, inert=("a", "inverse"))

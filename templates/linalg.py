@@ -8,6 +8,7 @@ from s2sad.registry import composite, constant, general, helper, linear
 from s2sad.templates import Array
 from s2sad.templates.broadcast import chain, unbroadcast
 from s2sad.templates.checks import NotDifferentiable
+from s2sad.templates.guards import may_hold
 from s2sad.templates.matrices import as_columns, dagger, from_columns
 
 constant(np.linalg.matrix_rank)
@@ -66,17 +67,24 @@ def cofactors(a: Array) -> Array:
     """det(a) * inv(a).T, which stays finite where a is singular."""
     determinant = np.linalg.det(a) if a.ndim == 2 else np.linalg.det(a)[..., None, None]
     vanishes = abs(determinant) < np.finfo(determinant.dtype).tiny
-    if not (vanishes if a.ndim == 2 else vanishes.any()):
+    if not may_hold(vanishes):
         return determinant * np.linalg.inv(a).mT
-    u, s, vh = np.linalg.svd(a)
-    return np.linalg.det(u @ vh)[..., None, None] * np.conjugate((u * products_of_others(s)[..., None, :]) @ vh)
+    identity = np.eye(a.shape[-1], dtype=a.dtype)
+    inverse = np.linalg.inv(np.where(vanishes, identity, a)).mT
+    # The condition of the determinant, whatever the units. Where it is large, det and inv must round alike.
+    condition = np.sum(abs(a * inverse), (-2, -1), keepdims=True)
+    is_steady = condition <= a.shape[-1] * np.finfo(determinant.dtype).eps ** -0.25
+    doubtful = vanishes | (np.isfinite(determinant) & ~is_steady)
+    u, s, vh = np.linalg.svd(np.where(doubtful, a, identity))
+    found = np.linalg.det(u @ vh)[..., None, None] * np.conjugate((u * products_of_others(s)[..., None, :]) @ vh)
+    return np.where(doubtful, found, determinant * inverse)
 
 
 @helper
 def cofactors_tangent(da: Array, a: Array) -> Array:
     """The change in the cofactors. Unless a is far from singular, this must not divide by a singular value."""
     determinant = np.linalg.det(a)
-    if a.ndim == 2 and a.size and abs(determinant) >= np.finfo(determinant.dtype).tiny:
+    if a.ndim == 2 and a.size and not may_hold(abs(determinant) < np.finfo(determinant.dtype).tiny):
         inverse = np.linalg.inv(a)
         if abs(inverse).max() * abs(a).max() < 100:
             change = inverse @ da

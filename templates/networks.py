@@ -62,9 +62,19 @@ def sum_as_adjoint(x: Array, like: Array, *, dy: Array) -> Array:
 
 
 @helper
+def height_and_width(sizes: Any) -> tuple[int, int]:
+    """With no array, which on a GPU would have to be fetched."""
+    sizes = sizes.tolist() if hasattr(sizes, "tolist") else sizes
+    sizes = list(sizes) if np.ndim(sizes) else [sizes]
+    if len(sizes) not in (1, 2):
+        raise ValueError(f"{sizes} is neither one size nor a height and a width")
+    return sizes[0], sizes[-1]
+
+
+@helper
 def geometry(shape: Shape, window: Pair, stride: Pair, padding: Pair) -> Any:
     """The window, the stride, the padding and the number of places for the window, each as (height, width)."""
-    window, stride, padding = (tuple(np.broadcast_to(each, 2).tolist()) for each in (window, stride, padding))
+    window, stride, padding = map(height_and_width, (window, stride, padding))
     if len(shape) < 2 or min(window + stride) < 1 or min(padding) < 0:
         raise ValueError("this needs an image, a positive window and stride, and a padding that is not negative")
     places = tuple((n + 2 * p - w) // s + 1 for n, w, s, p in zip(shape[-2:], window, stride, padding, strict=True))

@@ -85,13 +85,13 @@ def unique_all(x: Array, /) -> Any:
 @composite(np.setdiff1d)
 def setdiff1d(ar1: Array, ar2: Array, assume_unique: bool = False) -> Array:
     values = np.ravel(ar1) if assume_unique else np.unique(ar1)
-    return values[~np.isin(values, ar2)]
+    return np.compress(~np.isin(values, ar2), values)
 
 
 @composite(np.intersect1d)
 def intersect1d(ar1: Array, ar2: Array, assume_unique: bool = False) -> Array:
     values, others = np.unique(ar1), as_ndarray(ar2)
-    return np.asarray(values[np.isin(values, others)], np.result_type(values, others))
+    return np.asarray(np.compress(np.isin(values, others), values), np.result_type(values, others))
 
 
 @composite(np.union1d)

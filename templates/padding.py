@@ -24,11 +24,14 @@ def listed_pairs(widths: Any, ndim: int) -> list[list[int]]:
 
 
 @helper
-def pad_pairs(widths: Any, ndim: int) -> Array:
-    return np.array(listed_pairs(widths, ndim), int).reshape(ndim, 2)
+def pad_pair(widths: Any, ndim: int, axis: int) -> tuple[int, int]:
+    pairs = listed_pairs(widths, ndim)
+    if [len(pair) for pair in pairs] != [2] * ndim:
+        raise ValueError(f"{widths} does not give two widths for each of {ndim} axes")
+    return pairs[axis][0], pairs[axis][1]
 
 
-constant(pad_pairs, example=lambda widths, ndim: np.ones((1, 2), int))
+constant(pad_pair, example=lambda widths, ndim, axis: (1, 1))
 
 
 @helper
@@ -90,7 +93,7 @@ def pad_with_copies(array: Array, pad_width: Any, mode: Any, *, reflect_type: st
 
 
 @helper
-def odd_reflection(shape: Shape, axis: int, widths: Array, mode: Any) -> tuple[Array, Array]:
+def odd_reflection(shape: Shape, axis: int, widths: tuple[int, int], mode: Any) -> tuple[Array, Array]:
     """Each padded element mixes its mirror image and both ends. Gives those three positions, and their weights."""
     length = shape[axis]
     roles = np.zeros((3, length), np.int64)
@@ -105,9 +108,8 @@ constant(odd_reflection, example=lambda *args: (np.ones((1, 1), int), np.ones((1
 
 @general(np.pad, **in_mode("reflect", "symmetric", reflect="odd"))
 def pad_with_odd_reflection(array: Array, pad_width: Any, mode: str, *, reflect_type: str, darray: Array) -> Array:
-    widths = pad_pairs(pad_width, np.ndim(array))
     for axis in list(range(np.ndim(array))):
-        positions, weights = odd_reflection(np.shape(array), axis, widths[axis], mode)
+        positions, weights = odd_reflection(np.shape(array), axis, pad_pair(pad_width, np.ndim(array), axis), mode)
         mixed = np.swapaxes(darray, axis, -1)[..., positions] * weights.astype(array.dtype)
         darray = np.swapaxes(np.sum(mixed, -2), axis, -1)
     return darray
@@ -123,15 +125,15 @@ def statistic(a: Array, axis: int, mode: str) -> Array:
 def pad_with_statistic(array: Array, pad_width: Any, mode: str, *, stat_length: Any = None) -> Array:
     array = as_ndarray(array)
     by_columns = is_column_major(array)
-    widths = pad_pairs(pad_width, array.ndim)
     for axis in list(range(array.ndim)):
+        widths = pad_pair(pad_width, array.ndim, axis)
         if stat_length is None:
             first = last = statistic(array, axis, mode)
         else:
-            head, tail = pad_pairs(stat_length, array.ndim)[axis]
+            head, tail = pad_pair(stat_length, array.ndim, axis)
             first = statistic(section(array, axis, None, head), axis, mode)
             last = statistic(section(array, axis, max(array.shape[axis] - tail, 0), None), axis, mode)
-        before, after = np.repeat(first, widths[axis, 0], axis), np.repeat(last, widths[axis, 1], axis)
+        before, after = np.repeat(first, widths[0], axis), np.repeat(last, widths[1], axis)
         array = np.concatenate([before, array, after], axis)
     return np.asfortranarray(array) if by_columns else array
 
@@ -144,9 +146,10 @@ def ramp(end: Array, edge: Array, width: int, axis: int) -> Array:
 def pad_with_ramps(array: Array, pad_width: Any, mode: str, *, end_values: Array = 0) -> Array:
     array = as_ndarray(array)
     by_columns = is_column_major(array)
-    widths, ends = pad_pairs(pad_width, array.ndim), np.broadcast_to(end_values, (array.ndim, 2))
+    ends = np.broadcast_to(end_values, (array.ndim, 2))
     for axis in list(range(array.ndim)):
-        before = ramp(ends[axis, 0], np.take(array, 0, axis), widths[axis, 0], axis)
-        after = ramp(ends[axis, 1], np.take(array, -1, axis), widths[axis, 1], axis)
+        widths = pad_pair(pad_width, array.ndim, axis)
+        before = ramp(ends[axis, 0], np.take(array, 0, axis), widths[0], axis)
+        after = ramp(ends[axis, 1], np.take(array, -1, axis), widths[1], axis)
         array = np.concatenate([before, array, np.flip(after, axis)], axis)
     return np.asfortranarray(array) if by_columns else array

@@ -8,7 +8,7 @@ from s2sad.registry import OneOf, composite, general, helper, linear
 from s2sad.templates import Array
 from s2sad.templates.broadcast import chain
 from s2sad.templates.calculus import as_vector
-from s2sad.templates.checks import NotDifferentiable
+from s2sad.templates.guards import unless
 
 
 @composite(np.polyval)
@@ -37,9 +37,8 @@ def polysub(a1: Array, a2: Array, *, dy: Array) -> Array:
 @helper
 def of_full_degree(derivative: Array, coefficients: Array) -> Array:
     """NumPy drops leading zeros, so the least change in one would change the length of the result."""
-    if np.size(coefficients) > 1 and coefficients[0] == 0:
-        raise NotDifferentiable("the leading coefficient of this polynomial is 0, so its degree is about to change")
-    return np.array(derivative)
+    reason = "the leading coefficient of this polynomial is 0, so its degree is about to change"
+    return unless(np.array(derivative), np.size(coefficients) > 1 and coefficients[0] == 0, reason)
 
 
 @linear(of_full_degree, inert=("coefficients",))

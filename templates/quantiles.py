@@ -11,6 +11,13 @@ from s2sad.templates.reductions import merge_axes
 
 
 @helper
+def fractional_ranks(q: Array, sizes: Array, method: Any) -> Array:
+    """For each level and each sample size, the rank that the method chooses: the quantile of the ranks themselves."""
+    sizes, size_of = np.unique(sizes, return_inverse=True)
+    return np.stack([np.quantile(np.arange(float(size)), q, method=method) for size in sizes], 1)[:, size_of]
+
+
+@helper
 def quantile_neighbours(a: Array, q: Array, axis: Axes, method: Any, shape: Any) -> tuple[Array, ...]:
     """For each result: the flat positions of its two elements, the share of the upper one, and its slope in q."""
     rows, q = merge_axes(a, axis), np.asarray(q, np.float64)
@@ -19,10 +26,8 @@ def quantile_neighbours(a: Array, q: Array, axis: Axes, method: Any, shape: Any)
     rows = rows.reshape(len(rows), -1)
     places = merge_axes(np.arange(np.size(a)).reshape(np.shape(a)), axis).reshape(rows.shape)
     places = np.take_along_axis(places, np.argsort(rows, 0, kind="stable"), 0)
-    sizes, size_of = np.unique(np.maximum(np.sum(~np.isnan(rows), 0), 1), return_inverse=True)
-    # The quantile of the ranks themselves is the fractional rank that the method chooses.
-    ranks = np.stack([np.quantile(np.arange(float(size)), q.ravel(), method=method) for size in sizes], 1)
-    ranks, last = ranks[:, size_of], sizes[size_of] - 1
+    sizes = np.maximum(np.sum(~np.isnan(rows), 0), 1)
+    ranks, last = fractional_ranks(q.ravel(), sizes, method), sizes - 1
     lower = np.minimum(ranks.astype(np.intp), np.maximum(last - 1, 0))
     extra = dict(interpolated_inverted_cdf=1, hazen=1, weibull=2, median_unbiased=4 / 3, normal_unbiased=5 / 4)
     moves = (ranks > 0) & (ranks < last) if method in extra else np.full(ranks.shape, method == "linear")

@@ -77,8 +77,8 @@ def savgol_filter(
 
 @composite(signal.medfilt, real=True)
 def medfilt(volume: Array, kernel_size: Any = None) -> Array:
-    size = 3 if kernel_size is None else kernel_size
-    if np.any(np.asarray(size) % 2 != 1):
+    size: Any = 3 if kernel_size is None else kernel_size
+    if any([length % 2 != 1 for length in (size if np.ndim(size) else [size])]):
         raise ValueError("Each element of kernel_size should be odd.")
     return ndimage.median_filter(volume, size, mode="constant")
 

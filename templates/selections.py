@@ -75,9 +75,8 @@ def nan_to_num_by_parts(
     for part in (result.real, result.imag) if np.iscomplexobj(result) else (result,):
         if np.issubdtype(part.dtype, np.inexact):
             largest = np.finfo(part.dtype).max
-            part[np.isnan(part)] = nan
-            part[part == np.inf] = largest if posinf is None else posinf
-            part[part == -np.inf] = -largest if neginf is None else neginf
+            high, low = largest if posinf is None else posinf, -largest if neginf is None else neginf
+            part[...] = np.where(np.isfinite(part), part, np.where(part > 0, high, np.where(part < 0, low, nan)))
     return result[()] if result.ndim == 0 else result
 
 

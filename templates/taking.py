@@ -1,5 +1,6 @@
 """Taking elements by position or by condition."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -29,14 +30,17 @@ def take_along_axis(arr: Array, indices: Array, axis: int | None = -1, *, dy: Ar
     return sent_back(dy, np.take_along_axis(positions_in(arr.shape), indices, axis), arr.shape)
 
 
-@linear(
-    np.compress,
-    wrt=("a",),
-    inert=("condition",),
-    example=lambda condition, a, axis=None: example_of_axis_or_flat(a, condition, axis),
-)
-def compress(condition: Any, a: Array, axis: int | None = None, *, dy: Array) -> Array:
-    return sent_back(dy, np.compress(condition, positions_in(np.shape(a)), axis), np.shape(a))
+@helper
+def chosen_places(condition: Any, shape: tuple[int, ...], axis: int | None) -> Array:
+    return np.compress(condition, np.arange(math.prod(shape) if axis is None else (shape or (1,))[axis]))
+
+
+constant(chosen_places, example=lambda condition, shape, axis: np.zeros(1, np.intp))
+
+
+@composite(np.compress)
+def compress(condition: Any, a: Array, axis: int | None = None) -> Array:
+    return np.take(a, chosen_places(condition, np.shape(a), axis), axis)
 
 
 @method("compress")

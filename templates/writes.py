@@ -76,10 +76,9 @@ def place(arr: Array, mask: Array, vals: Array) -> None:
 @composite(np.putmask)
 def putmask(a: Array, /, mask: Array, values: Array) -> None:
     chosen = np.reshape(mask, a.shape) != 0
-    if np.isscalar(values):
-        a[chosen] = values
-    elif np.size(values):
-        a[chosen] = np.resize(values, a.shape)[chosen]
+    if np.size(values):
+        repeated = values if np.isscalar(values) else np.resize(values, a.shape)
+        a[...] = np.where(chosen, np.asarray(repeated, a.dtype), a)
 
 
 @method("sort")

@@ -20,6 +20,8 @@ WITHOUT_EFFECT = {"subok", "stable", "kind", "writeable", "check_finite", "devic
 """Hints on how to compute. Every sort of CuPy's is stable."""
 TAKES_SCALARS = {"where": {"x", "y"}, "linspace": {"stop"}, "logspace": {"stop"}}
 """Python's numbers must stay weak in these."""
+TAKES_ARRAYS = {"leslie": {"f", "s"}}
+"""Elsewhere these names mean something else."""
 
 
 def plain_integers(value: Any) -> Any:
@@ -31,7 +33,7 @@ def plain_integers(value: Any) -> Any:
 
 
 def _converted(function: str, name: str, value: Any) -> Any:
-    if name in TAKES_SCALARS.get(function, ()):
+    if name in TAKES_SCALARS.get(function, ()) or name in TAKES_ARRAYS.get(function, ()):
         return as_operand(value)
     if name in INTEGER_PARAMETERS:
         return plain_integers(value)

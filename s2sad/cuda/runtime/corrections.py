@@ -1,4 +1,4 @@
-"""Functions that CuPy has under NumPy's or SciPy's name, but with another meaning for some arguments."""
+"""Functions that CuPy has under NumPy's or SciPy's name, but with another meaning or a needless wait."""
 
 from typing import Any
 
@@ -7,7 +7,7 @@ import numpy
 
 from s2sad.cuda.runtime.arguments import plain_integers
 from s2sad.cuda.runtime.supplements import of_cupyx
-from s2sad.cuda.runtime.transfers import on_device
+from s2sad.cuda.runtime.transfers import NotDifferentiable, on_device
 
 
 def _irfft(a: Any, n: Any = None, axis: Any = -1, norm: Any = None) -> Any:
@@ -78,10 +78,20 @@ def _solve_triangular(a: Any, b: Any, *args: Any, **named: Any) -> Any:
     return x[..., 0] if b.ndim == 1 else x
 
 
+def _pinv(a: Any, rcond: Any = None, hermitian: bool = False, **others: Any) -> Any:
+    """CuPy's drops the small singular values through a mask, for which the host waits."""
+    if hermitian or others:
+        raise NotDifferentiable(f"CuPy's pinv has no argument {next(iter(others), 'hermitian')!r}")
+    u, s, vh = cupy.linalg.svd(on_device(a), full_matrices=False)
+    kept = s > on_device(1e-15 if rcond is None else rcond)[..., None] * s[..., :1]
+    return vh.conj().mT @ (cupy.where(kept, 1 / s, s * 0)[..., None] * u.conj().mT)
+
+
 _TO_REAL = {"irfft": _irfft, "irfft2": _irfft2, "irfftn": _irfftn}
 CORRECTED: dict[str, Any] = {
     **{f"numpy.fft.{name}": transform for name, transform in _TO_REAL.items()},
     **{f"scipy.fft.{name}": _as_in_scipy(transform) for name, transform in _TO_REAL.items()},
+    "numpy.linalg.pinv": _pinv,
     "scipy.signal.lfilter": _lfilter,
     "scipy.linalg.solve_triangular": _solve_triangular,
 }

@@ -8,6 +8,7 @@ import numpy
 
 from s2sad.cuda.runtime.library import np
 from s2sad.cuda.runtime.scatters import add_into
+from s2sad.cuda.runtime.supplements import SUPPLEMENTS, of_cupyx
 from s2sad.cuda.runtime.transfers import (
     HOST_SCALARS,
     NotDifferentiable,
@@ -26,6 +27,77 @@ def chain(a: Any, b: Any) -> Any:
     if any(not isinstance(each, cupy.ndarray) and each != 0 and cmath.isfinite(each) for each in (a, b)):
         return product
     return cupy.where((a == 0) | (b == 0), product.dtype.type(0), product)
+
+
+def chain_matmul(a: Any, b: Any) -> Any:
+    product = a @ b
+    return cupy.where(a.any() & b.any(), product, product.dtype.type(0))
+
+
+def may_hold(condition: Any) -> bool:
+    return isinstance(condition, cupy.ndarray) or bool(condition)
+
+
+def _spoilt_if(failed: Any, value: Any) -> Any:
+    dtype = numpy.result_type(value.dtype, 1.0)
+    return cupy.where(
+        failed.any(), dtype.type(complex(cmath.nan, cmath.nan) if dtype.kind == "c" else cmath.nan), value
+    )
+
+
+def unless(value: Any, failed: Any, reason: str, at_once: bool = False) -> Any:
+    if isinstance(failed, cupy.ndarray) and not at_once:
+        return _spoilt_if(failed, value)
+    if np.any(failed):
+        raise NotDifferentiable(reason)
+    return value
+
+
+def inverse_of_regular(a: Any) -> Any:
+    """CuPy does not raise at a singular matrix, and does not say what it gives instead."""
+    return cupy.linalg.inv(_spoilt_if(cupy.linalg.slogdet(a)[0] == 0, a))
+
+
+def normalised_sections(sos: Any) -> Any:
+    return _spoilt_if(sos[:, 3] != 1, sos)
+
+
+def cutoff_for_rank(a: Any, rank: Any) -> Any:
+    if not a.size:
+        return 0.0
+    s, rank = cupy.linalg.svd(a, compute_uv=False), on_device(rank)
+    between = cupy.sum(s * (abs(cupy.arange(len(s)) + 0.5 - rank) < 1)) / (2 * s[0])
+    return cupy.where(rank == len(s), 0.0, cupy.where(rank == 0, 1.0, between))
+
+
+def fractional_ranks(q: Any, sizes: Any, method: Any) -> Any:
+    """For the methods that CuPy has."""
+    ranks = q[:, None] * (sizes - 1)
+    if method == "midpoint":
+        return (cupy.floor(ranks) + cupy.ceil(ranks)) / 2
+    rounding = {"linear": cupy.asarray, "lower": cupy.floor, "higher": cupy.ceil, "nearest": cupy.rint}
+    if method not in rounding:
+        raise NotDifferentiable(f"CuPy's quantiles have no method {method!r}")
+    return rounding[method](ranks)
+
+
+def row_order(pivots: Any, rows: int) -> Any:
+    """Each swap is written out as a permutation, and neighbours are composed until one is left."""
+    count, places = pivots.shape[-1], cupy.arange(rows)
+    own = cupy.arange(1 << max(count - 1, 0).bit_length())[:, None]
+    other = cupy.broadcast_to(own, pivots.shape[:-1] + own.shape).copy()
+    other[..., :count, 0] = pivots
+    orders = cupy.where(places == own, other, cupy.where(places == other, own, places))
+    while orders.shape[-2] > 1:
+        orders = cupy.take_along_axis(orders[..., ::2, :], orders[..., 1::2, :], -1)
+    return orders.mT
+
+
+def i0_derivative(x: Any, order: int) -> Any:
+    """The length of the host's series depends on the data."""
+    x = on_device(x, np.result_type(x, 1.0))
+    found = of_cupyx("special").i1(x) if order == 1 else SUPPLEMENTS["scipy.special.ivp"](0, x, order)
+    return found.astype(x.dtype, copy=False)
 
 
 def sum_along(a: Any, axis: Any, keepdims: bool = False) -> Any:

@@ -60,7 +60,7 @@ _jv, _iv = _bessel("jv", -1, "j0", "j1"), _bessel("iv", 1, "i0", "i1")
 
 def _yv(order: Any, x: Any) -> Any:
     """CuPy's yn gives NaN for a negative order."""
-    if numpy.any(order % 1):
+    if numpy.result_type(getattr(order, "dtype", order)).kind == "f" and numpy.any(order % 1):
         raise NotDifferentiable("CuPy has no scipy.special.yv, and s2sad has it only for whole orders")
     order = on_device(order, float)
     return of_cupyx("special").yn(abs(order), x) * cupy.where((order < 0) & (order % 2 == 1), -1, 1)

@@ -1,0 +1,209 @@
+"""The host waits no more for a derivative than for the plain call, and a rule that cannot wait to refuse gives NaN."""
+
+import functools
+import pkgutil
+
+import numpy as np
+import on_device
+import pytest
+import samples
+from case import leaves
+from check_templates import samples_in
+from checking import real
+from helpers import EVERYTHING, STAND_IN, assert_same, sent, traffic
+from scipy import linalg, signal, special
+
+import s2sad
+import s2sad.nn
+from s2sad.frontend.twins import load_twins
+from s2sad.trees import leaves_of
+
+A, WEIGHTS = real(3, 3) + 2 * np.eye(3), real(3, 3, seed=1)
+RANK_ONE, RANK_TWO = np.outer([1.0, 2.0, 4.0], [1.0, -1.0, 0.5]), np.arange(1.0, 10.0).reshape(3, 3)
+NILPOTENT = np.diag([1.0, 1.0], 1)
+
+
+def total_of(call):
+    return lambda a: sum([np.sum(np.sin(np.abs(y) ** 2)) for y in leaves_of(call(a))])
+
+
+def written(a):
+    b = a + 0j
+    b[0, 0], b[1, 1] = complex(np.nan, 1), complex(2, -np.inf)
+    np.putmask(b, a > 2, a[0, :2])
+    return np.nan_to_num(b, nan=a[2, 2], neginf=-2.0)
+
+
+IN_REVERSE = {
+    "eigh": lambda a: np.linalg.eigh(a),
+    "svd": lambda a: np.linalg.svd(a[:, :2]),
+    "eig": lambda a: (np.linalg.eig(a), np.linalg.eigvals(a)),
+    "qr": lambda a: (np.linalg.qr(a), np.linalg.qr(a, "r")),
+}
+IN_BOTH_MODES = {
+    "spectra": lambda a: (np.linalg.eigh(a)[0], np.linalg.svd(a)[1]),
+    "det": lambda a: (np.linalg.det(a), np.linalg.slogdet(a)[1]),
+    "pinv": lambda a: (np.linalg.pinv(a[:2]), np.linalg.pinv(a, 0.5)),
+    "lstsq": lambda a: np.linalg.lstsq(a, a[0] ** 2, 0.5)[0],
+    "quantile": lambda a: (np.median(a, 0), np.quantile(a, 0.3), np.percentile(a, 40, 1, method="midpoint")),
+    "writes": written,
+    "pad": lambda a: (np.pad(a, (1, 2), "mean", stat_length=2), np.pad(a, 2, "reflect", reflect_type="odd")),
+    "split": lambda a: np.array_split(a, 2)[0] * np.split(a, 3)[1],
+    "bessel": lambda a: (np.i0(a), special.yn(np.arange(len(a)), a)),
+    "lu_solve": lambda a: linalg.lu_solve((a, np.arange(len(a)) // 2 + 1), a[0], check_finite=False),
+    "sosfilt": lambda a: signal.sosfilt(np.ravel(a)[None, :6] / a[1, 0], a),
+    "windows": lambda a: s2sad.nn.unwrap(a, 2, (1, 2)),
+}
+
+
+@pytest.mark.parametrize("name", IN_REVERSE | IN_BOTH_MODES)
+def test_a_rule_does_not_wait(name):
+    f, a = total_of((IN_REVERSE | IN_BOTH_MODES)[name]), sent(A)
+    with traffic():
+        value, gradient = s2sad.value_and_grad(f, strict=True)(a)
+    assert_same((value, gradient), s2sad.value_and_grad(f)(A))
+    if name in IN_BOTH_MODES:
+        with traffic():
+            tangent = s2sad.jvp(f, (a,), (a,), strict=True)[1]
+        assert_same(tangent, np.sum(gradient.get() * A))
+
+
+@pytest.mark.parametrize(
+    "a",
+    [RANK_ONE, RANK_TWO, 0 * A, 1j * RANK_TWO, np.stack([RANK_TWO, A]), RANK_TWO.astype(np.float32)],
+    ids=["rank one", "rank two", "zero", "complex", "stack", "float32"],
+)
+def test_a_singular_determinant(a):
+    gradient = s2sad.grad(lambda a: np.sum(np.real(np.linalg.det(a) + np.sum(a))))
+    assert_same(gradient(sent(a)), gradient(a), 100 * np.finfo(a.dtype).eps)
+
+
+def test_a_determinant_keeps_its_digits_in_any_units():
+    units, gradient = np.array([1e-12, 1.0, 1e12]), s2sad.grad(np.linalg.det)
+    np.testing.assert_allclose(gradient(sent(A * units)).get(), gradient(A) / units, rtol=1e-12)
+
+
+@pytest.mark.parametrize("size", [1, 2, 5, 8])
+def test_row_swaps_are_composed_in_order(size):
+    factors, b = linalg.lu_factor(real(size, size, seed=size)), real(size)
+    gradient = s2sad.grad(lambda b, factors: np.sum(linalg.lu_solve(factors, b) ** 2))
+    assert_same(gradient(*sent((b, factors))), gradient(b, factors), 1e-7)
+
+
+def entry_of_logarithm(a):
+    """Every path from the eigenvectors meets an exact zero."""
+    w, v = np.linalg.eigh(a)
+    return np.sum(v[1] * np.log(w) * v[0])
+
+
+def rebuilt_by_svd(a):
+    u, s, vh = np.linalg.svd(a, full_matrices=False)
+    return np.sum((u * s) @ vh)
+
+
+UNDEFINED = {
+    "eigh": (entry_of_logarithm, np.eye(3)),
+    "svd": (rebuilt_by_svd, np.eye(3)),
+    "long vectors": (rebuilt_by_svd, RANK_ONE[:, :2]),
+    "eig": (lambda a: np.sum(np.abs(np.linalg.eig(a)[1]) ** 3), np.eye(3)),
+    "defective": (lambda a: np.real(np.sum(np.linalg.eigvals(a) ** 2)), NILPOTENT),
+    "qr": (lambda a: np.sum(np.linalg.qr(a)[0] ** 3), RANK_ONE),
+}
+
+
+@pytest.mark.parametrize("name", UNDEFINED)
+def test_where_the_host_refuses_a_gradient_is_nan_and_a_tangent_is_refused(name):
+    f, a = UNDEFINED[name]
+    with pytest.raises(s2sad.DifferentiationError):
+        s2sad.grad(f)(a)
+    gradient = s2sad.grad(f)(sent(a)).get()
+    assert np.isnan(gradient[np.tril_indices(*a.shape[:1], m=a.shape[1])]).all()
+    with pytest.raises(s2sad.DifferentiationError, match=r"check_waits.py"):
+        s2sad.jvp(f, sent((a,)), sent((WEIGHTS[:, : a.shape[1]],)))
+
+
+ONLY_NAN = {
+    "slogdet": (lambda a: np.linalg.slogdet(a)[1], RANK_ONE),
+    "null space": (lambda a: np.linalg.svd(a)[2][2, 1], A[:1]),
+    "pinv twice": (lambda a: np.sum(s2sad.grad(total_of(np.linalg.pinv))(a)), np.diag([1.0, 2.0, 0.0])),
+    "svd twice": (lambda a: np.sum(s2sad.grad(rebuilt_by_svd)(a)), np.eye(3)),
+    "sosfilt": (lambda a: np.sum(signal.sosfilt(np.ravel(a)[None, :6], a)), A),
+}
+
+
+@pytest.mark.parametrize("name", ONLY_NAN)
+def test_other_refusals_of_the_host_are_nan(name):
+    f, a = ONLY_NAN[name]
+    with pytest.raises((s2sad.DifferentiationError, ValueError)):
+        s2sad.grad(f)(a)
+    assert np.isnan(s2sad.grad(f)(sent(a)).get()).all()
+
+
+# CuPy's own function waits for the same thing, which the stand-in does not count or cannot run.
+LIKE_CUPYS = {
+    "a length": "compress ix_ place where trim_zeros split array_split sosfiltfilt decimate"
+    " unique_all unique_counts unique_inverse union1d intersect1d setdiff1d"
+    " gaussian_filter gaussian_laplace gaussian_gradient_magnitude",
+    "a dtype": "real_if_close poly",
+    "a check of the arguments": "asarray_chkfinite cov lfilter_zi filtfilt interp1d"
+    " CubicSpline CubicHermiteSpline PchipInterpolator",
+}
+ADDED = {
+    "the derivative finds the length again": "repeat bincount",
+    "the indices or conditions decide how much work there is": "reduceat at piecewise",
+    "the weights, which CuPy's do not take, are checked, and SciPy's result is a float": "cdist canberra chebyshev"
+    " cityblock correlation cosine euclidean minkowski sqeuclidean",
+    "a continued fraction in a shape parameter runs until it settles": "gammainc gammaincc gammaincinv gammainccinv"
+    " betainc betaincinv chdtr chdtrc chdtri fdtr fdtrc fdtri",
+    "reverse mode transposes a tangent with its guard": "lu_factor lu_solve qr",
+}
+ADDED_TO_FORWARD_MODE = {"a zero would beat a NaN in the tangent: see templates/guards.py": "eig eigvals eigh svd"}
+
+
+def may_wait(name, mode):
+    reasons = LIKE_CUPYS | ADDED | (ADDED_TO_FORWARD_MODE if mode == "forward" else {})
+    return any(name in names.split() for names in reasons.values())
+
+
+def waits_of(run):
+    from standin.arrays import TRAFFIC
+
+    TRAFFIC.clear()
+    run()
+    return TRAFFIC["waits"]
+
+
+def modes_that_wait(sample, theirs):
+    wrt = tuple(i for i, arg in enumerate(sample.args) if leaves(arg))
+    f, args = functools.partial(sample.call, sample.function), sent(sample.args)
+    tangents = tuple(arg if i in wrt else None for i, arg in enumerate(args))
+
+    def reverse():
+        value, pullback = s2sad.vjp(f, *args, argnums=wrt, strict=True)
+        pullback(value)
+
+    try:
+        waits = {"reverse": waits_of(reverse), "forward": waits_of(lambda: s2sad.jvp(f, args, tangents, strict=True))}
+    except s2sad.DifferentiationError:
+        return set()
+    # The gradient of a number is fetched.
+    waits["reverse"] -= sum(not isinstance(leaf, np.ndarray) for leaf in leaves(sample.args))
+    try:
+        plain = waits_of(lambda: sample.call(theirs, *args))
+    except Exception:  # CuPy's own function takes fewer kinds of argument than a derivative does.
+        plain = 0
+    return {mode for mode, count in waits.items() if count > plain}
+
+
+@pytest.mark.skipif(not (EVERYTHING and STAND_IN), reason="it takes minutes, and only the stand-in can tell")
+@pytest.mark.parametrize("file", [module.name for module in pkgutil.iter_modules(samples.__path__)])
+def test_no_sample_waits_more_than_its_plain_call(file):
+    found, waiting = samples_in(file), set()
+    in_cupy = {id(host): theirs for theirs, host in load_twins().values()}
+    with on_device._globals_sent():
+        for sample in found:
+            owner = in_cupy.get(id(getattr(sample.function, "__self__", None)))
+            theirs = getattr(owner, sample.function.__name__, None) if owner else in_cupy.get(id(sample.function))
+            if theirs:
+                waiting |= {(sample.function.__name__, mode) for mode in modes_that_wait(sample, theirs)}
+    assert not sorted(each for each in waiting if not may_wait(*each))
