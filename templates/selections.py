@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from s2sad.registry import composite, elementwise, method
+from s2sad.registry import composite, elementwise, helper, method
 from s2sad.templates import Array
 
 
@@ -67,6 +67,16 @@ def nan_to_num(x: Array, /, copy: bool = True, nan: Array = 0.0, posinf: Array =
     return np.isfinite(x), np.isnan(x), np.equal(x, np.inf), np.equal(x, -np.inf)
 
 
+@helper
+def replaced(x: Array, nan: Array, high: Array, low: Array) -> Array:
+    return np.nan_to_num(x, True, nan, high, low)
+
+
+@elementwise(replaced)
+def replaced_partials(x: Array, nan: Array, high: Array, low: Array) -> Array:
+    return nan_to_num(x)
+
+
 @composite(np.nan_to_num)
 def nan_to_num_by_parts(
     x: Array, copy: bool = True, nan: Array = 0.0, posinf: Array = None, neginf: Array = None
@@ -76,7 +86,7 @@ def nan_to_num_by_parts(
         if np.issubdtype(part.dtype, np.inexact):
             largest = np.finfo(part.dtype).max
             high, low = largest if posinf is None else posinf, -largest if neginf is None else neginf
-            part[...] = np.where(np.isfinite(part), part, np.where(part > 0, high, np.where(part < 0, low, nan)))
+            part[...] = replaced(part, nan, high, low)
     return result[()] if result.ndim == 0 else result
 
 

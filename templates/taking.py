@@ -40,7 +40,8 @@ constant(chosen_places, example=lambda condition, shape, axis: np.zeros(1, np.in
 
 @composite(np.compress)
 def compress(condition: Any, a: Array, axis: int | None = None) -> Array:
-    return np.take(a, chosen_places(condition, np.shape(a), axis), axis)
+    places = chosen_places(condition, np.shape(a), axis)
+    return np.ravel(a)[places] if axis is None else np.take(a, places, axis)
 
 
 @method("compress")

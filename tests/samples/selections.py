@@ -1,6 +1,7 @@
 import numpy as np
 from checking import real
 
+from s2sad.templates import selections
 from samples import sample
 
 A, ROW = real(2, 3), real(3)
@@ -22,4 +23,5 @@ sample("clip", lambda f, a, row: (a.clip(0.8, row), a.clip(max=row)), A, ROW)
 sample(np.nan_to_num, lambda f, a, s: f(a + ODD, nan=s, posinf=2 * s, neginf=-3.0), A, 0.7, complex_too=False)
 sample(np.nan_to_num, lambda f, a: (f(a), f(a[0, 0])), A)
 sample(np.nan_to_num, cleaned_in_place, A)
+sample(selections.replaced, lambda f, a, s: f(a + ODD, s, 2 * s, -3.0), A, 0.7, complex_too=False)
 sample(np.real_if_close, lambda f, a: (f(a), f(a.real + 0j)), A)
