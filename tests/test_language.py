@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from checking import assert_right, real
 
-from s2sad import grad
+from s2sad import DifferentiationError, grad
 
 X, A = real(4), real(3, 4)
 
@@ -130,6 +130,12 @@ def asks_a_constant_for_what_arrays_have(x):
     return x * getattr(2, "ndim", 5) * (1 + hasattr(2.0, "__len__")) * getattr(2.0, "real", 7)
 
 
+def ufunc_options_that_change_nothing(x):
+    out = np.empty(4)
+    np.multiply(x, x, out=out, casting="no", order="F")
+    return np.add(out, 2, casting="same_kind", subok=False, order="K") * np.sin(x, where=True, casting="unsafe")
+
+
 def scalar_math(x):
     a, b = float(x[0]), float(x[1])
     return a**b + math.pow(a, 2.5) + a % 0.3 + math.log(b, a + 2) + (-a) ** 3
@@ -155,6 +161,7 @@ def scalar_math(x):
         keyword_views,
         asks_for_what_only_the_class_has,
         asks_a_constant_for_what_arrays_have,
+        ufunc_options_that_change_nothing,
         scalar_math,
     ],
 )
@@ -220,6 +227,11 @@ def test_a_large_dict_is_assumed_only_for_the_keys_that_are_asked_for():
     del table["key 3"]
     with pytest.raises(KeyError, match="key 3"):
         gradient(1.0)
+
+
+def test_a_casting_rule_that_forbids_the_call_is_not_dropped():
+    with pytest.raises(DifferentiationError, match="casting"):
+        grad(lambda x: np.sum(np.multiply(x, np.arange(4), casting="no")), strict=True)(X)
 
 
 def test_deep_recursion():

@@ -17,6 +17,7 @@ from s2sad.frontend.externals import FIXED_LIBRARIES, library_of
 from s2sad.frontend.instances import is_template_class, special_method
 from s2sad.frontend.opaque import name_of, no_rule, opaque_call
 from s2sad.frontend.operands import class_of, is_static, items_of, materialise, may_vary, opened, reachable
+from s2sad.frontend.ufunc_options import without_idle_options
 from s2sad.frontend.user_rules import assume_unchanged, is_users
 from s2sad.frontend.values import Closure, Container, External, Partial, Range, Value
 from s2sad.ir.infer import any_number_from, infer
@@ -53,6 +54,8 @@ def apply(ctx: Context, function: Function, args: tuple[Value, ...], kwargs: dic
         return emit_primitive(ctx, function, template, args, {}) if simpler is None else simpler
     args, kwargs = _with_out_by_name(function, args, kwargs)
     _refuse_own_arithmetic(ctx, function, (*args, *kwargs.values()))
+    if isinstance(function, np.ufunc):
+        kwargs = without_idle_options(function, args, kwargs)
     problem = "these arguments"
     for template in templates_of(function):
         if "out" in kwargs and not (template.signature and "out" in template.signature.parameters):
