@@ -417,6 +417,46 @@ def isinstance_that_asks_the_instance(x):
     return x * (1 + isinstance(x, Vector) + 2 * isinstance(x, int | Vector) + 4 * isinstance(Posing(x), Lazy))
 
 
+@right
+def view_of_a_dict_that_changes(x):
+    terms = {"a": x}
+    values = terms.values()
+    terms["b"] = x * x
+    return sum(values)
+
+
+@right
+def view_of_a_dict_is_no_tuple(x):
+    return x * (1 + isinstance({"a": x}.values(), list | tuple))
+
+
+@right
+def object_found_by_its_identity(x):
+    member = Hashed(x)
+    return x * (1 + (member in [Hashed(x), member]) + 2 * ([member] == [member]))
+
+
+class Convertible:
+    def __init__(self, v):
+        self.v = v
+
+    def __array__(self, dtype=None, copy=None):
+        return self.v
+
+    def __rmul__(self, other):
+        return 3 * other * self.v
+
+
+class Outranking(Convertible):
+    __array_priority__ = 1.0
+
+
+@right
+def numpy_converts_an_operand_unless_it_is_outranked(x):
+    converted = x * Convertible(x) + x[0] * Convertible(x)
+    return converted + x * Outranking(x) + x[1] * Outranking(x) + float(x[2]) * Convertible(x)
+
+
 class Metres:
     def __init__(self, value):
         self.value = value

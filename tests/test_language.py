@@ -1,5 +1,7 @@
 """Python that the compiler takes, beyond the conformance cases. Each runs with strict=True."""
 
+import dataclasses
+import functools
 import importlib
 import math
 
@@ -136,6 +138,81 @@ def ufunc_options_that_change_nothing(x):
     return np.add(out, 2, casting="same_kind", subok=False, order="K") * np.sin(x, where=True, casting="unsafe")
 
 
+class Amount:
+    def __init__(self, v):
+        self.v = v
+
+    def __add__(self, other):
+        return self.v + 1
+
+    def __iadd__(self, other):
+        return NotImplemented
+
+
+class Preferred(Amount):
+    def __radd__(self, other):
+        return self.v * other.v
+
+
+def reflected_method_of_a_subclass_comes_first(x):
+    return Amount(x) + Preferred(x)
+
+
+class Declining(Amount):
+    def __add__(self, other):
+        return NotImplemented
+
+
+def operator_method_that_declines(x):
+    return Declining(x) + Preferred(x)
+
+
+def in_place_method_that_declines(x):
+    total = Amount(x * x)
+    total += 1
+    return total
+
+
+@dataclasses.dataclass
+class Scaled:
+    v: np.ndarray
+    gain: dataclasses.InitVar[float] = 2.0
+    offset: dataclasses.InitVar[float] = 0.5
+
+    def __post_init__(self, gain, offset):
+        self.v = self.v * gain + offset
+
+
+@dataclasses.dataclass
+class Tripled:
+    v: np.ndarray
+
+
+Tripled.v = property(lambda self: self.kept, lambda self, v: setattr(self, "kept", 3 * v))
+
+
+def dataclasses_with_init_variables_and_properties(x):
+    return Scaled(x).v * Scaled(x, offset=x[0]).v * Tripled(x).v
+
+
+def keys_compare_as_sets(x):
+    a, b = {"u": x, "v": x}, {"v": 1.0, "u": 2.0}
+    return x * (1 + (a.keys() == b.keys()) + 2 * (a.keys() == {"u", "v"}) + 4 * (a.keys() < b.keys()))
+
+
+def view_taken_anew_after_each_change(x):
+    state, total = {"u": x}, 0.0 * x
+    for _ in range(len(x)):
+        state["u"] = np.sin(state["u"])
+        values = state.values()
+        total = total + sum(values)
+    return total
+
+
+def partial_is_no_method(x):
+    return x * (1 + isinstance(functools.partial(np.add, x), functools.partial))
+
+
 def scalar_math(x):
     a, b = float(x[0]), float(x[1])
     return a**b + math.pow(a, 2.5) + a % 0.3 + math.log(b, a + 2) + (-a) ** 3
@@ -162,6 +239,13 @@ def scalar_math(x):
         asks_for_what_only_the_class_has,
         asks_a_constant_for_what_arrays_have,
         ufunc_options_that_change_nothing,
+        reflected_method_of_a_subclass_comes_first,
+        operator_method_that_declines,
+        in_place_method_that_declines,
+        dataclasses_with_init_variables_and_properties,
+        keys_compare_as_sets,
+        view_taken_anew_after_each_change,
+        partial_is_no_method,
         scalar_math,
     ],
 )

@@ -106,6 +106,15 @@ class Region:
         return self.changes.get(cell, cell.value)
 
 
+@dataclass(frozen=True)
+class View:
+    """A view of a dict is lowered as the tuple of what it shows. This remembers what that tuple stands for."""
+
+    shown: tuple[Value, ...]
+    cell: Cell | None
+    of_keys: bool
+
+
 class Context(abc.ABC):
     frame: Frame
 
@@ -132,6 +141,9 @@ class Context(abc.ABC):
         self.inlinings: Counter[Node] = Counter()
         self.made: dict[Site, Cell] = {}
         """The latest list of each site, in the order of their first ones."""
+        self.views: dict[int, View] = {}
+        self.viewers: dict[Cell | None, list[tuple[Cell, Value]]] = {}
+        """For each dict, the variables that were given a view of it, which a change makes stale."""
         self.subroutines: dict[Any, Any] = {}
         self.trimmed: dict[tuple[Extent, tuple[int, ...]], Extent] = {}
         self.simplify: Callable[[Context, Function, tuple[Operand, ...]], Operand] | None = None
@@ -155,6 +167,10 @@ class Context(abc.ABC):
     @property
     def site(self) -> Site:
         return (*(node for node, _, _ in self.calls), self.node)
+
+    def is_view(self, value: Value) -> bool:
+        """An empty one cannot be told from any other empty tuple."""
+        return id(value) in self.views and bool(value)
 
     def refuse(self, reason: str, advice: str = REWRITE) -> NoReturn:
         raise DifferentiationError(reason, self.origin.position or self.start, advice)

@@ -235,7 +235,8 @@ def lift(ctx: Context, value: Any, text: str | None) -> Value:
     if isinstance(value, functools.partial):
         guard(ctx, f"{text}.keywords", value.keywords)
         keywords = {key: lift(ctx, item, f"{text}.keywords[{key!r}]") for key, item in value.keywords.items()}
-        return Partial(lift(ctx, value.func, f"{text}.func"), lift(ctx, value.args, f"{text}.args"), keywords)
+        function, args = lift(ctx, value.func, f"{text}.func"), lift(ctx, value.args, f"{text}.args")
+        return Partial(function, args, keywords, type(value))
     return External(value, text)
 
 

@@ -124,6 +124,12 @@ def _initialise_dataclass(ctx: Context, instance: Container, given: dict[str, Va
             values[field.name] = lift(ctx, field.default, f"{text}.default")
         elif field.default_factory is not dataclasses.MISSING:
             values[field.name] = ctx.call(lift(ctx, field.default_factory, f"{text}.default_factory"))
-    ctx.store(instance.cell, values)
+    for name, value in values.items():
+        set_field(ctx, instance, name, value)
     if finish := special_method(ctx, instance, "__post_init__"):
-        ctx.call(finish, *given.values())
+        parameters = inspect.signature(cls).parameters
+        extra = [name for name in cls.__dataclass_fields__ if name in parameters and name not in values]
+        for name in [name for name in extra if name not in given]:
+            text = _path(ctx, cls, f"__dataclass_fields__[{name!r}].default")
+            given[name] = lift(ctx, cls.__dataclass_fields__[name].default, text)
+        ctx.call(finish, *(given[name] for name in extra))

@@ -99,6 +99,8 @@ def _python_class(atom: Atom) -> type:
 
 def _by_class(ctx: Context, value: Value, answer: Callable[[type], Any]) -> Any:
     """The answer, if it is the same for every class that the value can have."""
+    if ctx.is_view(value):
+        ctx.refuse("this asks for the class of a view of a dict")
     if not isinstance(value, Var):
         cls = class_of(value)
         return answer(cls) if cls else MISSING
@@ -253,7 +255,7 @@ INTRINSICS: dict[Any, Callable[..., Value]] = {
     super: _super,
     str: lambda ctx, value: attributes.text_of(ctx, str, value),
     repr: lambda ctx, value: attributes.text_of(ctx, repr, value),
-    functools.partial: lambda ctx, function, /, *args, **kwargs: Partial(function, args, kwargs),
+    functools.partial: lambda ctx, function, /, *args, **kwargs: Partial(function, args, kwargs, functools.partial),
     operator.getitem: subscripts.getitem,
     operator.setitem: subscripts.setitem,
     operator.contains: operators.contains,

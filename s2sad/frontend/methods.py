@@ -5,10 +5,9 @@ from __future__ import annotations
 import functools
 import operator
 from collections.abc import Callable
-from typing import Any
 
 from s2sad.frontend import lists
-from s2sad.frontend.context import Context, NeedsUnrolling
+from s2sad.frontend.context import Context, NeedsUnrolling, View
 from s2sad.frontend.iteration import all_items
 from s2sad.frontend.opaque import read_only_call
 from s2sad.frontend.operands import change, class_of, entries_of, is_static, items_of, make_volatile, new_dict
@@ -99,16 +98,16 @@ def _dict_method(ctx: Context, receiver: Value, name: str) -> Value | None:
             raise NeedsUnrolling("this dict is asked for a key that is known only at run time", ctx.origin.position)
         return ctx.call(operator.getitem, receiver, key) if ctx.call(operator.contains, receiver, key) else default
 
-    def reading(read: Callable[[dict[Any, Value]], Value]) -> Callable[[], Value]:
-        return lambda: read(ctx.load(make_dict(ctx, receiver).cell))
+    def view() -> Value:
+        shown = tuple(getattr(ctx.load(make_dict(ctx, receiver).cell), name)())
+        ctx.views[id(shown)] = View(shown, receiver.cell if isinstance(receiver, Container) else None, name == "keys")
+        return shown
 
     methods: dict[str, Callable[..., Value]] = {
         "update": update,
         "get": get,
-        "copy": reading(new_dict),
-        "keys": reading(tuple),
-        "values": reading(lambda entries: tuple(entries.values())),
-        "items": reading(lambda entries: tuple(entries.items())),
+        "copy": lambda: make_dict(ctx, receiver),
+        **dict.fromkeys(("keys", "values", "items"), view),
     }
     return Intrinsic(methods[name]) if name in methods else ctx.refuse(f"dict.{name} is not compiled")
 

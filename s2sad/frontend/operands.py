@@ -56,7 +56,9 @@ def class_of(value: Value) -> type | None:
         return type(value.value)
     if isinstance(value, Var):
         return value.kind.sequence.container if value.kind.sequence and not value.kind.optional else None
-    known = {Closure: types.FunctionType, Partial: types.MethodType, Range: range}
+    if isinstance(value, Partial):
+        return value.cls
+    known = {Closure: types.FunctionType, Range: range}
     return known.get(type(value), None if isinstance(value, COMPILE_TIME) else type(value))
 
 
@@ -106,6 +108,9 @@ def change(ctx: Context, container: Container, contents: Any) -> None:
     if container.copied:
         ctx.build_at_run_time(container.sites)
         ctx.refuse(f"this changes a {container.cls.__name__} that was chosen or rebound by a branch or loop")
+    for variable, view in ctx.viewers.get(container.cell, ()):
+        if variable.value is view:
+            ctx.store(variable, Conflict("a view of a dict is used after the dict has changed", ctx.origin.position))
     ctx.store(container.cell, contents)
 
 

@@ -10,13 +10,13 @@ import numpy as np
 from s2sad.frontend import lists
 from s2sad.frontend.context import Context
 from s2sad.frontend.externals import check, has_key
-from s2sad.frontend.instances import special_method
+from s2sad.frontend.instances import is_template_class, special_method
 from s2sad.frontend.opaque import no_rule, read_only_call, unknown_call
 from s2sad.frontend.operands import class_of, entries_of, is_static, items_of, materialise, may_vary, new_dict
 from s2sad.frontend.primitives import apply, as_number
 from s2sad.frontend.subscripts import array_index, getitem, may_repeat, setitem, write_array
 from s2sad.frontend.values import Container, External, Range, Value
-from s2sad.ir.kinds import BOOL, NONE, TEXT, UNKNOWN, Kind, open_tuple
+from s2sad.ir.kinds import BOOL, NONE, PYTHON_NUMBERS, SCALAR, TEXT, UNKNOWN, Kind, open_tuple
 from s2sad.ir.nodes import Effect, Op, Var
 from s2sad.ir.walk import operand_kind, ops
 from s2sad.registry import Function, templates_of
@@ -46,7 +46,12 @@ def _is_text(value: Value) -> bool:
 def _test(ctx: Context, function: Function, *args: Value) -> Var:
     """An operation that gives a bool, whatever it is given."""
     effect = Effect.NONE if all(map(_is_number, args)) or function is operator.is_ else Effect.ORDERED
-    result: Var = ctx.emit(function, materialise(ctx, args), kind=BOOL, template=templates_of(len)[0], effect=effect)
+    copied: list[Container] = []
+    operands = materialise(ctx, args, keep=copied.append)
+    objects = [id(each.cell) for each in copied if each.cls not in (list, dict)]
+    if len(set(objects)) < len(objects):
+        ctx.refuse("this compares an object with itself, and compiled code keeps no identity for it")
+    result: Var = ctx.emit(function, operands, kind=BOOL, template=templates_of(len)[0], effect=effect)
     return result
 
 
@@ -137,14 +142,19 @@ def _may_turn_complex(base: Value, exponent: Value) -> bool:
 
 
 def _on_objects(ctx: Context, function: Function, a: Value, b: Value) -> Value:
+    if ctx.is_view(a) or ctx.is_view(b):
+        return _on_views(ctx, function, a, b)
     if is_static((a, b)):
         try:
             return function(a, b)
         except (ArithmeticError, TypeError) as error:
             ctx.throw(type(error), str(error))
-    for receiver, other, prefix in ((a, b, ""), (b, a, "r")):
+    attempts = [(a, b, ""), (b, a, "r")]
+    for receiver, other, prefix in reversed(attempts) if _overrides(b, a, _dunder(function, "r")) else attempts:
         method = special_method(ctx, receiver, _dunder(function, prefix))
-        if method and (result := ctx.call(method, other)) is not NotImplemented:
+        if method and prefix:
+            _require_deferral(ctx, other, class_of(receiver))
+        if method and (result := _answer(ctx, method, other)) is not NotImplemented:
             return result
     if _is_text(a) or _is_text(b):
         if function in COMPARISONS:
@@ -166,6 +176,47 @@ def _on_objects(ctx: Context, function: Function, a: Value, b: Value) -> Value:
     if function is operator.or_ and class_of(a) is class_of(b) is dict:
         return new_dict((entries_of(ctx, a) or {}) | (entries_of(ctx, b) or {}))
     return _on_sequences(ctx, function, lists.unpacked(ctx, a), lists.unpacked(ctx, b))
+
+
+def _answer(ctx: Context, method: Value, other: Value) -> Value:
+    """What an operator's method gives. One that declines gives the NotImplemented of the builtins."""
+    result = ctx.call(method, other)
+    return NotImplemented if isinstance(result, External) and result.value is NotImplemented else result
+
+
+def _on_views(ctx: Context, function: Function, a: Value, b: Value) -> Value:
+    """The keys of a dict compare as a set does."""
+    sets = all(ctx.views[id(s)].of_keys if id(s) in ctx.views else isinstance(s, set | frozenset) for s in (a, b))
+    if not (sets and function in COMPARISONS):
+        ctx.refuse("this operator is not compiled for a view of a dict")
+    return function(set(a), set(b))
+
+
+def _overrides(right: Value, left: Value, reflected: str) -> bool:
+    """Python asks the right operand first if it is of a subclass with a reflected method of its own."""
+    child, parent = class_of(right), class_of(left)
+    if child is None or parent is None or not issubclass(child, parent):
+        return False
+    return getattr(child, reflected, None) is not getattr(parent, reflected, None)
+
+
+def numpy_defers_to(operand: Any, *, scalar: bool) -> bool:
+    """Whether NumPy leaves an operator to this right operand, or its class, instead of making an array of it."""
+    if getattr(operand, "__array_ufunc__", np.ndarray.__array_ufunc__) is not np.ndarray.__array_ufunc__:
+        return True
+    priority = getattr(operand, "__array_priority__", None)
+    if isinstance(priority, int | float):
+        return scalar or priority > 0
+    converts = hasattr(operand, "__array__") or (hasattr(operand, "__len__") and hasattr(operand, "__getitem__"))
+    return scalar and not converts
+
+
+def _require_deferral(ctx: Context, left: Value, cls: type | None) -> None:
+    if cls is None or is_template_class(cls) or not _is_number(left):
+        return
+    numbers = [number for number in operand_kind(left).numbers if number.type not in PYTHON_NUMBERS]
+    if not all(numpy_defers_to(cls, scalar=number.rank == SCALAR) for number in numbers):
+        ctx.refuse(f"NumPy makes an array of this {cls.__name__}, and does not call its method")
 
 
 def _compare_text(ctx: Context, function: Function, a: Value, b: Value) -> Value:
@@ -202,7 +253,8 @@ def _on_sequences(ctx: Context, function: Function, a: Value, b: Value) -> Value
 def augmented(ctx: Context, function: Function, target: Value, value: Value) -> Value:
     """`target op= value`: what the name is bound to afterwards."""
     if method := special_method(ctx, target, _dunder(function, "i")):
-        return ctx.call(method, value)
+        result = _answer(ctx, method, value)
+        return binary(function, ctx, target, value) if result is NotImplemented else result
     if class_of(target) is list and function is operator.add:
         ctx.inline(sequences.extend, target, value)
         return target

@@ -39,6 +39,8 @@ def _bind(ctx: Context, name: str, value: Value) -> None:
     if cell is not None:
         if isinstance(value, Var) and not ctx.in_template and value.name in ("", "result") and cell.name != "result":
             value.name = cell.name
+        if view := ctx.views.get(id(value)):
+            ctx.viewers.setdefault(view.cell, []).append((cell, value))
         ctx.store(cell, value)
         return
     home = ctx.frame.home

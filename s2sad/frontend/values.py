@@ -9,7 +9,7 @@ from __future__ import annotations
 import itertools
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from types import FunctionType
+from types import FunctionType, MethodType
 from typing import Any
 
 from s2sad.errors import Position
@@ -117,6 +117,7 @@ class Partial:
     function: Value
     args: tuple[Value, ...]
     kwargs: dict[str, Value] = field(default_factory=dict)
+    cls: type = MethodType
 
 
 @dataclass(frozen=True, eq=False)

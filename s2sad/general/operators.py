@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from s2sad.frontend.operators import numpy_defers_to
 from s2sad.frontend.placement import MIXED_ADVICE
 from s2sad.general import iteration, primitives, scalars, text
 from s2sad.general.device_scalars import fetched, is_integer
@@ -61,7 +62,7 @@ def _plainly(recorder: Recorder, function: Any, a: Any, b: Any) -> Any:
 
 def _overloaded(recorder: Recorder, name: str, mirrored: str, a: Any, b: Any) -> Any:
     forward, reflected = in_python(a, name), in_python(b, mirrored)
-    if reflected and (type(a) is type(b) or (isinstance(a, Arrays.types) and not forward and not _outranks_arrays(b))):
+    if reflected and (type(a) is type(b) or (not forward and _is_made_an_array(b, a))):
         reflected = None
     attempts = [(forward, a, b), (reflected, b, a)]
     overridden = reflected and isinstance(b, type(a)) and reflected is not in_python(a, mirrored)
@@ -71,9 +72,11 @@ def _overloaded(recorder: Recorder, name: str, mirrored: str, a: Any, b: Any) ->
     return NotImplemented
 
 
-def _outranks_arrays(value: Any) -> bool:
-    hook = getattr(type(value), "__array_ufunc__", np.ndarray.__array_ufunc__)
-    return hook is not np.ndarray.__array_ufunc__ or getattr(value, "__array_priority__", -1) > 0
+def _is_made_an_array(right: Any, left: Any) -> bool:
+    if isinstance(left, np.generic):
+        return not numpy_defers_to(type(right), scalar=True)
+    defers = numpy_defers_to(type(right), scalar=False)
+    return isinstance(left, Arrays.types) and not defers and getattr(right, "__array_priority__", 0) <= 0
 
 
 def unary(recorder: Recorder, name: str, value: Any) -> Any:
