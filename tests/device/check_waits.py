@@ -38,11 +38,12 @@ IN_REVERSE = {
     "eigh": lambda a: np.linalg.eigh(a),
     "svd": lambda a: np.linalg.svd(a[:, :2]),
     "eig": lambda a: (np.linalg.eig(a), np.linalg.eigvals(a)),
+    "slogdet": lambda a: np.linalg.slogdet(a)[1],
     "qr": lambda a: (np.linalg.qr(a), np.linalg.qr(a, "r")),
 }
 IN_BOTH_MODES = {
     "spectra": lambda a: (np.linalg.eigh(a)[0], np.linalg.svd(a)[1]),
-    "det": lambda a: (np.linalg.det(a), np.linalg.slogdet(a)[1]),
+    "det": lambda a: np.linalg.det(a),
     "pinv": lambda a: (np.linalg.pinv(a[:2]), np.linalg.pinv(a, 0.5)),
     "lstsq": lambda a: np.linalg.lstsq(a, a[0] ** 2, 0.5)[0],
     "quantile": lambda a: (np.median(a, 0), np.quantile(a, 0.3), np.percentile(a, 40, 1, method="midpoint")),
@@ -108,6 +109,7 @@ UNDEFINED = {
     "eig": (lambda a: np.sum(np.abs(np.linalg.eig(a)[1]) ** 3), np.eye(3)),
     "defective": (lambda a: np.real(np.sum(np.linalg.eigvals(a) ** 2)), NILPOTENT),
     "qr": (lambda a: np.sum(np.linalg.qr(a)[0] ** 3), RANK_ONE),
+    "slogdet": (lambda a: np.linalg.slogdet(a)[0] * np.exp(np.linalg.slogdet(a)[1]), RANK_ONE),
 }
 
 
@@ -123,7 +125,6 @@ def test_where_the_host_refuses_a_gradient_is_nan_and_a_tangent_is_refused(name)
 
 
 ONLY_NAN = {
-    "slogdet": (lambda a: np.linalg.slogdet(a)[1], RANK_ONE),
     "null space": (lambda a: np.linalg.svd(a)[2][2, 1], A[:1]),
     "pinv twice": (lambda a: np.sum(s2sad.grad(total_of(np.linalg.pinv))(a)), np.diag([1.0, 2.0, 0.0])),
     "svd twice": (lambda a: np.sum(s2sad.grad(rebuilt_by_svd)(a)), np.eye(3)),
@@ -149,6 +150,7 @@ LIKE_CUPYS = {
     " CubicSpline CubicHermiteSpline PchipInterpolator",
 }
 ADDED = {
+    "a leading zero would change the length of the result": "roots polymul polydiv",
     "the derivative finds the length again": "repeat bincount",
     "the indices or conditions decide how much work there is": "reduceat at piecewise",
     "the weights, which CuPy's do not take, are checked, and SciPy's result is a float": "cdist canberra chebyshev"
@@ -157,7 +159,9 @@ ADDED = {
     " betainc betaincinv chdtr chdtrc chdtri fdtr fdtrc fdtri",
     "reverse mode transposes a tangent with its guard": "lu_factor lu_solve qr",
 }
-ADDED_TO_FORWARD_MODE = {"a zero would beat a NaN in the tangent: see templates/guards.py": "eig eigvals eigh svd"}
+ADDED_TO_FORWARD_MODE = {
+    "a zero would beat a NaN in the tangent: see templates/guards.py": "eig eigvals eigh svd slogdet"
+}
 
 
 def may_wait(name, mode):

@@ -58,6 +58,11 @@ def inverse_of_regular(a: Any) -> Any:
     return cupy.linalg.inv(_spoilt_if(cupy.linalg.slogdet(a)[0] == 0, a))
 
 
+def inverse_for_tangent(a: Any) -> Any:
+    reason = "this has no derivative at a singular matrix"
+    return cupy.linalg.inv(unless(a, cupy.linalg.slogdet(a)[0] == 0, reason, at_once=True))
+
+
 def normalised_sections(sos: Any) -> Any:
     return _spoilt_if(sos[:, 3] != 1, sos)
 
