@@ -217,3 +217,11 @@ def test_explain_lists_each_function():
     first, second = grad(outer).explain(X).splitlines()
     assert "outer (" in first and first.endswith(": compiled")
     assert "inner (" in second and "compiled" in second
+
+
+def test_a_parameter_whose_tangent_would_be_named_by_a_keyword(options):
+    def f(el, ef, el_):
+        return el * el * ef + el_
+
+    assert s2sad.jvp(f, (2.0, 3.0, 1.0), (1.0, 0.5, 7.0), **options) == (13.0, 21.0)
+    assert s2sad.grad(f, (0, 1, 2), **options)(2.0, 3.0, 1.0) == (12.0, 4.0, 1.0)

@@ -48,8 +48,10 @@ def _derivative(program: Program, outputs: Operand, request: Request, pulls: boo
     if request.mode is Mode.GRADIENT:
         return _adjoints(program, outputs, "", request.single).inline(program)
     if request.mode is Mode.TANGENT:
-        names = {name: free_name(program, f"d{name}") for name in program.wrt}
-        program.directions += names.values()
+        names = {}
+        for name in program.wrt:
+            names[name] = free_name(program, f"d{name}")
+            program.directions.append(names[name])
         return _tangent(program, outputs, "", names).inline(program)
     cotangent, tangents = free_name(program, "cotangent"), free_name(program, "tangents")
     if request.mode is Mode.PULLBACK:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import keyword
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
@@ -38,7 +39,7 @@ class Linear(NamedTuple):
 
 
 def free_name(program: Program, name: str) -> str:
-    while name in program.parameters or name in program.roots:
+    while name in (*program.parameters, *program.directions, *program.roots) or keyword.iskeyword(name):
         name += "_"
     return name
 
