@@ -13,7 +13,6 @@ from s2sad.frontend.opaque import name_of
 from s2sad.frontend.twins import host_twin, is_sparse_code
 from s2sad.general import classes, device_sparse, functions, methods, movers, primitives, scalars, wrapped
 from s2sad.general.device_scalars import counts_fetched, fetched
-from s2sad.general.device_solvers import OF_FACTORS
 from s2sad.general.members import in_python
 from s2sad.general.objects import NUMBERS, Arrays
 from s2sad.general.recorder import Recorder
@@ -22,6 +21,7 @@ from s2sad.general.special import GETTERS, SPECIAL, call_getter
 from s2sad.general.standins import STANDINS
 from s2sad.generated import is_rewritten
 from s2sad.registry import RECORDED, STRUCTURAL, TEMPLATES, load_scipy_templates
+from s2sad.templates.scipy_sparse_device_solvers import OF_FACTORS
 from s2sad.wrappers import LinearMap, Wrapper
 
 BUILTIN_METHODS = (types.BuiltinMethodType, types.MethodWrapperType)

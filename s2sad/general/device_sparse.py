@@ -13,13 +13,13 @@ from s2sad.frontend.externals import library_of
 from s2sad.frontend.placement import MIXED_ADVICE
 from s2sad.general import functions
 from s2sad.general.device_scalars import with_host_integers
-from s2sad.general.device_solvers import ADVICE, SOLVERS, options_in_cupy
 from s2sad.general.objects import Arrays, numbers_in
 from s2sad.general.recorder import Recorder
 from s2sad.templates import sparse_by_coordinates as formulas
 from s2sad.templates import sparse_by_coordinates_blocks as blocks
 from s2sad.templates import sparse_by_coordinates_items as items
 from s2sad.templates import sparse_by_coordinates_nonlinear as nonlinear
+from s2sad.templates.scipy_sparse_device_solvers import ADVICE, SOLVERS, options_in_cupy
 
 CLASS_NAME = re.compile(r"(csr|csc|coo|dia)_(array|matrix)")
 READS_NO_ENTRY = {"shape", "get_shape", "ndim", "dtype", "nnz", "size", "getnnz", "getformat", "coords", "__repr__"}
