@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from s2sad.cuda.kernels import Kernel
+from s2sad.cuda.masks import share_masks
 from s2sad.cuda.porting import RuntimeFunction, port
 from s2sad.cuda.scope import DeviceScope
 from s2sad.cuda.stretches import Stretch, Thin, cut_stretches
@@ -69,6 +70,7 @@ class _DeviceWriter(Writer):
 
     def _lines(self, program: Program, mode: Mode | None) -> list[Line]:
         port(program, mode, is_pair=self.options.is_pair)
+        share_masks(program)
         folding = Folding(program)
         expressions = _DeviceExpressions(self.scope, folding, {})
         _DeviceLayout(expressions, dry=True).function_body(program.body, program.result)

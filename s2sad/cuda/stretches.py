@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from s2sad.cuda.masks import mask_of
 from s2sad.cuda.planning import plan, steps_for
 from s2sad.cuda.porting import RuntimeFunction, indexed_from_device
 from s2sad.fusion.builder import is_shape
@@ -52,8 +53,8 @@ class _Cutter:
         self.program, self.first, self.knowledge = program, first, knowledge_of(program)
         self.uses = use_counts(program.body, program.result)
         self.stretches: list[Stretch] = []
-        self.left_to_cupy = indexed_from_device(program)
-        """A kernel is given its indices by the host."""
+        self.left_to_cupy = indexed_from_device(program) | set(filter(mask_of, ops(program.body)))
+        """A kernel is given its indices by the host, and stretches would each search a mask anew."""
 
     def depends_on_layout(self, op: Op) -> bool:
         """Kernels give their results in C order."""

@@ -57,6 +57,26 @@ IN_BOTH_MODES = {
 }
 
 
+def through_a_mask(a, b):
+    large, y = a > 1.1, a * a
+    y[large] = np.sin(a[large]) * b[large]
+    y[large] -= a[large]
+    return np.sum(y[large] ** 2) + np.sum(y * a)
+
+
+@pytest.mark.parametrize("jit", [False, True])
+def test_a_mask_is_searched_once(jit):
+    gradient, (a, b) = s2sad.value_and_grad(through_a_mask, (0, 1), jit=jit), sent((A, WEIGHTS))
+    with traffic(waits=1):
+        found = gradient(a, b)
+    assert_same(found, s2sad.value_and_grad(through_a_mask, (0, 1))(A, WEIGHTS))
+    with traffic(waits=1):
+        tangent = s2sad.jvp(through_a_mask, (a, b), (b, None), jit=jit)[1]
+    assert_same(tangent, np.sum(found[1][0].get() * WEIGHTS))
+    with pytest.raises(IndexError, match="boolean index"):
+        gradient(a, sent(real(3, 4)))
+
+
 @pytest.mark.parametrize("name", IN_REVERSE | IN_BOTH_MODES)
 def test_a_rule_does_not_wait(name):
     f, a = total_of((IN_REVERSE | IN_BOTH_MODES)[name]), sent(A)

@@ -18,6 +18,13 @@ def without_masks(index: Any) -> tuple[Any, ...]:
     return tuple(parts)
 
 
+def selection(a: Any, mask: Any, found: tuple[Any, ...]) -> tuple[Any, ...]:
+    """The index that `nonzero` has found for a mask, if the mask fits the array."""
+    if mask.shape != a.shape[: mask.ndim]:
+        raise IndexError(f"a boolean index of shape {mask.shape} does not match an array of shape {a.shape}")
+    return found
+
+
 def last_writes(shape: tuple[int, ...], index: Any) -> tuple[Any, Any]:
     """The number of each write through an index, and the number of the last one to the same place."""
     index, last = without_masks(index), cupy.empty(shape, numpy.uint64)
