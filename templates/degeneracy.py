@@ -11,7 +11,7 @@ import numpy as np
 
 from s2sad.registry import constant, general, helper, linear, multilinear
 from s2sad.templates import Array
-from s2sad.templates.guards import unless
+from s2sad.templates.checks import NotDifferentiable
 from s2sad.templates.matrices import like_first, reciprocal_except
 
 
@@ -25,14 +25,15 @@ constant(negligible)
 
 
 @helper
-def unmixed(coupling: Array, tied: Array, scale: Array, in_adjoint: bool = False) -> Array:
+def unmixed(coupling: Array, tied: Array, scale: Array) -> Array:
     """The coupling between vectors, which must vanish for each pair whose values are tied."""
-    reason = "this direction mixes the vectors of equal eigenvalues or singular values"
-    return unless(coupling.copy(), tied & ~negligible(coupling, scale), reason, at_once=not in_adjoint)
+    if np.any(tied & ~negligible(coupling, scale)):
+        raise NotDifferentiable("this direction mixes the vectors of equal eigenvalues or singular values")
+    return coupling.copy()
 
 
 @linear(unmixed, inert=("tied", "scale"), example=like_first)
-def unmixed_adjoint(coupling: Array, tied: Array, scale: Array, in_adjoint: bool = False, *, dy: Array) -> Array:
+def unmixed_adjoint(coupling: Array, tied: Array, scale: Array, *, dy: Array) -> Array:
     return dy
 
 
@@ -44,9 +45,9 @@ def unread(d: Array, tied: Array) -> Array:
 
 @helper
 def zero_where_tied(d: Array, tied: Array) -> Array:
-    return unless(
-        d.copy(), tied & (d != 0), "the result depends on the vectors of equal eigenvalues or singular values"
-    )
+    if np.any(tied & (d != 0)):
+        raise NotDifferentiable("the result depends on the vectors of equal eigenvalues or singular values")
+    return d.copy()
 
 
 @linear(unread, inert=("tied",), example=like_first)
@@ -63,8 +64,8 @@ def unread_vectors(d: Array, tied: Array) -> Array:
 @helper
 def zero_only_where_tied(d: Array, tied: Array) -> Array:
     """An adjoint that is zero throughout cannot tell which vectors were read."""
-    read = (d != 0) | ~d.any((-2, -1), keepdims=True)
-    return unless(d.copy(), tied & read, "the result depends on the vectors of equal eigenvalues or singular values")
+    zero_where_tied(~d.any((-2, -1), keepdims=True), tied)
+    return zero_where_tied(d, tied)
 
 
 @linear(unread_vectors, inert=("tied",), example=like_first)
@@ -127,8 +128,9 @@ def of_any_basis(d: Array, basis: Array) -> Array:
 @helper
 def same_for_any_basis(d: Array, basis: Array) -> Array:
     turn = basis.conj().mT @ d
-    matters = abs(turn - turn.conj().mT) > np.finfo(d.dtype).eps ** 0.5 * np.max(abs(d), initial=0)
-    return unless(d.copy(), matters, "the result depends on which basis of a null space svd chose")
+    if np.any(abs(turn - turn.conj().mT) > np.finfo(d.dtype).eps ** 0.5 * np.max(abs(d), initial=0)):
+        raise NotDifferentiable("the result depends on which basis of a null space svd chose")
+    return d.copy()
 
 
 @linear(of_any_basis, inert=("basis",), example=like_first)

@@ -6,6 +6,7 @@ import numpy as np
 
 from s2sad.registry import OneOf, constant, general, helper
 from s2sad.templates import Array
+from s2sad.templates.checks import NotDifferentiable
 from s2sad.templates.degeneracy import (
     anchors,
     gaps_and_ties,
@@ -18,8 +19,7 @@ from s2sad.templates.degeneracy import (
     zero_only_where_tied,
     zero_where_tied,
 )
-from s2sad.templates.guards import unless
-from s2sad.templates.matrices import column_products, dagger, hermitian_from, hermitian_from_adjoint, like_first
+from s2sad.templates.matrices import column_products, dagger, hermitian_from, hermitian_from_adjoint
 
 
 def mixing(spectrum: Array, w: Array, coupling: Array, first: int = 0) -> Any:
@@ -78,19 +78,20 @@ def eigvalsh(a: Array, UPLO: Any = "L", *, da: Array) -> Array:
 
 
 @helper
-def dual_basis(v: Array, w: Array, in_adjoint: bool = False) -> Array:
+def dual_basis(v: Array, w: Array) -> Array:
     """The inverse of the eigenvectors, which a defective matrix does not have."""
     limit = np.finfo(v.dtype).eps ** -0.4
     repeated = negligible(w[..., None] - w[..., None, :], w[..., None]).sum(-1) > 1
-    reason = "the matrix is defective, so its eigenvalues have no derivative"
-    dual = np.linalg.inv(unless(v, np.linalg.slogdet(v)[0] == 0, reason, at_once=not in_adjoint))
-    # Scaling the matrix's rows and columns does not change the first measure, so bad units do not trip it.
-    too_large = (abs(dual * v.mT).sum(-1) > limit) | (repeated & (abs(dual).sum(-1) > limit))
-    return unless(dual, too_large, reason, at_once=not in_adjoint)
+    if np.all(np.linalg.slogdet(v)[0] != 0):
+        dual = np.linalg.inv(v)
+        # Scaling the matrix's rows and columns does not change the first measure, so bad units do not trip it.
+        if not np.any((abs(dual * v.mT).sum(-1) > limit) | (repeated & (abs(dual).sum(-1) > limit))):
+            return dual
+    raise NotDifferentiable("the matrix is defective, so its eigenvalues have no derivative")
 
 
-@general(dual_basis, inert=("w",), example=like_first)
-def dual_basis_tangent(v: Array, w: Array, in_adjoint: bool = False, *, y: Array, dv: Array) -> Array:
+@general(dual_basis, inert=("w",), example=lambda v, w: v)
+def dual_basis_tangent(v: Array, w: Array, *, y: Array, dv: Array) -> Array:
     return -(y @ dv @ y)
 
 
@@ -107,19 +108,6 @@ def with_unit_length(v: Array, dv: Array) -> Array:
     return with_real_anchor(v, dv - v * np.real(column_products(v, dv))[..., None, :], None)
 
 
-def eig_pullback(w: Array, v: Array, dy: Any, used: Any) -> Array:
-    left, dw = dagger(dual_basis(v, w, in_adjoint=True)), dy[0][..., None, :]
-    if not used[1]:
-        return left * dw @ dagger(v)
-    inverse_gaps, tied = gaps_and_ties(w, w)
-    repeated = np.any(tied, axis=-2, keepdims=True)
-    dw, dv = zero_where_tied(dw, repeated), zero_only_where_tied(dy[1], repeated)
-    if np.iscomplexobj(v):
-        dv = dv + phase_adjoint(v, np.imag(column_products(v, dv)), anchors(v, None))
-    dv = dv - v * np.real(column_products(v, dv))[..., None, :]
-    return (left * dw + left @ (np.conjugate(inverse_gaps) * (dagger(v) @ dv))) @ dagger(v)
-
-
 def or_complex(result: Any) -> OneOf:
     """The example for a real argument whose result is real or complex, depending on its values."""
     if isinstance(result, tuple):
@@ -127,11 +115,7 @@ def or_complex(result: Any) -> OneOf:
     return OneOf(result, result + 0j)
 
 
-def eig_adjoint(a: Array, *, y: Any, dy: Any, used: Any) -> Array:
-    return eig_pullback(y[0], y[1], dy, used)
-
-
-@general(np.linalg.eig, adjoint=eig_adjoint, example=lambda a: or_complex(np.linalg.eig(a)))
+@general(np.linalg.eig, example=lambda a: or_complex(np.linalg.eig(a)))
 def eig(a: Array, *, y: Any, da: Array, used: Any) -> Any:
     return eig_tangent(y[0], y[1], da, used)
 
@@ -155,11 +139,6 @@ def eigenvalues_tangent(a: Array, y: Array, da: Array) -> Array:
     return np.take_along_axis(eig_tangent(w, v, da, (True, False))[0], matching_order(y, w), -1)
 
 
-def eigvals_adjoint(a: Array, *, y: Array, dy: Array) -> Array:
-    w, v = np.linalg.eig(a)
-    return eig_pullback(w, v, (np.take_along_axis(dy, np.argsort(matching_order(y, w)), -1), None), (True, False))
-
-
-@general(np.linalg.eigvals, adjoint=eigvals_adjoint, example=lambda a: or_complex(np.linalg.eigvals(a)))
+@general(np.linalg.eigvals, example=lambda a: or_complex(np.linalg.eigvals(a)))
 def eigvals(a: Array, *, y: Array, da: Array) -> Array:
     return eigenvalues_tangent(a, y, da)

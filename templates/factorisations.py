@@ -6,8 +6,8 @@ import numpy as np
 
 from s2sad.registry import general, helper
 from s2sad.templates import Array
+from s2sad.templates.checks import NotDifferentiable
 from s2sad.templates.fft import resized
-from s2sad.templates.guards import unless
 from s2sad.templates.matrices import dagger, hermitian_from, hermitian_from_adjoint, like_first, lower_half
 
 
@@ -34,15 +34,15 @@ def cholesky(a: Array, /, *, upper: bool = False, y: Array, da: Array) -> Array:
 
 
 @helper
-def inverse_of_factor(r: Array, in_adjoint: bool = False) -> Array:
+def inverse_of_factor(r: Array) -> Array:
     """The inverse of an upper triangular factor, whose columns must be independent."""
-    dependent = abs(np.linalg.diagonal(r)) <= np.finfo(r.dtype).eps ** 0.9 * abs(r).sum(-2)
-    reason = "the factors have no derivative, because the leading columns are linearly dependent"
-    return np.linalg.inv(unless(r, dependent, reason, at_once=not in_adjoint))
+    if np.any(abs(np.linalg.diagonal(r)) <= np.finfo(r.dtype).eps ** 0.9 * abs(r).sum(-2)):
+        raise NotDifferentiable("the factors have no derivative, because the leading columns are linearly dependent")
+    return np.linalg.inv(r)
 
 
 @general(inverse_of_factor, example=like_first)
-def inverse_of_factor_tangent(r: Array, in_adjoint: bool = False, *, y: Array, dr: Array) -> Array:
+def inverse_of_factor_tangent(r: Array, *, y: Array, dr: Array) -> Array:
     return -(y @ dr @ y)
 
 
@@ -72,7 +72,7 @@ def qr_adjoint(a: Array, mode: str = "reduced", *, y: Any, dy: Any) -> Array:
     coupling = dagger(q) @ dq
     turn = coupling - dr @ dagger(r)
     scaled = dq + q @ (lower_half(turn - dagger(turn)) - coupling)
-    return q @ dr + resized(scaled @ dagger(inverse_of_factor(r[..., : q.shape[-1]], in_adjoint=True)), a.shape)
+    return q @ dr + resized(scaled @ dagger(inverse_of_factor(r[..., : q.shape[-1]])), a.shape)
 
 
 @general(np.linalg.qr, when=lambda mode="reduced", **others: mode == "reduced", adjoint=qr_adjoint)
@@ -80,16 +80,6 @@ def qr(a: Array, mode: str = "reduced", *, y: Any, da: Array) -> Any:
     return qr_tangent(y[0], y[1], da)
 
 
-def triangle_adjoint(a: Array, mode: str, *, y: Array, dy: Array) -> Array:
-    q = np.linalg.qr(a)[0]
-    return qr_adjoint(a, y=(q, y), dy=(np.zeros_like(q), dy))
-
-
-@general(np.linalg.qr, when=lambda mode="reduced", **others: mode == "r", adjoint=triangle_adjoint)
-def triangle_of_qr(a: Array, mode: str, *, y: Array, da: Array) -> Array:
-    return qr_tangent(np.linalg.qr(a)[0], y, da)[1]
-
-
-@general(np.linalg.qr, when=lambda mode="reduced", **others: mode == "complete")
-def complete_qr(a: Array, mode: str, *, y: Any, da: Array) -> Any:
-    return complete_qr_tangent(y[0], y[1], da)
+@general(np.linalg.qr, when=lambda mode="reduced", **others: mode in ("complete", "r"))
+def qr_in_other_modes(a: Array, mode: str, *, y: Any, da: Array) -> Any:
+    return qr_tangent(np.linalg.qr(a)[0], y, da)[1] if mode == "r" else complete_qr_tangent(y[0], y[1], da)

@@ -43,18 +43,12 @@ def inverse_of_regular(a: Array) -> Array:
         raise NotDifferentiable("this has no derivative at a singular matrix") from None
 
 
-@helper
-def inverse_for_tangent(a: Array) -> Array:
-    """The same, but refused at once on a GPU too, where a zero could beat the NaN that stands for a refusal."""
-    return inverse_of_regular(a)
-
-
 def inv_adjoint(a: Array, *, y: Array, dy: Array) -> Array:
     inverse = dagger(y)
     return -(inverse @ dy @ inverse)
 
 
-@general(np.linalg.inv, inverse_of_regular, inverse_for_tangent, adjoint=inv_adjoint)
+@general(np.linalg.inv, inverse_of_regular, adjoint=inv_adjoint)
 def inv(a: Array, *, y: Array, da: Array) -> Array:
     return -(y @ da @ y)
 
@@ -129,7 +123,7 @@ def slogdet_adjoint(a: Array, *, y: Any, dy: Any) -> Array:
 
 @general(np.linalg.slogdet, adjoint=slogdet_adjoint)
 def slogdet(a: Array, *, y: Any, da: Array) -> Any:
-    change = np.sum(inverse_for_tangent(a).mT * da, axis=(-2, -1))
+    change = np.sum(inverse_of_regular(a).mT * da, axis=(-2, -1))
     return 1j * y[0] * np.imag(change) if np.iscomplexobj(a) else np.zeros_like(y[0]), np.real(change)
 
 

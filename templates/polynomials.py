@@ -38,7 +38,7 @@ def polysub(a1: Array, a2: Array, *, dy: Array) -> Array:
 def of_full_degree(derivative: Array, coefficients: Array) -> Array:
     """NumPy drops leading zeros, so the least change in one would change the length of the result."""
     reason = "the leading coefficient of this polynomial is 0, so its degree is about to change"
-    return unless(np.array(derivative), np.size(coefficients) > 1 and coefficients[0] == 0, reason, at_once=True)
+    return unless(np.array(derivative), np.size(coefficients) > 1 and coefficients[0] == 0, reason)
 
 
 @linear(of_full_degree, inert=("coefficients",))

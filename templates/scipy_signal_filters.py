@@ -95,23 +95,11 @@ def lfilter_zi(b: Array, a: Array) -> Array:
     return np.cumsum((b - np.sum(b) / np.sum(a) * a)[:0:-1])[::-1] / a[0]
 
 
-@helper
-def normalised_sections(sos: Array) -> Array:
-    if np.any(sos[:, 3] != 1):
-        raise ValueError("sos[:, 3] should be all ones")
-    return sos.copy()
-
-
-@general(normalised_sections, example=lambda sos: sos.copy())
-def normalised_sections_tangent(sos: Array, *, dsos: Array) -> Array:
-    return dsos
-
-
 def sections_of(sos: Array) -> Array:
     sections = np.atleast_2d(sos)
-    if np.ndim(sections) != 2 or np.shape(sections)[1] != 6:
-        raise ValueError("sos must have the shape (n_sections, 6)")
-    return normalised_sections(sections)
+    if np.ndim(sections) != 2 or np.shape(sections)[1] != 6 or np.any(sections[:, 3] != 1):
+        raise ValueError("sos must have the shape (n_sections, 6), and sos[:, 3] should be all ones")
+    return sections
 
 
 @composite(signal.sosfilt)

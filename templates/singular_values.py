@@ -28,11 +28,11 @@ def singular_values_tangent(a: Array, s: Array, da: Array) -> Array:
     return (s > 0) * np.real(column_products(u, da @ dagger(vh)))
 
 
-def beyond_span(u: Array, s: Array, image: Array, in_adjoint: bool = False) -> Array:
+def beyond_span(u: Array, s: Array, image: Array) -> Array:
     """The part of the tangent of u that leaves its span, where `image` is da @ v."""
     row, is_square = s[..., None, :], u.shape[-2] == u.shape[-1]
     zero = negligible(row, row)
-    outside = unmixed(image - u @ (dagger(u) @ image), zero & (not is_square), image, in_adjoint)
+    outside = unmixed(image - u @ (dagger(u) @ image), zero & (not is_square), image)
     return outside * reciprocal_except(row, zero | is_square)
 
 
@@ -116,8 +116,7 @@ def svd_pullback(y: Any, dy: Any, full_matrices: bool, used: Any, hermitian: boo
     together, apart = (left + right) * inverse_gaps, (left - right) * reciprocal_except(sums, negligible(sums, sums))
     inside = u @ (together + dagger(together) + apart - dagger(apart)) / 2
     inside = inside + u * zero_where_tied(np.real(dy[1])[..., None, :], free_s)
-    du, dv = beyond_span(u, s, du, in_adjoint=True), beyond_span(v, s, dv, in_adjoint=True)
-    return (inside + du) @ dagger(v) + u @ dagger(dv)
+    return (inside + beyond_span(u, s, du)) @ dagger(v) + u @ dagger(beyond_span(v, s, dv))
 
 
 def checked_vectors(factor: Array, d: Array, free: Array, full_matrices: bool) -> Array:

@@ -30,8 +30,7 @@ class Library:
 MATMUL, DET, SLOGDET, UFUNC = map(Library, ("matmul", "det", "slogdet", "by_numpy"))
 INV, SOLVE, CHOLESKY = (Library(name, raises=True) for name in ("inv", "solve", "cholesky"))
 COFACTORS = Library("cofactor_matrix")
-ON_SQUARES = {np.linalg.inv: INV, np.linalg.cholesky: CHOLESKY}
-ON_SQUARES |= dict.fromkeys((linalg.inverse_of_regular, linalg.inverse_for_tangent), INV)
+ON_SQUARES = {np.linalg.inv: INV, linalg.inverse_of_regular: INV, np.linalg.cholesky: CHOLESKY}
 ON_SQUARES |= {linalg.cofactors: COFACTORS, np.linalg.det: DET, np.linalg.solve: SOLVE}
 
 

@@ -1,4 +1,4 @@
-"""The host waits no more for a derivative than for the plain call, and a rule that cannot wait to refuse gives NaN."""
+"""The host waits no more for a derivative than for the plain call, unless a rule must look at the data to refuse."""
 
 import functools
 import pkgutil
@@ -34,14 +34,7 @@ def written(a):
     return np.nan_to_num(b, nan=a[2, 2], neginf=-2.0)
 
 
-IN_REVERSE = {
-    "eigh": lambda a: np.linalg.eigh(a),
-    "svd": lambda a: np.linalg.svd(a[:, :2]),
-    "eig": lambda a: (np.linalg.eig(a), np.linalg.eigvals(a)),
-    "slogdet": lambda a: np.linalg.slogdet(a)[1],
-    "qr": lambda a: (np.linalg.qr(a), np.linalg.qr(a, "r")),
-}
-IN_BOTH_MODES = {
+WITHOUT_WAITS = {
     "spectra": lambda a: (np.linalg.eigh(a)[0], np.linalg.svd(a)[1]),
     "det": lambda a: np.linalg.det(a),
     "pinv": lambda a: (np.linalg.pinv(a[:2]), np.linalg.pinv(a, 0.5)),
@@ -52,7 +45,6 @@ IN_BOTH_MODES = {
     "split": lambda a: np.array_split(a, 2)[0] * np.split(a, 3)[1],
     "bessel": lambda a: (np.i0(a), special.yn(np.arange(len(a)), a)),
     "lu_solve": lambda a: linalg.lu_solve((a, np.arange(len(a)) // 2 + 1), a[0], check_finite=False),
-    "sosfilt": lambda a: signal.sosfilt(np.ravel(a)[None, :6] / a[1, 0], a),
     "windows": lambda a: s2sad.nn.unwrap(a, 2, (1, 2)),
 }
 
@@ -77,16 +69,15 @@ def test_a_mask_is_searched_once(jit):
         gradient(a, sent(real(3, 4)))
 
 
-@pytest.mark.parametrize("name", IN_REVERSE | IN_BOTH_MODES)
+@pytest.mark.parametrize("name", WITHOUT_WAITS)
 def test_a_rule_does_not_wait(name):
-    f, a = total_of((IN_REVERSE | IN_BOTH_MODES)[name]), sent(A)
+    f, a = total_of(WITHOUT_WAITS[name]), sent(A)
     with traffic():
         value, gradient = s2sad.value_and_grad(f, strict=True)(a)
     assert_same((value, gradient), s2sad.value_and_grad(f)(A))
-    if name in IN_BOTH_MODES:
-        with traffic():
-            tangent = s2sad.jvp(f, (a,), (a,), strict=True)[1]
-        assert_same(tangent, np.sum(gradient.get() * A))
+    with traffic():
+        tangent = s2sad.jvp(f, (a,), (a,), strict=True)[1]
+    assert_same(tangent, np.sum(gradient.get() * A))
 
 
 @pytest.mark.parametrize(
@@ -134,17 +125,16 @@ UNDEFINED = {
 
 
 @pytest.mark.parametrize("name", UNDEFINED)
-def test_where_the_host_refuses_a_gradient_is_nan_and_a_tangent_is_refused(name):
+def test_what_the_host_refuses_is_refused(name):
     f, a = UNDEFINED[name]
-    with pytest.raises(s2sad.DifferentiationError):
-        s2sad.grad(f)(a)
-    gradient = s2sad.grad(f)(sent(a)).get()
-    assert np.isnan(gradient[np.tril_indices(*a.shape[:1], m=a.shape[1])]).all()
+    for given in (a, sent(a)):
+        with pytest.raises(s2sad.DifferentiationError):
+            s2sad.grad(f)(given)
     with pytest.raises(s2sad.DifferentiationError, match=r"check_waits.py"):
         s2sad.jvp(f, sent((a,)), sent((WEIGHTS[:, : a.shape[1]],)))
 
 
-ONLY_NAN = {
+WITHOUT_GRADIENT = {
     "null space": (lambda a: np.linalg.svd(a)[2][2, 1], A[:1]),
     "pinv twice": (lambda a: np.sum(s2sad.grad(total_of(np.linalg.pinv))(a)), np.diag([1.0, 2.0, 0.0])),
     "svd twice": (lambda a: np.sum(s2sad.grad(rebuilt_by_svd)(a)), np.eye(3)),
@@ -152,12 +142,12 @@ ONLY_NAN = {
 }
 
 
-@pytest.mark.parametrize("name", ONLY_NAN)
-def test_other_refusals_of_the_host_are_nan(name):
-    f, a = ONLY_NAN[name]
-    with pytest.raises((s2sad.DifferentiationError, ValueError)):
-        s2sad.grad(f)(a)
-    assert np.isnan(s2sad.grad(f)(sent(a)).get()).all()
+@pytest.mark.parametrize("name", WITHOUT_GRADIENT)
+def test_so_are_these_gradients(name):
+    f, a = WITHOUT_GRADIENT[name]
+    for given in (a, sent(a)):
+        with pytest.raises((s2sad.DifferentiationError, ValueError)):
+            s2sad.grad(f)(given)
 
 
 # CuPy's own function waits for the same thing, which the stand-in does not count or cannot run.
@@ -177,16 +167,12 @@ ADDED = {
     " cityblock correlation cosine euclidean minkowski sqeuclidean",
     "a continued fraction in a shape parameter runs until it settles": "gammainc gammaincc gammaincinv gammainccinv"
     " betainc betaincinv chdtr chdtrc chdtri fdtr fdtrc fdtri",
-    "reverse mode transposes a tangent with its guard": "lu_factor lu_solve qr",
-}
-ADDED_TO_FORWARD_MODE = {
-    "a zero would beat a NaN in the tangent: see templates/guards.py": "eig eigvals eigh svd slogdet"
+    "whether there is a derivative depends on the data": "eig eigvals eigh svd slogdet lu_factor lu_solve qr sosfilt",
 }
 
 
-def may_wait(name, mode):
-    reasons = LIKE_CUPYS | ADDED | (ADDED_TO_FORWARD_MODE if mode == "forward" else {})
-    return any(name in names.split() for names in reasons.values())
+def may_wait(name):
+    return any(name in names.split() for names in (LIKE_CUPYS | ADDED).values())
 
 
 def waits_of(run):
@@ -230,4 +216,4 @@ def test_no_sample_waits_more_than_its_plain_call(file):
             theirs = getattr(owner, sample.function.__name__, None) if owner else in_cupy.get(id(sample.function))
             if theirs:
                 waiting |= {(sample.function.__name__, mode) for mode in modes_that_wait(sample, theirs)}
-    assert not sorted(each for each in waiting if not may_wait(*each))
+    assert not sorted(each for each in waiting if not may_wait(each[0]))

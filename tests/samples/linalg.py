@@ -14,8 +14,7 @@ def with_power_at_run_time(f, a):
 sample(np.linalg.solve, lambda f, a, v, b: (f(a, v), f(a, b), f(a, VECTOR), f(SQUARE, b)), SQUARE, VECTOR, COLUMNS)
 sample(np.linalg.solve, lambda f, a, v, b: (f(a, v), f(a, b), f(a[0], a), f(a[:, None], a)), STACK, VECTOR, COLUMNS)
 for matrix in (SQUARE, STACK):
-    sample([np.linalg.inv, linalg.inverse_of_regular, linalg.inverse_for_tangent], None, matrix)
-    sample([np.linalg.det, np.linalg.slogdet, linalg.cofactors], None, matrix)
+    sample([np.linalg.inv, linalg.inverse_of_regular, np.linalg.det, np.linalg.slogdet, linalg.cofactors], None, matrix)
 sample(linalg.cofactors_tangent, lambda f, da: f(da, SQUARE + 1j * OTHER), OTHER)
 sample(np.linalg.tensorsolve, lambda f, a: (f(a.reshape(4, 2, 2), a[0]), f(a.reshape(2, 2, 4), a[1], (0, 1))), FOUR)
 sample(np.linalg.tensorinv, lambda f, a: (f(a.reshape(2, 2, 4)), f(a.reshape(4, 2, 2), ind=1)), FOUR)

@@ -14,7 +14,6 @@ def sections(free):
 
 
 sample(scipy_signal_filters.deconvolved, None, A, X)
-sample(scipy_signal_filters.normalised_sections, lambda f, free: f(sections(free)), FREE)
 sample(signal.lfilter, lambda f, b, a, x: (f(b, a, x, 0), f(b, a[0], x[:, 0]), f([1, 2], a, x)), B, A, X)
 sample(signal.lfilter, lambda f, b, a, x, zi: (f(b, a, x, 0, zi), f(a, b, x[:2], 0, zi[:, :1])), B, A, X, STATE)
 sample(signal.lfilter, lambda f, x: f(*signal.butter(2, 0.3), x, axis=0), X)

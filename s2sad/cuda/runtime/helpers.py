@@ -38,33 +38,11 @@ def may_hold(condition: Any) -> bool:
     return isinstance(condition, cupy.ndarray) or bool(condition)
 
 
-def _spoilt_if(failed: Any, value: Any) -> Any:
-    dtype = numpy.result_type(value.dtype, 1.0)
-    return cupy.where(
-        failed.any(), dtype.type(complex(cmath.nan, cmath.nan) if dtype.kind == "c" else cmath.nan), value
-    )
-
-
-def unless(value: Any, failed: Any, reason: str, at_once: bool = False) -> Any:
-    if isinstance(failed, cupy.ndarray) and not at_once:
-        return _spoilt_if(failed, value)
-    if np.any(failed):
-        raise NotDifferentiable(reason)
-    return value
-
-
 def inverse_of_regular(a: Any) -> Any:
     """CuPy does not raise at a singular matrix, and does not say what it gives instead."""
-    return cupy.linalg.inv(_spoilt_if(cupy.linalg.slogdet(a)[0] == 0, a))
-
-
-def inverse_for_tangent(a: Any) -> Any:
-    reason = "this has no derivative at a singular matrix"
-    return cupy.linalg.inv(unless(a, cupy.linalg.slogdet(a)[0] == 0, reason, at_once=True))
-
-
-def normalised_sections(sos: Any) -> Any:
-    return _spoilt_if(sos[:, 3] != 1, sos)
+    if not cupy.linalg.slogdet(a)[0].all():
+        raise NotDifferentiable("this has no derivative at a singular matrix")
+    return cupy.linalg.inv(a)
 
 
 def cutoff_for_rank(a: Any, rank: Any) -> Any:
