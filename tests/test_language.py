@@ -1,6 +1,8 @@
 """Python that the compiler takes, beyond the conformance cases. Each runs with strict=True."""
 
+import collections
 import dataclasses
+import enum
 import functools
 import importlib
 import math
@@ -213,6 +215,105 @@ def partial_is_no_method(x):
     return x * (1 + isinstance(functools.partial(np.add, x), functools.partial))
 
 
+def view_shows_later_changes(x):
+    terms = {}
+    held = [terms.values()]
+    terms.update(a=x[0], b=x[1])
+    total = sum(held[0]) * (1 + isinstance({}.keys(), tuple) + 2 * (terms.keys() <= {"a", "b"}))
+    for _, value in terms.items():
+        terms["b"] = terms["b"] * value
+        total = total + value
+    return total
+
+
+def any_and_all_stop_at_the_deciding_item(x):
+    assert not all(x[i] < 0 for i in range(len(x) + 1))
+    return first * x if any((first := v) > 0 for v in x) else x
+
+
+def extend_reads_what_it_has_added(x):
+    products = [x[0]]
+    products.extend(products[-1] * v for v in x)
+    return products[-1]
+
+
+def sum_of_a_reused_buffer(x):
+    buffer = np.zeros(len(x))
+    return sum(np.multiply(x, v, out=buffer) for v in x)
+
+
+class Guarded:
+    def __init__(self, v):
+        self.kept = v
+
+    @property
+    def v(self):
+        return self.kept.copy()
+
+    @v.setter
+    def v(self, v):
+        self.kept = v
+
+    def __reversed__(self):
+        return self.kept[1:]
+
+
+def augmented_property_calls_its_setter(x):
+    state = Guarded(x)
+    state.v *= x
+    return state.v
+
+
+def reversed_asks_the_object(x):
+    return sum([v * v for v in reversed(Guarded(x))])
+
+
+def lists_that_are_one_on_one_path(x):
+    if x[0] > 0:
+        a = b = [x[0]]
+    else:
+        a, b = [x[1]], [x[2]]
+    a[0] = x[3]
+    return b[0] * (1 + (a is b))
+
+
+def object_with_a_second_name_on_one_path(x):
+    if x[0] > 0:
+        made = Amount(x)
+        chosen = made
+    else:
+        chosen = Amount(-x)
+    chosen.v = chosen.v * x
+    return made.v
+
+
+def zip_reads_a_list_as_it_changes(x):
+    weights, total = [x[0], x[1], x[2]], 0.0
+    for weight, v in zip(weights, x, strict=False):
+        weights[2] = weights[2] * v
+        total = total + weight
+    return total
+
+
+Pair = collections.namedtuple("Pair", "a b")
+Pair.__new__.__defaults__ = (3.0,)
+
+
+def redefaulted(x, a, b=1.0):
+    return a * x + b
+
+
+redefaulted.__defaults__ = (2.0, 5.0)
+
+
+def defaults_that_were_assigned(x):
+    return Pair(x).b * redefaulted(x, x)
+
+
+def text_of_constant_containers(x):
+    return x * len(f"{[1]} {Pair(1, 2)}" + str({1})) * (1 + isinstance({1}, set))
+
+
 def scalar_math(x):
     a, b = float(x[0]), float(x[1])
     return a**b + math.pow(a, 2.5) + a % 0.3 + math.log(b, a + 2) + (-a) ** 3
@@ -246,11 +347,160 @@ def scalar_math(x):
         keys_compare_as_sets,
         view_taken_anew_after_each_change,
         partial_is_no_method,
+        view_shows_later_changes,
+        any_and_all_stop_at_the_deciding_item,
+        extend_reads_what_it_has_added,
+        sum_of_a_reused_buffer,
+        augmented_property_calls_its_setter,
+        reversed_asks_the_object,
+        lists_that_are_one_on_one_path,
+        object_with_a_second_name_on_one_path,
+        zip_reads_a_list_as_it_changes,
+        defaults_that_were_assigned,
+        text_of_constant_containers,
         scalar_math,
     ],
 )
 def test_compiles_and_is_right(function):
     assert_right(function, X, strict=True)
+
+
+def all_but_the_best(x):
+    amounts = [Amount(x[0]), Amount(x[1]), Amount(x[2])]
+    best = amounts[0]
+    for amount in amounts:
+        if amount.v > best.v:
+            best = amount
+    return sum(amount.v for amount in amounts if amount is not best)
+
+
+def dicts_that_are_one_on_one_path(x):
+    if x[0] > 0:
+        a = b = {"v": x[0]}
+    else:
+        a, b = {"v": x[1]}, {"v": x[2]}
+    a["v"] = x[3]
+    return b["v"]
+
+
+SHAPE = (1, 2)
+
+
+def default_tuple_is_the_global(x, shape=SHAPE):
+    return x * (1 + (shape is SHAPE))
+
+
+def reversed_range_is_used_up(x):
+    backwards = reversed(range(3))
+    return sum(x[i] for i in backwards) + sum(x[i] for i in backwards)
+
+
+def list_grows_after_zip_is_called(x):
+    items = [x[0]]
+    pairs = zip(items, x, strict=False)
+    items.append(x[1])
+    return sum(a * b for a, b in pairs)
+
+
+def list_grows_under_another_name(x):
+    rows, total = [[v] for v in x], 0.0
+    for v in rows[0]:
+        if len(rows[0]) < 3:
+            rows[0].append(v * v)
+        total = total + v
+    return total
+
+
+def set_changes_under_two_names(x):
+    a = b = {1, 2}
+    a |= {3}
+    return x * len(b)
+
+
+def item_changes_after_next_hands_it_back(x):
+    amounts = [Amount(1), Amount(2)]
+    next(iter(amounts)).v = 3
+    return x[amounts[0].v]
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        all_but_the_best,
+        dicts_that_are_one_on_one_path,
+        default_tuple_is_the_global,
+        reversed_range_is_used_up,
+        list_grows_after_zip_is_called,
+        list_grows_under_another_name,
+        set_changes_under_two_names,
+        item_changes_after_next_hands_it_back,
+    ],
+)
+def test_what_the_compiler_cannot_follow_is_left_to_the_general_path(function):
+    assert_right(function, X)
+
+
+@dataclasses.dataclass(frozen=True)
+class Frozen:
+    v: float
+
+
+class Slotted:
+    __slots__ = ()
+
+
+@pytest.mark.parametrize(
+    ("function", "error"),
+    [
+        (lambda x: setattr(Frozen(x), "v", x) or x, dataclasses.FrozenInstanceError),
+        (lambda x: setattr(Slotted(), "v", x) or x, AttributeError),
+        (lambda x: Slotted(x) and x, TypeError),
+        (lambda x: Pair(x)._replace(c=x).a, (ValueError, TypeError)),
+        (lambda x: Pair(a=x, **{"a": x}).a, TypeError),
+    ],
+)
+def test_mistakes_raise_as_in_a_plain_call(function, error):
+    with pytest.raises(error):
+        grad(function)(1.0)
+
+
+def test_changes_to_classes_and_their_members_are_noticed():
+    settings = {"gain": 1.0}
+
+    class Mode(enum.Enum):
+        ONLY = 1
+        gain = property(lambda self: settings["gain"])
+
+    class Base:
+        def scaled(self, x):
+            return x * getattr(self, "factor", 1.0)
+
+    class Middle(Base):
+        pass
+
+    class Leaf(Middle):
+        def scaled(self, x):
+            return super().scaled(x)
+
+    holder, first, second = Base(), Base(), Base()
+    holder.scaled, second.factor, Mode.ONLY.weight = first.scaled, 11.0, 1.0
+
+    def function(x):
+        return holder.scaled(Leaf().scaled(x)) * Mode.ONLY.gain * Mode.ONLY.weight
+
+    gradient = grad(function, strict=True)
+    changes = [
+        lambda: settings.update(gain=2.0),
+        lambda: setattr(Mode.ONLY, "weight", 3.0),
+        lambda: setattr(Leaf, "factor", 5.0),
+        lambda: setattr(Middle, "scaled", lambda self, x: 7.0 * x),
+        lambda: setattr(holder, "scaled", second.scaled),
+    ]
+    slopes = [gradient(1.0)]
+    for change in changes:
+        change()
+        slopes.append(gradient(1.0))
+    assert slopes == [1.0, 2.0, 6.0, 30.0, 42.0, 462.0]
 
 
 def test_the_source_does_not_depend_on_sizes():

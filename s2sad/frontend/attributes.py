@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import enum
 import functools
 import inspect
 import itertools
@@ -13,7 +14,7 @@ import numpy as np
 
 from s2sad.frontend.context import Context
 from s2sad.frontend.externals import FIXED_LIBRARIES, check, library_of, lift, lift_from_library, peek, root
-from s2sad.frontend.instances import MISSING, class_member, set_field
+from s2sad.frontend.instances import MISSING, class_member, is_template_class, set_field
 from s2sad.frontend.methods import builtin_method
 from s2sad.frontend.opaque import no_rule, read_only_call, unknown_call
 from s2sad.frontend.operands import class_of, is_static, make_volatile, may_vary, setting
@@ -31,10 +32,11 @@ CHANGING_ARRAY_METHODS = {"byteswap", "dump", "partition", "put", "resize", "set
 
 
 def mangled(ctx: Context, name: str) -> str:
+    if not name.startswith("__") or name.endswith("__"):
+        return name
     scopes = ctx.frame.home.function.__code__.co_qualname.split(".")
     owners = [a for a, b in itertools.pairwise(scopes) if "<locals>" not in (a, b)]
-    private = name.startswith("__") and not name.endswith("__")
-    return f"_{owners[-1].lstrip('_')}{name}" if private and owners else name
+    return f"_{owners[-1].lstrip('_')}{name}" if owners else name
 
 
 def get_attribute(ctx: Context, value: Value, name: str, default: Value = MISSING) -> Value:
@@ -76,6 +78,10 @@ def _find(ctx: Context, value: Value, name: str) -> Value:
     if not is_static(value):
         ctx.refuse(f"the attribute {name!r} of a local function or an iterator is not compiled")
     if not hasattr(value, name):
+        if isinstance(value, frozenset) and hasattr(set, name):
+            ctx.refuse("this changes a set")
+        if isinstance(value, type):
+            _assume_absent(ctx, value, name)
         return MISSING
     if isinstance(value, types.ModuleType):
         return lift_from_library(ctx, value, name)
@@ -83,6 +89,8 @@ def _find(ctx: Context, value: Value, name: str) -> Value:
         if (found := class_member(ctx, value, name, value)) is MISSING:
             ctx.refuse(f"{value.__name__}.{name} comes from a metaclass, which the compiler does not follow")
         return found
+    if isinstance(value, enum.Enum) and library_of(type(value)) not in {*FIXED_LIBRARIES, "s2sad"}:
+        return _of_enum_member(ctx, value, name)
     found = getattr(value, name)
     if (
         isinstance(value, type)
@@ -91,6 +99,22 @@ def _find(ctx: Context, value: Value, name: str) -> Value:
     ):
         return lift(ctx, found, f"{root(ctx, value, value.__name__)}.{name}")
     return lift(ctx, found, None) if not isinstance(found, list | dict) else ctx.refuse(f"{name} is not compiled")
+
+
+def _of_enum_member(ctx: Context, member: enum.Enum, name: str) -> Value:
+    """The member is a constant. Its attributes are not, and its properties may read anything."""
+    cls = type(member)
+    if isinstance(inspect.getattr_static(member, name, None), property) and _is_bound(member, name):
+        return class_member(ctx, cls, name, member)
+    found = getattr(member, name)
+    if name in vars(member) and not name.startswith("_") and member.name in cls.__members__:
+        return lift(ctx, found, f"{root(ctx, cls, cls.__name__)}[{member.name!r}].{name}")
+    return lift(ctx, found, None) if not isinstance(found, list | dict) else ctx.refuse(f"{name} is not compiled")
+
+
+def _assume_absent(ctx: Context, cls: type, name: str) -> None:
+    if library_of(cls) not in {*FIXED_LIBRARIES, "s2sad"} and not hasattr(cls, name):
+        check(ctx, f"not hasattr({ctx.assumptions.name(cls)}, {name!r})")
 
 
 def _of_number(ctx: Context, value: Value, name: str) -> Value:
@@ -128,6 +152,10 @@ def _of_instance(ctx: Context, value: Container | tuple[Value, ...], name: str) 
     if name in fields and not isinstance(inspect.getattr_static(cls, name, None), property):
         return fields[name]
     found = class_member(ctx, cls, name, value)
+    if found is MISSING:
+        if isinstance(value, tuple) and cls.__dictoffset__:
+            ctx.refuse(f"this {cls.__name__} may have attributes beside its items")
+        _assume_absent(ctx, cls, name)
     if found is MISSING and hasattr(cls, "__getattr__"):
         return ctx.call(class_member(ctx, cls, "__getattr__", value), name)
     return found
@@ -148,6 +176,7 @@ def _of_external(ctx: Context, external: External, name: str) -> Value:
         return found
     is_method = isinstance(found, types.MethodType) and isinstance(member, types.FunctionType)
     if is_method and not templates_of(found):
+        check(ctx, f"{name!r} not in getattr({external.text}, '__dict__', ())")
         return Partial(lift(ctx, member, f"{text}.__func__"), (external,))
     return setting(ctx, lift(ctx, found, text))
 
@@ -167,8 +196,36 @@ def _runs_python(value: Any, member: Any) -> bool:
     return any(isinstance(hook, types.FunctionType) for hook in [*hooks, descriptor])
 
 
+def restore_attribute(ctx: Context, target: Value, name: str, value: Value) -> None:
+    """The assignment that ends `target.name += ...` when the value changed in place. Mostly it changes nothing."""
+    cls = class_of(target)
+    member = inspect.getattr_static(cls, name, None)
+    if isinstance(target, Container | External | tuple) and cls and not _stores_plainly(cls, member):
+        if isinstance(target, External) and isinstance(member, property) and member.fset and _stores_plainly(cls):
+            ctx.call(lift(ctx, member.fset, f"{root(ctx, cls, cls.__name__)}.{name}.fset"), target, value)
+        else:
+            set_attribute(ctx, target, name, value)
+    elif isinstance(target, Container) and ctx.load(target.cell).get(name) is not value:
+        set_attribute(ctx, target, name, value)
+
+
+def _stores_plainly(cls: type, member: Any = None) -> bool:
+    hooked = isinstance(cls.__setattr__, types.FunctionType)
+    return not hooked and (inspect.ismemberdescriptor(member) or not hasattr(type(member), "__set__"))
+
+
+def _already_holds(ctx: Context, target: External, name: str, value: Value) -> bool:
+    cls = type(target.value)
+    same = isinstance(value, Var) and ctx.assumptions.read_at_entry.get(f"{target.text}.{name}") is value
+    return same and not _is_bound(target.value, name) and _stores_plainly(cls, inspect.getattr_static(cls, name, None))
+
+
 def set_attribute(ctx: Context, target: Value, name: str, value: Value) -> None:
+    if isinstance(target, External) and _already_holds(ctx, target, name, value):
+        return
     if isinstance(target, Container) and target.cls not in (list, dict):
+        if not (_stores_plainly(target.cls) or is_template_class(target.cls)):
+            ctx.refuse(f"this assigns to a field of a frozen {target.cls.__name__}")
         set_field(ctx, target, name, value)
     elif isinstance(target, Var) and target.kind.numeric:
         if name not in ("real", "imag", "flat"):
@@ -182,5 +239,5 @@ def set_attribute(ctx: Context, target: Value, name: str, value: Value) -> None:
 
 def text_of(ctx: Context, function: Any, value: Value) -> Value:
     if is_static(value):
-        return function(value)
+        return function(set(value) if isinstance(value, frozenset) else value)
     return read_only_call(ctx, function, (value,), "text that is read back as a number", TEXT)

@@ -15,14 +15,14 @@ from s2sad.frontend.instances import can_construct, construct, is_template_class
 from s2sad.frontend.intrinsics import INTRINSICS
 from s2sad.frontend.jumps import RESULT
 from s2sad.frontend.opaque import name_of, opaque_call
-from s2sad.frontend.operands import class_of, is_static, may_vary, new_dict, opened, reachable, setting
+from s2sad.frontend.operands import class_of, is_static, may_vary, new_dict, opened, reachable, setting, shown_by
 from s2sad.frontend.placement import arrays_by_place
 from s2sad.frontend.primitives import HELPER, apply, apply_template
 from s2sad.frontend.scopes import definition
 from s2sad.frontend.source import Node, is_engine, is_library, source_of, title_of
 from s2sad.frontend.subroutines import call_subroutine
 from s2sad.frontend.twins import host_twin, is_sparse_code
-from s2sad.frontend.values import UNBOUND, Closure, External, Frame, Home, Intrinsic, Partial, Value
+from s2sad.frontend.values import UNBOUND, Closure, External, Frame, Home, Intrinsic, Partial, Value, View
 from s2sad.frontend.vectorising import vectorised
 from s2sad.ir.nodes import Phase, Var
 from s2sad.ir.walk import map_leaves
@@ -58,6 +58,7 @@ def call(ctx: Context, function: Value, args: tuple[Value, ...], kwargs: dict[st
         if result is not NotImplemented:
             return result
     if has_template(function):
+        args = tuple(shown_by(ctx, arg) if isinstance(arg, View) else arg for arg in args)
         return apply(ctx, function, args, kwargs)
     if can_look_up(function) and function in STRUCTURAL:
         return _run_structural(ctx, function, args, kwargs)
@@ -210,6 +211,11 @@ def inline_function(
         defaults = getattr(function, attribute)
         if text:
             guard(ctx, f"{text}.{attribute}", defaults)
+        if isinstance(place, int):
+            # The defaults belong to the last parameters, even if the function was given others than its source has.
+            place += len(defaults or ()) - len(source.node.args.defaults)
+            if place < 0:
+                ctx.refuse(f"{function.__name__} has fewer defaults than its source gives it")
         return lift(ctx, defaults[place], text and f"{text}.{attribute}[{place!r}]")
 
     return _inline(ctx, source.node, Home(function, text, source), None, default, args, kwargs)

@@ -13,7 +13,7 @@ from typing import Any, ClassVar, NoReturn
 from s2sad.errors import REWRITE, DifferentiationError, Position
 from s2sad.frontend.assumptions import Assumptions
 from s2sad.frontend.source import Node
-from s2sad.frontend.values import Cell, Conflict, Frame, Site, Value, serials
+from s2sad.frontend.values import Cell, Conflict, Container, Frame, Site, Value, serials
 from s2sad.ir.kinds import Items, Kind, union
 from s2sad.ir.nodes import Block, Effect, Extent, Op, Operand, Origin, Symbol, Var
 from s2sad.ir.walk import leaves, operand_kind, vars_in
@@ -106,15 +106,6 @@ class Region:
         return self.changes.get(cell, cell.value)
 
 
-@dataclass(frozen=True)
-class View:
-    """A view of a dict is lowered as the tuple of what it shows. This remembers what that tuple stands for."""
-
-    shown: tuple[Value, ...]
-    cell: Cell | None
-    of_keys: bool
-
-
 class Context(abc.ABC):
     frame: Frame
 
@@ -141,9 +132,8 @@ class Context(abc.ABC):
         self.inlinings: Counter[Node] = Counter()
         self.made: dict[Site, Cell] = {}
         """The latest list of each site, in the order of their first ones."""
-        self.views: dict[int, View] = {}
-        self.viewers: dict[Cell | None, list[tuple[Cell, Value]]] = {}
-        """For each dict, the variables that were given a view of it, which a change makes stale."""
+        self.lent: list[Container] = []
+        """Containers of which the result of an opaque call may hold a copy."""
         self.subroutines: dict[Any, Any] = {}
         self.trimmed: dict[tuple[Extent, tuple[int, ...]], Extent] = {}
         self.simplify: Callable[[Context, Function, tuple[Operand, ...]], Operand] | None = None
@@ -167,10 +157,6 @@ class Context(abc.ABC):
     @property
     def site(self) -> Site:
         return (*(node for node, _, _ in self.calls), self.node)
-
-    def is_view(self, value: Value) -> bool:
-        """An empty one cannot be told from any other empty tuple."""
-        return id(value) in self.views and bool(value)
 
     def refuse(self, reason: str, advice: str = REWRITE) -> NoReturn:
         raise DifferentiationError(reason, self.origin.position or self.start, advice)

@@ -8,10 +8,10 @@ from typing import Any
 
 from s2sad.frontend.context import Context, Diverged, Region, TooLarge
 from s2sad.frontend.operands import is_static
-from s2sad.frontend.values import COMPILE_TIME, UNBOUND, Cell, Conflict, Container, External, Value
+from s2sad.frontend.values import COMPILE_TIME, UNBOUND, Cell, Conflict, Container, External, Value, View
 from s2sad.ir.kinds import INT, Items, Kind
 from s2sad.ir.nodes import Carry, If, Loop, Merge, Operand, Var, new_extent
-from s2sad.ir.walk import frozen, operand_kind, rebuild_tuple, replace_reads, resolver, substitute
+from s2sad.ir.walk import frozen, leaves, operand_kind, rebuild_tuple, replace_reads, resolver, substitute
 
 MOST_TRIALS = 40
 DEEPEST_BLOCKS, DEEPEST_LOOPS = 80, 12
@@ -21,6 +21,8 @@ DEEPEST_BLOCKS, DEEPEST_LOOPS = 80, 12
 def _same(a: Value, b: Value) -> bool:
     if isinstance(a, External) and isinstance(b, External):
         return a.text == b.text
+    if isinstance(a, View) and isinstance(b, View):
+        return a.name == b.name and _same(a.source, b.source)
     return a is b or (is_static(a) and is_static(b) and bool(frozen(a) == frozen(b)))
 
 
@@ -94,11 +96,21 @@ class _Join:
             lists = all(side is None or (isinstance(side, Var) and side.kind.sequence) for side in others)
             return self.conflict(name, sites if lists else frozenset())
         if (id(a), id(b)) not in self.made:
+            aliases = [
+                earlier
+                for pair, earlier in self.made.items()
+                if any(side is not UNBOUND and id(side) == known for side, known in zip((a, b), pair, strict=True))
+            ]
+            if aliases and len(present) == 1:
+                return aliases[0]
             contents = [s if s is UNBOUND else r.sees(s.cell) for s, r in ((a, self.first), (b, self.second))]
             merged = self(contents[0], contents[1], name)
             if isinstance(merged, Conflict):
                 return Conflict(merged.reason, merged.position, merged.sites or sites)
             self.made[id(a), id(b)] = self.merged_container(a, b, merged, sites)
+            # These are one container on one path and several on the other.
+            for alias in aliases:
+                alias.copied = self.made[id(a), id(b)].copied = True
         return self.made[id(a), id(b)]
 
     def merged_container(self, a: Value, b: Value, contents: Value, sites: frozenset[Any]) -> Value:
@@ -117,6 +129,11 @@ def _merge_cell(join: _Join, cell: Cell, a: Value, b: Value) -> Value:
     if isinstance(merged, Conflict) and merged is not a and not merged.sites:
         return Conflict(merged.reason, merged.position, cell.sites)
     return merged
+
+
+def _one_sided(a: Value, b: Value) -> bool:
+    """A container that only one path names is merged last, to stay an alias of its other names."""
+    return (a is UNBOUND or b is UNBOUND) and any(isinstance(leaf, Container) for leaf in leaves((a, b)))
 
 
 def _variable(a: Operand, b: Operand, name: str) -> Var:
@@ -146,8 +163,10 @@ def branch(ctx: Context, test: bool | Var, then: Callable[[], Value], orelse: Ca
 
     join = _Join(ctx, first, second, leaf)
     cells = {**first.changes, **second.changes}
-    merged = {cell: _merge_cell(join, cell, first.sees(cell), second.sees(cell)) for cell in cells}
+    sides = {cell: (first.sees(cell), second.sees(cell)) for cell in cells}
+    merged = {cell: _merge_cell(join, cell, *pair) for cell, pair in sides.items() if not _one_sided(*pair)}
     value = join(first.value, second.value, "")
+    merged |= {cell: _merge_cell(join, cell, *pair) for cell, pair in sides.items() if cell not in merged}
     ctx.region.block.append(If(test, first.block, second.block, merges, origin))
     for cell, contents in merged.items():
         ctx.store(cell, contents)

@@ -19,8 +19,11 @@ from s2sad.frontend.operands import is_static, new_dict
 from s2sad.frontend.operators import negation, truth
 from s2sad.frontend.scopes import target_names
 from s2sad.frontend.source import Node
-from s2sad.frontend.values import UNBOUND, Closure, Frame, Value
-from s2sad.ir.nodes import Var
+from s2sad.frontend.values import UNBOUND, Cell, Closure, Frame, Partial, Value
+from s2sad.ir.nodes import Effect, Var
+from s2sad.ir.walk import ops
+from s2sad.templates import sequences
+from s2sad.templates.syntax import append
 
 OPERATORS: dict[type, Any] = {
     **{gast.Add: operator.add, gast.Sub: operator.sub, gast.Mult: operator.mul, gast.Div: operator.truediv},
@@ -31,14 +34,14 @@ OPERATORS: dict[type, Any] = {
     **{gast.Lt: operator.lt, gast.LtE: operator.le, gast.Gt: operator.gt, gast.GtE: operator.ge},
     **{gast.Eq: operator.eq, gast.NotEq: operator.ne, gast.Is: operator.is_, gast.IsNot: operator.is_not},
 }
-EXHAUSTING = (sum, list, tuple, dict, max, min, sorted, math.fsum, math.prod, any, all, np.fromiter)
+EXHAUSTING = (sum, list, tuple, dict, max, min, sorted, math.fsum, math.prod, np.fromiter)
 """These use up a generator at once, so a list can stand in for it."""
 
 
 def _name(ctx: Context, node: Node) -> Value:
     cell = ctx.frame.cell(node.id)
     if cell is None:
-        return lookup(ctx, ctx.frame.home, node.id)
+        return lookup(ctx, ctx.frame.home, mangled(ctx, node.id))
     if cell.value is UNBOUND:
         ctx.throw(
             UnboundLocalError, f"cannot access local variable {node.id!r} where it is not associated with a value"
@@ -135,6 +138,13 @@ def _set(ctx: Context, node: Node) -> Value:
 def _call(ctx: Context, node: Node) -> Value:
     function = ctx.evaluate(node.func)
     generator = node.args[0] if node.args and isinstance(node.args[0], gast.GeneratorExp) else None
+    if generator and len(node.args) == 1 and not node.keywords:
+        if function is any or function is all:
+            return _search(ctx, generator, wanted=function is any)
+        if isinstance(function, Partial) and function.function is sequences.extend:
+            return _extend(ctx, function.args[0], generator)
+    if generator and function is sum and not node.keywords and not any(isinstance(a, gast.Starred) for a in node.args):
+        return _sum(ctx, generator, node.args[1:])
     if generator and (any(function is f for f in EXHAUSTING) or getattr(node.func, "attr", "") in ("join", "extend")):
         args = [_comprehension(ctx, generator), *_elements(ctx, node.args[1:])]
     elif function is bool and len(node.args) == 1 and not isinstance(node.args[0], gast.Starred):
@@ -144,7 +154,10 @@ def _call(ctx: Context, node: Node) -> Value:
     kwargs: dict[str, Value] = {}
     for keyword in node.keywords:
         value = ctx.evaluate(keyword.value)
-        kwargs |= {keyword.arg: value} if keyword.arg else ctx.load(make_dict(ctx, value).cell)
+        more = {keyword.arg: value} if keyword.arg else ctx.load(make_dict(ctx, value).cell)
+        if twice := [name for name in more if name in kwargs]:
+            ctx.throw(TypeError, f"got multiple values for keyword argument {twice[0]!r}")
+        kwargs |= more
     return ctx.call(function, *args, **kwargs)
 
 
@@ -155,13 +168,52 @@ def _comprehension(ctx: Context, node: Node) -> Value:
 def _collected(ctx: Context, node: Node) -> Value:
     is_dict = isinstance(node, gast.DictComp)
     result = new_dict({}) if is_dict else lists.new_list(ctx, [])
-    outermost = ctx.evaluate(node.generators[0].iter)
 
     def add() -> None:
         if is_dict:
             ctx.call(operator.setitem, result, ctx.evaluate(node.key), ctx.evaluate(node.value))
         else:
             ctx.call(get_attribute(ctx, result, "append"), ctx.evaluate(node.elt))
+
+    _generate(ctx, node, add)
+    return result
+
+
+def _search(ctx: Context, generator: Node, *, wanted: bool) -> Value:
+    """`any` and `all` evaluate nothing after the item that decides them."""
+    found = Cell(False)
+
+    def test() -> None:
+        holds = condition(ctx, generator.elt)
+        ctx.store(found, holds if wanted else negation(ctx, holds))
+
+    _generate(ctx, generator, test, found)
+    return ctx.load(found) if wanted else negation(ctx, ctx.load(found))
+
+
+def _extend(ctx: Context, items: Value, generator: Node) -> None:
+    """An item may be computed from those that came before it."""
+    _generate(ctx, generator, lambda: ctx.call(get_attribute(ctx, items, "append"), ctx.evaluate(generator.elt)))
+
+
+def _sum(ctx: Context, generator: Node, start: list[Node]) -> Value:
+    """A list stands in for the generator, unless making an item may overwrite an earlier one."""
+    listed = ctx.restarting(lambda: _collected(ctx, generator))
+    if start[1:] or all(op.effect < Effect.WRITES or op.function is append for op in ops(listed.block)):
+        return ctx.call(sum, ctx.commit(listed), *_elements(ctx, start))
+    total = Cell(ctx.evaluate(start[0]) if start else 0, "total")
+
+    def add() -> None:
+        item = ctx.evaluate(generator.elt)
+        ctx.store(total, ctx.call(operator.add, ctx.load(total), item))
+
+    _generate(ctx, generator, add)
+    return ctx.load(total)
+
+
+def _generate(ctx: Context, node: Node, each: Callable[[], None], done: Cell | None = None) -> None:
+    """Lower `each` inside the loops and tests of a comprehension, which all end once `done` is true."""
+    outermost = ctx.evaluate(node.generators[0].iter)
 
     def filtered(tests: list[Node], then: Callable[[], None]) -> None:
         if not tests:
@@ -170,13 +222,13 @@ def _collected(ctx: Context, node: Node) -> Value:
 
     def clause(i: int) -> None:
         if i == len(node.generators):
-            return add()
+            return each()
         generator = node.generators[i]
 
-        def body(item: Value) -> bool:
+        def body(item: Value) -> bool | Var:
             ctx.assign(generator.target, item)
             filtered(generator.ifs, lambda: clause(i + 1))
-            return False
+            return truth(ctx, ctx.load(done)) if done else False
 
         iterable = ctx.evaluate(generator.iter) if i else outermost
         with ctx.changed(node=generator):
@@ -186,7 +238,6 @@ def _collected(ctx: Context, node: Node) -> Value:
     names = target_names(node.generators)
     with ctx.changed(frame=Frame(outer.home, outer.name, names, frozenset(), outer, outer.first_argument)):
         clause(0)
-    return result
 
 
 def closure(ctx: Context, node: Node) -> Closure:

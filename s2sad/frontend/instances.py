@@ -10,7 +10,7 @@ from typing import Any
 from s2sad.frontend.context import Context
 from s2sad.frontend.externals import check, has_template, lift, peek, root
 from s2sad.frontend.operands import change, class_of, setting
-from s2sad.frontend.values import Cell, Container, External, Partial, Value
+from s2sad.frontend.values import Cell, Container, External, Intrinsic, Partial, Value
 from s2sad.points import Derived
 from s2sad.registry import OWN_CODE
 from s2sad.trees import is_plain_class
@@ -35,6 +35,8 @@ def class_member(ctx: Context, cls: type, name: str, receiver: Value, after: typ
         return MISSING
     member = vars(owner)[name]
     start = owner if after else cls
+    for skipped in bases[: bases.index(owner)] if after else ():
+        check(ctx, f"{name!r} not in vars({ctx.assumptions.name(skipped)})")
     text = _path(ctx, start, name) if not is_template_class(owner) else None
     if isinstance(member, classmethod):
         return Partial(lift(ctx, member.__func__, text and f"{text}.__func__"), (cls,))
@@ -50,7 +52,7 @@ def class_member(ctx: Context, cls: type, name: str, receiver: Value, after: typ
     if isinstance(member, property):
         return ctx.call(lift(ctx, member.fget, text and f"{text}.fget"), receiver)
     if member is object.__init__:
-        return Partial(id, (receiver,))
+        return Intrinsic(lambda: None)
     return ctx.refuse(f"{cls.__name__}.{name} is a {type(member).__name__}, which the compiler does not follow")
 
 
@@ -72,6 +74,8 @@ def set_field(ctx: Context, instance: Container, name: str, value: Value) -> Non
         ctx.call(lift(ctx, member.fset, text), instance, value)
     elif hasattr(type(member), "__set__") and not inspect.ismemberdescriptor(member):
         ctx.refuse(f"{instance.cls.__name__}.{name} is a descriptor, which the compiler does not follow")
+    elif not inspect.ismemberdescriptor(member) and not any("__dict__" in vars(base) for base in instance.cls.__mro__):
+        ctx.throw(AttributeError, f"{instance.cls.__name__!r} object has no attribute {name!r}")
     else:
         change(ctx, instance, {**ctx.load(instance.cell), name: value})
 
@@ -88,10 +92,9 @@ def _is_named_tuple(cls: type) -> bool:
 def construct(ctx: Context, cls: Any, args: tuple[Value, ...], kwargs: dict[str, Value]) -> Value:
     if _is_named_tuple(cls):
         given = _bind(ctx, cls, args, kwargs)
-        defaults = _path(ctx, cls, "_field_defaults")
-        fields = [
-            given[n] if n in given else lift(ctx, cls._field_defaults[n], f"{defaults}[{n!r}]") for n in cls._fields
-        ]
+        defaults, text = cls.__new__.__defaults__, _path(ctx, cls, "__new__.__defaults__")
+        places = {name: i - len(cls._fields) for i, name in enumerate(cls._fields)}
+        fields = [given[n] if n in given else lift(ctx, defaults[i], f"{text}[{i}]") for n, i in places.items()]
         return tuple.__new__(cls, fields)
     if issubclass(cls, Wrapper):
         bound = inspect.signature(cls).bind(*args, **kwargs)
@@ -103,6 +106,8 @@ def construct(ctx: Context, cls: Any, args: tuple[Value, ...], kwargs: dict[str,
         _initialise_dataclass(ctx, instance, _bind(ctx, cls, args, kwargs))
     elif cls.__init__ is not object.__init__:
         ctx.call(class_member(ctx, cls, "__init__", instance), *args, **kwargs)
+    elif args or kwargs:
+        ctx.throw(TypeError, f"{cls.__name__}() takes no arguments")
     return instance
 
 

@@ -21,7 +21,7 @@ from s2sad.frontend.instances import MISSING, special_method
 from s2sad.frontend.methods import make_dict
 from s2sad.frontend.operands import class_of, is_static, materialise
 from s2sad.frontend.placement import arrays_by_place
-from s2sad.frontend.values import Closure, Container, External, Intrinsic, Partial, Range, Super, Value, Walk
+from s2sad.frontend.values import Closure, Container, External, Intrinsic, Partial, Range, Super, Value, View, Walk
 from s2sad.ir.kinds import BOOL, INT, SCALAR, Atom, Items, Kind, Number, is_device_class, open_tuple
 from s2sad.ir.nodes import Var
 from s2sad.ir.walk import leaves, map_leaves, operand_kind
@@ -45,6 +45,8 @@ def _len(ctx: Context, value: Value) -> Value:
         return len(value.value)
     if isinstance(value, tuple | str):
         return len(value)
+    if isinstance(value, View):
+        return _len(ctx, value.source)
     return iteration.walk(ctx, value).length if isinstance(value, Range) else lists.length(ctx, materialise(ctx, value))
 
 
@@ -62,6 +64,8 @@ def _list(ctx: Context, iterable: Value = ()) -> Value:
 
 
 def _tuple(ctx: Context, iterable: Value = ()) -> Value:
+    if type(iterable) is tuple:
+        return iterable
     items = _list(ctx, iterable)
     if not isinstance(items, Var):
         return tuple(ctx.load(items.cell))
@@ -99,8 +103,6 @@ def _python_class(atom: Atom) -> type:
 
 def _by_class(ctx: Context, value: Value, answer: Callable[[type], Any]) -> Any:
     """The answer, if it is the same for every class that the value can have."""
-    if ctx.is_view(value):
-        ctx.refuse("this asks for the class of a view of a dict")
     if not isinstance(value, Var):
         cls = class_of(value)
         return answer(cls) if cls else MISSING

@@ -9,8 +9,8 @@ from s2sad.frontend import control, lists
 from s2sad.frontend.context import Context, NeedsUnrolling
 from s2sad.frontend.instances import special_method
 from s2sad.frontend.opaque import read_only_call
-from s2sad.frontend.operands import entries_of, is_static, items_of, materialise
-from s2sad.frontend.values import Cell, Container, External, Range, Value, Walk
+from s2sad.frontend.operands import entries_of, is_static, items_of, materialise, shown_by
+from s2sad.frontend.values import Cell, Container, External, Range, Site, Value, View, Walk
 from s2sad.ir.kinds import INT, UNKNOWN
 from s2sad.ir.nodes import Effect, Var
 from s2sad.ir.walk import ops
@@ -25,30 +25,38 @@ def _fixed(items: tuple[Value, ...]) -> Walk:
     return Walk(len(items), items.__getitem__, unrolled=True)
 
 
+def _consume(ctx: Context, iterable: Walk | Range) -> None:
+    if iterable.consumed:
+        if iterable.consumed.value is not False:
+            ctx.refuse("this iterator may be partly used up already", "Make a list of it first.")
+        ctx.store(iterable.consumed, True)
+
+
 def walk(ctx: Context, value: Value) -> Walk:
     if isinstance(value, Walk):
-        if value.consumed:
-            if value.consumed.value is not False:
-                ctx.refuse("this iterator may be partly used up already", "Make a list of it first.")
-            ctx.store(value.consumed, True)
+        _consume(ctx, value)
+        value.check()
         return value
     if isinstance(value, Range):
+        _consume(ctx, value)
         return _range_walk(ctx, value)
+    if isinstance(value, View):
+        return _dict_walk(ctx, value)
     if isinstance(value, Container) and value.cls is list:
         return _list_walk(ctx, value)
     value = lists.unpacked(ctx, value)
     if (items := items_of(ctx, value)) is not None:
         return _fixed(items)
-    if (entries := entries_of(ctx, value)) is not None:
-        return _fixed(tuple(entries))
+    if entries_of(ctx, value) is not None:
+        return _dict_walk(ctx, View(value, "keys"))
     if isinstance(value, str):
         return _fixed(tuple(value))
     if special_method(ctx, value, "__next__"):
         ctx.refuse("this loops over an iterator of unknown length", "Make a list of it outside the function.")
     if method := special_method(ctx, value, "__iter__"):
         return walk(ctx, ctx.call(method))
-    if special_method(ctx, value, "__getitem__") and special_method(ctx, value, "__len__"):
-        return Walk(ctx.call(len, value), lambda i: ctx.call(operator.getitem, value, i), unrolled=False)
+    if indexed := _indexed(ctx, value):
+        return indexed
     if not isinstance(value, Var | External):
         ctx.refuse("this cannot be iterated at compile time")
     if isinstance(value, External) and not hasattr(value.value, "__len__"):
@@ -56,19 +64,34 @@ def walk(ctx: Context, value: Value) -> Walk:
     if isinstance(value, External) or not (value.kind.numeric or value.kind.sequence):
         value = read_only_call(ctx, checks.as_sequence, (value,), "iterating over this object", UNKNOWN)
     count = lists.length(ctx, value)
-    mark = len(ctx.region.block)
-    return Walk(count, lambda i: ctx.call(operator.getitem, value, i), False, None, _growth_check(ctx, value, mark))
+    return Walk(count, lambda i: ctx.call(operator.getitem, value, i), False, None, _growth_check(ctx, value, count))
 
 
-def _growth_check(ctx: Context, sequence: Var, mark: int) -> Callable[[], None]:
-    outer = ctx.region
+def _indexed(ctx: Context, value: Value) -> Walk | None:
+    if not (special_method(ctx, value, "__getitem__") and special_method(ctx, value, "__len__")):
+        return None
+    return Walk(ctx.call(len, value), lambda i: ctx.call(operator.getitem, value, i), unrolled=False)
+
+
+def _growth_check(ctx: Context, sequence: Var, count: Value) -> Callable[[], None]:
+    outer, mark = ctx.region, len(ctx.region.block)
 
     def check() -> None:
         block = ctx.region.block[mark:] if ctx.region is outer else ctx.region.block
-        if any(op.function is append and op.args[0] is sequence for op in ops(block)):
+        grown = [op.args[0] for op in ops(block) if op.function is append]
+        if any(each is sequence for each in grown):
             ctx.refuse("a list grows while a loop runs over it")
+        if not ctx.in_template and any(_sites(each) & _sites(sequence) for each in grown):
+            same = ctx.call(operator.eq, lists.length(ctx, sequence), count)
+            subject = "whether a list has the length that it had when the loop over it began"
+            ctx.emit(checks.expect_unchanged, (subject, same, "True"), effect=Effect.ORDERED)
 
     return check
+
+
+def _sites(sequence: Var) -> frozenset[Site]:
+    """Two variables can hold the same list only if they share one of these."""
+    return sequence.kind.sequence.sites if sequence.kind.sequence else frozenset()
 
 
 def _list_walk(ctx: Context, container: Container) -> Walk:
@@ -78,7 +101,25 @@ def _list_walk(ctx: Context, container: Container) -> Walk:
         if len(ctx.load(container.cell)) != count:
             ctx.refuse("a list changes length while a loop runs over it")
 
-    return Walk(count, lambda i: ctx.load(container.cell)[i], True, None, check)
+    return Walk(count, lambda i: ctx.load(container.cell)[i], True, None, check, (container.cell,))
+
+
+def _dict_walk(ctx: Context, view: View) -> Walk:
+    if not isinstance(source := view.source, Container):
+        return _fixed(shown_by(ctx, view))
+    keys = list(ctx.load(source.cell))
+
+    def check() -> None:
+        if list(ctx.load(source.cell)) != keys:
+            ctx.refuse("the keys of a dict change while a loop runs over it")
+
+    def item(i: int) -> Value:
+        if view.name == "keys":
+            return keys[i]
+        value = ctx.load(source.cell)[keys[i]]
+        return value if view.name == "values" else (keys[i], value)
+
+    return Walk(len(keys), item, True, None, check, () if view.name == "keys" else (source.cell,))
 
 
 def _range_walk(ctx: Context, span: Range) -> Walk:
@@ -107,7 +148,8 @@ def _iterator(length: Value, item: Callable[[Value], Value], *sources: Walk) -> 
         for source in sources:
             source.check()
 
-    return Walk(length, item, any(source.unrolled for source in sources), Cell(False), check)
+    cells = tuple(cell for source in sources for cell in source.cells)
+    return Walk(length, item, any(source.unrolled for source in sources), Cell(False), check, cells)
 
 
 def enumerated(ctx: Context, iterable: Value, start: Value = 0) -> Walk:
@@ -117,8 +159,11 @@ def enumerated(ctx: Context, iterable: Value, start: Value = 0) -> Walk:
 
 def reversed_walk(ctx: Context, sequence: Value) -> Value:
     if isinstance(sequence, Range) and is_one(sequence.step):
-        return Range(ctx.call(operator.sub, sequence.stop, 1), ctx.call(operator.sub, sequence.start, 1), -1)
-    source = walk(ctx, sequence)
+        first, end = ctx.call(operator.sub, sequence.stop, 1), ctx.call(operator.sub, sequence.start, 1)
+        return Range(first, end, -1, Cell(False))
+    if method := special_method(ctx, sequence, "__reversed__"):
+        return ctx.call(method)
+    source = _indexed(ctx, sequence) or walk(ctx, sequence)
     last = ctx.call(operator.sub, source.length, 1)
     return _iterator(source.length, lambda i: source.item(ctx.call(operator.sub, last, i)), source)
 
@@ -141,7 +186,20 @@ def zipped(ctx: Context, *iterables: Value, strict: bool = False) -> Walk:
 def _indexed_at_run_time(ctx: Context, source: Walk) -> Walk:
     if not source.unrolled:
         return source
-    return walk(ctx, lists.at_run_time(ctx, tuple(source.item(i) for i in range(source.length))))
+    items = ctx.isolated(lambda: tuple(source.item(i) for i in range(source.length)), conditional=False)
+    if items.changes:
+        ctx.refuse("making the items of this iterator has effects, and how many are taken is known only at run time")
+    copy = walk(ctx, lists.at_run_time(ctx, ctx.commit(items)))
+    contents = [cell.value for cell in source.cells]
+
+    def check() -> None:
+        source.check()
+        for cell, before in zip(source.cells, contents, strict=True):
+            if cell.value is not before:
+                ctx.build_at_run_time(cell.sites)
+                ctx.refuse("a container changes while `zip` runs over it")
+
+    return Walk(copy.length, copy.item, False, None, check)
 
 
 def mapped(ctx: Context, function: Value, *iterables: Value) -> Walk:
@@ -166,6 +224,7 @@ def for_each(ctx: Context, iterable: Value, body: Callable[[Value], bool | Var])
     item: Callable[[Value], Value]
     check: Callable[[], None]
     if isinstance(iterable, Range) and site not in ctx.hints.unrolled:
+        _consume(ctx, iterable)
         bounds, item, check = (iterable.start, iterable.stop, iterable.step), _itself, _nothing
     else:
         source = walk(ctx, iterable)
@@ -199,7 +258,8 @@ def _nothing() -> None:
 def _unroll(ctx: Context, source: Walk, body: Callable[[Value], bool | Var], first: int) -> None:
     for i in range(first, source.length):
         stop = body(source.item(i))
-        source.check()
+        if stop is not True:
+            source.check()
         if isinstance(stop, Var) and i + 1 < source.length:
             control.branch(ctx, stop, _nothing, lambda: _unroll(ctx, source, body, i + 1))  # noqa: B023
         if stop is not False:

@@ -7,14 +7,14 @@ import operator
 from collections.abc import Callable
 
 from s2sad.frontend import lists
-from s2sad.frontend.context import Context, NeedsUnrolling, View
+from s2sad.frontend.context import Context, NeedsUnrolling
 from s2sad.frontend.iteration import all_items
 from s2sad.frontend.opaque import read_only_call
-from s2sad.frontend.operands import change, class_of, entries_of, is_static, items_of, make_volatile, new_dict
-from s2sad.frontend.values import Container, External, Intrinsic, Partial, Value
+from s2sad.frontend.operands import change, class_of, entries_of, is_static, items_of, make_volatile, new_dict, shown_by
+from s2sad.frontend.values import Container, External, Intrinsic, Partial, Value, View
 from s2sad.ir.kinds import TEXT, UNKNOWN
 from s2sad.ir.nodes import Var
-from s2sad.ir.walk import rebuild_tuple
+from s2sad.ir.walk import leaves, rebuild_tuple
 from s2sad.templates import sequences
 
 LIST_CHANGES = {"append": (), "insert": (0,), "pop": (0,), "reverse": (), "clear": ()}
@@ -31,16 +31,26 @@ def builtin_method(ctx: Context, receiver: Value, name: str) -> Value | None:
     if cls is dict:
         return _dict_method(ctx, receiver, name)
     if isinstance(receiver, tuple) and name == "_replace":
-        fields = receiver._fields  # type: ignore[attr-defined]
-        return Intrinsic(lambda **new: rebuild_tuple(receiver, [new.get(n, getattr(receiver, n)) for n in fields]))
+        return Intrinsic(functools.partial(_replaced, ctx, receiver))
     if cls in (str, tuple):
         return Intrinsic(functools.partial(_constant_method, ctx, receiver, name))
     return None
 
 
+def _replaced(ctx: Context, receiver: Value, /, **new: Value) -> Value:
+    if not new.keys() <= set(receiver._fields):
+        ctx.refuse(f"{type(receiver).__name__} lacks a field that is to be replaced")
+    return rebuild_tuple(receiver, [new.get(name, getattr(receiver, name)) for name in receiver._fields])
+
+
 def _constant_method(ctx: Context, receiver: Value, name: str, /, *args: Value, **kwargs: Value) -> Value:
-    known = tuple(arg if (items := items_of(ctx, arg)) is None else items for arg in args)
+    if name == "join":
+        args = tuple(shown_by(ctx, arg) if isinstance(arg, View) else arg for arg in args)
+    known = tuple(arg if isinstance(arg, tuple) or (items := items_of(ctx, arg)) is None else [*items] for arg in args)
     if not is_static((receiver, known, kwargs)):
+        objects = (isinstance(leaf, Container) and leaf.cls not in (list, dict) for leaf in leaves(known))
+        if isinstance(receiver, tuple) and any(objects):
+            ctx.refuse("this searches for an object, and compiled code keeps no identity for it")
         kind = TEXT if name in ("format", "join") else UNKNOWN
         method = getattr(str if isinstance(receiver, str) else tuple, name)
         return read_only_call(ctx, method, (receiver, *args), "text that is read back as a number", kind, kwargs)
@@ -99,9 +109,9 @@ def _dict_method(ctx: Context, receiver: Value, name: str) -> Value | None:
         return ctx.call(operator.getitem, receiver, key) if ctx.call(operator.contains, receiver, key) else default
 
     def view() -> Value:
-        shown = tuple(getattr(ctx.load(make_dict(ctx, receiver).cell), name)())
-        ctx.views[id(shown)] = View(shown, receiver.cell if isinstance(receiver, Container) else None, name == "keys")
-        return shown
+        if entries_of(ctx, receiver) is None:
+            ctx.refuse("this dict has keys that are not constants")
+        return View(receiver, name)
 
     methods: dict[str, Callable[..., Value]] = {
         "update": update,

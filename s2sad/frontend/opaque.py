@@ -12,19 +12,20 @@ import numpy as np
 from s2sad.errors import DifferentiationError
 from s2sad.frontend.context import Context
 from s2sad.frontend.externals import FIXED_LIBRARIES, check_identity, library_of, peek
-from s2sad.frontend.operands import materialise
+from s2sad.frontend.operands import is_static, materialise
 from s2sad.frontend.values import Conflict, Container, External, Partial, Value
 from s2sad.ir.kinds import UNKNOWN, Kind
 from s2sad.ir.nodes import Effect, Symbol, Var
-from s2sad.ir.walk import leaves
+from s2sad.ir.walk import leaves, vars_in
 from s2sad.registry import Aliasing, is_template_code
 
 LOG_LEVELS = ("debug", "info", "warning", "error", "critical", "log")
 REPORTERS = (print, warnings.warn, *(getattr(owner, n) for owner in (logging, logging.Logger) for n in LOG_LEVELS))
 """These show a value to a person and hand nothing back."""
 WRITING_NAMES = {"at", "copyto", "fill_diagonal", "place", "put", "put_along_axis", "putmask", "shuffle", "nditer"}
-WRITING_NAMES |= {"delattr", "delitem", "eval", "exec", "next", "setattr", "setitem"}
+WRITING_NAMES |= {"delattr", "delitem", "eval", "exec", "iconcat", "next", "setattr", "setitem"}
 WRITING_KEYWORDS = ("out", "copy", "overwrite")
+HANDS_BACK_ITEMS = (iter, sorted, filter, min, max)
 NEEDS_FRAME = (eval, exec, globals, locals, vars, sys._getframe)
 
 
@@ -66,6 +67,8 @@ def unknown_call(
 
     containers: list[Container] = []
     callee, given, values = materialise(ctx, (function, args, tuple(kwargs.values())), keep=containers.append)
+    if function is not next and any(var.kind.unknown for var in vars_in((callee, given, values))):
+        containers += ctx.lent
     for container in containers:
         lose(container)
     options = dict(zip(kwargs, values, strict=True))
@@ -83,6 +86,8 @@ def opaque_call(
     known = function.value if isinstance(function, External) else function
     if any(known is special for special in NEEDS_FRAME):
         ctx.refuse(f"{name_of(known)} depends on the frame that it is called from")
+    if known is id and not all(isinstance(arg, Var | External) or is_static(arg) for arg in args):
+        ctx.refuse("compiled code keeps no identity for this object")
     refusal = refusal or no_rule(ctx, name_of(function))
     reports = _reports(known, kwargs)
     harmless = reports or _only_reads(known, args, kwargs)
@@ -93,6 +98,8 @@ def opaque_call(
             function, args = External(known, function.text.removesuffix(".__func__")), args[1:]
     if not harmless:
         return unknown_call(ctx, function, args, kwargs, refusal)
+    if any(known is mover for mover in HANDS_BACK_ITEMS):
+        _lend_items(ctx, args)
     result = read_only_call(ctx, materialise(ctx, function), args, "", kwargs=kwargs)
     op = result.op
     assert op
@@ -100,6 +107,16 @@ def opaque_call(
     if reports:
         op.targets, op.refusal = (), None
     return None if reports else result
+
+
+def _lend_items(ctx: Context, args: tuple[Value, ...]) -> None:
+    """The call gets copies of the containers inside its arguments, so a change to either would miss the other."""
+    inside: list[Container] = []
+    ctx.isolated(lambda: materialise(ctx, args, keep=inside.append))
+    for container in inside:
+        if not any(container is arg for arg in args):
+            container.copied = True
+            ctx.lent.append(container)
 
 
 def _has_state(function: Any) -> bool:

@@ -19,6 +19,7 @@ from s2sad.frontend.values import (
     Partial,
     Range,
     Value,
+    View,
     Walk,
 )
 from s2sad.ir.kinds import UNKNOWN
@@ -58,7 +59,12 @@ def class_of(value: Value) -> type | None:
         return value.kind.sequence.container if value.kind.sequence and not value.kind.optional else None
     if isinstance(value, Partial):
         return value.cls
-    known = {Closure: types.FunctionType, Range: range}
+    if isinstance(value, View):
+        return type(getattr({}, value.name)())
+    if isinstance(value, Range):
+        return type(reversed(range(0))) if value.consumed else range
+    # A set display is held frozen, so that it is a constant.
+    known = {Closure: types.FunctionType, frozenset: set}
     return known.get(type(value), None if isinstance(value, COMPILE_TIME) else type(value))
 
 
@@ -96,6 +102,10 @@ def entries_of(ctx: Context, value: Value) -> dict[Any, Value] | None:
     return None
 
 
+def shown_by(ctx: Context, view: View) -> tuple[Value, ...]:
+    return tuple(getattr(entries_of(ctx, view.source), view.name)())
+
+
 def is_literal_key(key: object) -> bool:
     return all(leaf is None or type(leaf) in (str, int, bool) for leaf in leaves(key))
 
@@ -107,10 +117,7 @@ def new_dict(entries: dict[Any, Value]) -> Container:
 def change(ctx: Context, container: Container, contents: Any) -> None:
     if container.copied:
         ctx.build_at_run_time(container.sites)
-        ctx.refuse(f"this changes a {container.cls.__name__} that was chosen or rebound by a branch or loop")
-    for variable, view in ctx.viewers.get(container.cell, ()):
-        if variable.value is view:
-            ctx.store(variable, Conflict("a view of a dict is used after the dict has changed", ctx.origin.position))
+        ctx.refuse(f"this changes a {container.cls.__name__} that was chosen or rebound by a branch, loop or call")
     ctx.store(container.cell, contents)
 
 
@@ -148,6 +155,11 @@ def materialise(ctx: Context, value: Value, *, keep: Callable[[Container], None]
         return Symbol(value.text)
     if isinstance(value, Range):
         return ctx.emit(range, (value.start, value.stop, value.step), kind=UNKNOWN)
+    if isinstance(value, View):
+        shown = shown_by(ctx, value)
+        if value.name == "keys":
+            return ctx.emit(dict.keys, (dict.fromkeys(shown),), kind=UNKNOWN)
+        return materialise(ctx, shown, keep=keep)
     if isinstance(value, Walk):
         return materialise(ctx, ctx.call(list, value))
     if isinstance(value, Conflict):
@@ -187,6 +199,8 @@ def _parts(value: Value) -> Any:
         return value.cell.value
     if isinstance(value, Partial):
         return (value.function, value.args, value.kwargs)
+    if isinstance(value, View):
+        return () if value.name == "keys" else value.source
     if isinstance(value, Closure):
         return (value.frame, value.defaults)
     if isinstance(value, Frame):
@@ -198,6 +212,7 @@ def may_vary(ctx: Context, value: Value) -> bool:
     candidates = [var for var in reachable(value) if var.kind.inexact]
     varied = any(var.varied or ctx.hints.all_varied for var in candidates)
     if ctx.oracle and not varied:
-        varied = ctx.oracle.reaches([leaf.value for leaf in leaves(value) if isinstance(leaf, External)])
+        held = [_parts(leaf) if isinstance(leaf, View) else leaf for leaf in leaves(value)]
+        varied = ctx.oracle.reaches([leaf.value for leaf in held if isinstance(leaf, External)])
     ctx.hints.guessed |= not varied and (bool(candidates) or not ctx.inline_inactive)
     return varied

@@ -12,11 +12,11 @@ from s2sad.frontend.context import Context
 from s2sad.frontend.externals import check, has_key
 from s2sad.frontend.instances import is_template_class, special_method
 from s2sad.frontend.opaque import no_rule, read_only_call, unknown_call
-from s2sad.frontend.operands import class_of, entries_of, is_static, items_of, materialise, may_vary, new_dict
+from s2sad.frontend.operands import class_of, entries_of, is_static, items_of, materialise, may_vary, new_dict, shown_by
 from s2sad.frontend.primitives import apply, as_number
 from s2sad.frontend.subscripts import array_index, getitem, may_repeat, setitem, write_array
-from s2sad.frontend.values import Container, External, Range, Value
-from s2sad.ir.kinds import BOOL, NONE, PYTHON_NUMBERS, SCALAR, TEXT, UNKNOWN, Kind, open_tuple
+from s2sad.frontend.values import Container, External, Partial, Range, Value, View
+from s2sad.ir.kinds import BOOL, NONE, PYTHON_NUMBERS, SCALAR, TEXT, UNKNOWN, Items, Kind, open_tuple
 from s2sad.ir.nodes import Effect, Op, Var
 from s2sad.ir.walk import operand_kind, ops
 from s2sad.registry import Function, templates_of
@@ -48,8 +48,8 @@ def _test(ctx: Context, function: Function, *args: Value) -> Var:
     effect = Effect.NONE if all(map(_is_number, args)) or function is operator.is_ else Effect.ORDERED
     copied: list[Container] = []
     operands = materialise(ctx, args, keep=copied.append)
-    objects = [id(each.cell) for each in copied if each.cls not in (list, dict)]
-    if len(set(objects)) < len(objects):
+    objects = [each for each in copied if each.cls not in (list, dict)]
+    if len({id(each.cell) for each in objects}) < len(objects) or (objects[1:] and any(o.copied for o in objects)):
         ctx.refuse("this compares an object with itself, and compiled code keeps no identity for it")
     result: Var = ctx.emit(function, operands, kind=BOOL, template=templates_of(len)[0], effect=effect)
     return result
@@ -63,7 +63,9 @@ def truth(ctx: Context, value: Value = False) -> bool | Var:
         return value if value.kind == BOOL else False if value.kind == NONE else _test(ctx, bool, value)
     if method := special_method(ctx, value, "__bool__") or special_method(ctx, value, "__len__"):
         return truth(ctx, ctx.call(method))
-    if isinstance(value, Range) or class_of(value) in (list, dict, tuple):
+    if isinstance(value, Range) and value.consumed:
+        return True
+    if isinstance(value, Range | View) or class_of(value) in (list, dict, tuple):
         return truth(ctx, ctx.call(len, value))
     if isinstance(value, External) and (hasattr(value.value, "__len__") or hasattr(value.value, "__bool__")):
         return _test(ctx, bool, value)
@@ -76,22 +78,44 @@ def negation(ctx: Context, value: Value) -> bool | Var:
 
 
 def identical(ctx: Context, a: Value, b: Value) -> bool | Var:
+    if isinstance(a, Container) and isinstance(b, Container) and a.cls is b.cls and a.copied and b.copied:
+        ctx.build_at_run_time(a.sites | b.sites)
+        ctx.refuse(f"compiled code keeps no identity for a {a.cls.__name__} that a branch or loop chose")
     if a is b:
         return True
+    if _may_be_rebuilt(a, b):
+        ctx.refuse(f"compiled code keeps no identity for this {class_of(a).__name__}")  # type: ignore[union-attr]
     if isinstance(a, External) and isinstance(b, External):
         same = a.value is b.value
         check(ctx, f"({a.text} is {b.text}) is {same}")
         return same
     for var, other in ((a, b), (b, a)):
         if isinstance(var, Var):
-            shared = var.kind.unknown or operand_kind(other).unknown or var.kind.atoms & operand_kind(other).atoms
+            alike = var.kind.atoms & operand_kind(other).atoms or _containers(var) & _containers(other)
+            shared = var.kind.unknown or operand_kind(other).unknown or alike
             if not shared or isinstance(other, Container) or (not var.kind.unknown and operand_kind(other).unknown):
                 return isinstance(other, Var) and other.kind.unknown and _test(ctx, operator.is_, a, b)
             return _test(ctx, operator.is_, a, b)
     return False
 
 
+def _containers(value: Value) -> set[type]:
+    """Two kinds of list may differ in their items or their origins, and still describe one list."""
+    return {atom.container for atom in value.kind.atoms if isinstance(atom, Items)} if isinstance(value, Var) else set()
+
+
+def _may_be_rebuilt(a: Value, b: Value) -> bool:
+    """A tuple, slice or partial is made anew each time that it is read from outside or merged."""
+    if class_of(a) is not class_of(b) or type(a) is not type(b):
+        return False
+    if isinstance(a, tuple):
+        return len(a) == len(b) and not (is_static((a, b)) and a != b)
+    return isinstance(a, slice | Partial)
+
+
 def contains(ctx: Context, container: Value, member: Value) -> bool | Var:
+    if isinstance(container, View):
+        container = container.source if container.name == "keys" else shown_by(ctx, container)
     if isinstance(container, External) and type(container.value) is dict and is_static(member):
         return has_key(ctx, container, member)
     entries = entries_of(ctx, container)
@@ -142,7 +166,7 @@ def _may_turn_complex(base: Value, exponent: Value) -> bool:
 
 
 def _on_objects(ctx: Context, function: Function, a: Value, b: Value) -> Value:
-    if ctx.is_view(a) or ctx.is_view(b):
+    if isinstance(a, View) or isinstance(b, View):
         return _on_views(ctx, function, a, b)
     if is_static((a, b)):
         try:
@@ -186,10 +210,10 @@ def _answer(ctx: Context, method: Value, other: Value) -> Value:
 
 def _on_views(ctx: Context, function: Function, a: Value, b: Value) -> Value:
     """The keys of a dict compare as a set does."""
-    sets = all(ctx.views[id(s)].of_keys if id(s) in ctx.views else isinstance(s, set | frozenset) for s in (a, b))
+    sets = all(s.name == "keys" if isinstance(s, View) else isinstance(s, set | frozenset) for s in (a, b))
     if not (sets and function in COMPARISONS):
         ctx.refuse("this operator is not compiled for a view of a dict")
-    return function(set(a), set(b))
+    return function(*(set(shown_by(ctx, s)) if isinstance(s, View) else s for s in (a, b)))
 
 
 def _overrides(right: Value, left: Value, reflected: str) -> bool:
@@ -258,7 +282,7 @@ def augmented(ctx: Context, function: Function, target: Value, value: Value) -> 
     if class_of(target) is list and function is operator.add:
         ctx.inline(sequences.extend, target, value)
         return target
-    if class_of(target) in (list, dict):
+    if class_of(target) in (list, dict) or isinstance(target, frozenset):
         ctx.refuse(f"this operator changes a {class_of(target).__name__} in place")  # type: ignore[union-attr]
     if isinstance(target, External) or (isinstance(target, Var) and target.kind.unknown):
         if isinstance(target, External) or not may_vary(ctx, (target, value)):

@@ -49,6 +49,8 @@ def _own_nodes(roots: list[Node]) -> Iterator[Node]:
             pending += [node.iter, *node.ifs]
         elif not isinstance(node, SCOPES):
             pending += gast.iter_child_nodes(node)
+        elif isinstance(node, gast.Lambda | gast.FunctionDef):
+            pending += filter(None, [*node.args.defaults, *node.args.kw_defaults])
 
 
 def _bound_names(nodes: list[Node]) -> Iterator[str]:

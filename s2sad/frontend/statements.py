@@ -10,7 +10,7 @@ import gast
 import numpy as np
 
 from s2sad.frontend import control, iteration, lists
-from s2sad.frontend.attributes import get_attribute, mangled, set_attribute
+from s2sad.frontend.attributes import get_attribute, mangled, restore_attribute, set_attribute
 from s2sad.frontend.context import Context, Diverged
 from s2sad.frontend.expressions import OPERATORS, closure, condition
 from s2sad.frontend.externals import globals_root, lift
@@ -39,11 +39,9 @@ def _bind(ctx: Context, name: str, value: Value) -> None:
     if cell is not None:
         if isinstance(value, Var) and not ctx.in_template and value.name in ("", "result") and cell.name != "result":
             value.name = cell.name
-        if view := ctx.views.get(id(value)):
-            ctx.viewers.setdefault(view.cell, []).append((cell, value))
         ctx.store(cell, value)
         return
-    home = ctx.frame.home
+    home, name = ctx.frame.home, mangled(ctx, name)
     cells = home.function.__code__.co_freevars
     if name in cells:
         set_attribute(ctx, External(None, f"{home.text}.__closure__[{cells.index(name)}]"), "cell_contents", value)
@@ -82,8 +80,7 @@ def _augmented(ctx: Context, node: Node) -> None:
         owner, name = ctx.evaluate(target.value), mangled(ctx, target.attr)
         before = get_attribute(ctx, owner, name)
         after = augmented(ctx, function, before, ctx.evaluate(node.value))
-        if after is not before:
-            set_attribute(ctx, owner, name, after)
+        (restore_attribute if after is before else set_attribute)(ctx, owner, name, after)
 
 
 def _if(ctx: Context, node: Node) -> None:

@@ -66,7 +66,9 @@ def _slice_of_list(ctx: Context, sequence: Var, index: slice) -> Value:
         return whole[index]
     if class_of(sequence) is not list and not sequence.kind.inexact:
         return read_only_call(ctx, operator.getitem, (sequence, index), "", open_tuple(sequence.kind))
-    return ctx.inline(sequences.list_slice, sequence, index)
+    part = ctx.inline(sequences.list_slice, sequence, index)
+    items = sequence.kind.sequence
+    return ctx.call(tuple, part) if items and items.container is tuple and items.items[0].reference else part
 
 
 def _static_item(ctx: Context, container: Value, index: Value) -> Value:

@@ -138,6 +138,16 @@ class Range:
     start: Value
     stop: Value
     step: Value
+    consumed: Cell | None = None
+    """For `reversed(range(...))`, which yields its items only once."""
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """The keys, values or items of a dict. It shows what the dict holds when it is read."""
+
+    source: Container | External
+    name: str
 
 
 @dataclass(frozen=True, eq=False)
@@ -152,6 +162,8 @@ class Walk:
     """For an iterator, which yields its items only once."""
     check: Callable[[], None] = lambda: None
     """Refuses if the iterable has changed length."""
+    cells: tuple[Cell, ...] = ()
+    """The contents that `item` reads."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -164,4 +176,4 @@ class Conflict:
     """Lists that would resolve it by being built at run time."""
 
 
-COMPILE_TIME = (Container, External, Closure, Partial, Intrinsic, Super, Range, Walk, Conflict, _Unbound)
+COMPILE_TIME = (Container, External, Closure, Partial, Intrinsic, Super, Range, View, Walk, Conflict, _Unbound)
