@@ -1,6 +1,7 @@
 """Built-in functions of sequences, as the loops that they are."""
 
 import math
+import operator
 from collections.abc import Iterable
 from typing import Any
 
@@ -66,22 +67,28 @@ def candidates(args: tuple[Any, ...]) -> Any:
     return items
 
 
+def extreme(items: Any, key: Any, beats: Any) -> Any:
+    """The first of the best. The key is called once for each item, since it may draw or count."""
+    best = items[0]
+    if key is None:
+        for item in items[1:]:
+            best = item if beats(item, best) else best
+        return best
+    record = key(best)
+    for item in items[1:]:
+        score = key(item)
+        best, record = (item, score) if beats(score, record) else (best, record)
+    return best
+
+
 @composite(max)
 def builtin_max(*args: Any, key: Any = None) -> Any:
-    items = candidates(args)
-    best = items[0]
-    for item in items[1:]:
-        best = item if (item > best if key is None else key(item) > key(best)) else best
-    return best
+    return extreme(candidates(args), key, operator.gt)
 
 
 @composite(min)
 def builtin_min(*args: Any, key: Any = None) -> Any:
-    items = candidates(args)
-    best = items[0]
-    for item in items[1:]:
-        best = item if (item < best if key is None else key(item) < key(best)) else best
-    return best
+    return extreme(candidates(args), key, operator.lt)
 
 
 @composite(any)

@@ -584,3 +584,17 @@ def test_helpers_that_multiply_are_compiled_once(tmp_path, monkeypatch):
     gradient = grad(importlib.import_module("doubling").f30, strict=True)
     assert gradient(1.0, 25) == 3.0**5
     assert len(gradient.source(1.0, 25).splitlines()) < 5000
+
+
+@pytest.mark.parametrize(("pick", "want"), [(max, [0, 0, 3]), (min, [3, 0, 0])])
+def test_a_key_is_called_once_for_each_item(pick, want, options):
+    def f(x):
+        calls = [0]
+
+        def size(v):
+            calls[0] += 1
+            return abs(v)
+
+        return pick((x[0], x[1], x[2]), key=size) * calls[0]
+
+    np.testing.assert_array_equal(grad(f, **options)(np.array([0.5, -1.0, 2.0])), want)
