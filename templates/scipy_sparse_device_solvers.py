@@ -18,7 +18,9 @@ from s2sad.general.objects import Arrays
 from s2sad.general.recorder import Recorder
 from s2sad.registry import recorded
 from s2sad.templates import sparse_by_coordinates as formulas
+from s2sad.templates.scipy_sparse_factors import NO_TRIANGLES, TRIANGLES, Factors, factors_and_matrix
 from s2sad.templates.sparse_by_coordinates_blocks import triangle
+from s2sad.templates.sparse_by_coordinates_entries import LIBRARY, asformat, family_of
 
 ADVICE = "docs/gpu.md lists the operations on sparse matrices that have a derivative on a GPU."
 UNSOLVED = "the solver of this linear system did not converge, so the result has no derivative"
@@ -26,13 +28,13 @@ Solve = Callable[[Any], Any]
 
 
 def _cupys(name: str) -> Any:
-    return getattr(importlib.import_module(f"{formulas.LIBRARY}.linalg"), name)
+    return getattr(importlib.import_module(f"{LIBRARY}.linalg"), name)
 
 
 def _require_system(recorder: Recorder, name: str, A: Any, b: Any) -> None:
     if recorder.recording.outer:
         recorder.refuse(f"{name} has a rule only for first derivatives")
-    if type(b) is not Arrays.device or not formulas.family_of(A):
+    if type(b) is not Arrays.device or not family_of(A):
         recorder.refuse(f"on a GPU {name} has a derivative rule only for a sparse matrix and an array", ADVICE)
 
 
@@ -108,7 +110,7 @@ def _iterated(name: str, recorder: Recorder, A: Any, b: Any, *args: Any, **kwarg
         recorder.refuse("minres has no derivative rule for `shift`", "Subtract it from the matrix.")
     dtype = np.result_type(A.dtype, b.dtype)
     options |= {"A": _constant(recorder, A, dtype), "b": b.astype(dtype)}
-    if formulas.family_of(options.get("M")):
+    if family_of(options.get("M")):
         options["M"] = _constant(recorder, options["M"], dtype)
     with callbacks.watching(recorder, options.get("callback")):
         x, info = callbacks.plainly(recorder, solver, **options)
@@ -120,34 +122,21 @@ def _iterated(name: str, recorder: Recorder, A: Any, b: Any, *args: Any, **kwarg
     return _solution(recorder, A, b, *_both_ways(recorder, A, b, _cupys("spsolve"), _cupys("spsolve")), x), info
 
 
-class Factors:
-    """Stands for the SuperLU of a differentiated matrix."""
-
-    def __init__(self, factors: Any, matrix: Any) -> None:
-        self._factors, self._matrix = factors, matrix
-        self.shape, self.nnz, self.perm_r, self.perm_c = factors.shape, factors.nnz, factors.perm_r, factors.perm_c
-
+class DeviceFactors(Factors):
     def solve(self, rhs: Any, trans: str = "N") -> Any:
+        """A function of its own, since a rule is found by its function."""
         return self._factors.solve(rhs, trans)
-
-    @property
-    def L(self) -> Any:
-        return self._factors.L
-
-    @property
-    def U(self) -> Any:
-        return self._factors.U
 
 
 def _splu(recorder: Recorder, A: Any, *args: Any, **kwargs: Any) -> Factors:
-    if not formulas.family_of(A):
+    if not family_of(A):
         recorder.refuse("on a GPU splu has a derivative rule only for a sparse matrix", ADVICE)
-    matrix = recorder.step_through(formulas.asformat, (A, None, True), {})
-    return Factors(_cupys("splu")(_constant(recorder, A, A.dtype), *args, **kwargs), matrix)
+    matrix = recorder.step_through(asformat, (A, None, True), {})
+    return DeviceFactors(_cupys("splu")(_constant(recorder, A, A.dtype), *args, **kwargs), matrix)
 
 
 def _solve_factorised(recorder: Recorder, lu: Any, rhs: Any, trans: str = "N") -> Any:
-    factors, A = (lu._factors, lu._matrix) if isinstance(lu, Factors) else (lu, None)
+    factors, A = factors_and_matrix(lu)
     _require_system(recorder, "SuperLU.solve", factors.L, rhs)
     for name in {"T": ["transpose"], "H": ["getH"]}.get(trans, []) if A is not None else []:
         A = recorder.step_through(formulas.METHODS[name], (A,), {})
@@ -163,10 +152,6 @@ def _solve_factorised(recorder: Recorder, lu: Any, rhs: Any, trans: str = "N") -
     return _solution(recorder, A, rhs, functools.partial(solve, how=trans), backwards)
 
 
-def _refuse_factors(recorder: Recorder, lu: Factors) -> None:
-    recorder.refuse("there is no derivative rule for splu's factors", "Use its solve method.")
-
-
 SOLVERS: dict[str, Callable[..., Any]] = {
     "spsolve": _spsolve,
     "spsolve_triangular": _spsolve_triangular,
@@ -176,7 +161,6 @@ SOLVERS: dict[str, Callable[..., Any]] = {
     **{name: functools.partial(_iterated, name) for name in ("cg", "cgs", "bicgstab", "gmres", "minres")},
 }
 """By name. Each gets the recorder, and then the arguments of a call that reaches a derivative."""
-OF_FACTORS: dict[Any, Callable[..., Any]] = {Factors.solve: _solve_factorised}
-OF_FACTORS |= dict.fromkeys((vars(Factors)["L"].fget, vars(Factors)["U"].fget), _refuse_factors)
-for _method, _rule in OF_FACTORS.items():
-    recorded(_method)(_rule)
+OF_FACTORS: dict[Any, Callable[..., Any]] = {DeviceFactors.solve: _solve_factorised}
+OF_FACTORS |= dict.fromkeys(TRIANGLES, NO_TRIANGLES)
+recorded(DeviceFactors.solve)(_solve_factorised)

@@ -14,6 +14,7 @@ from s2sad.templates import Array
 from s2sad.templates.scipy_sparse import define
 from s2sad.templates.scipy_sparse_arithmetic import matrix_product
 from s2sad.templates.scipy_sparse_entries import Entries, Flow, deliver, entries_of, follow, is_operand, whole
+from s2sad.templates.scipy_sparse_factors import Factors, factors_and_matrix
 
 ITERATIVE = ("cg", "cgs", "bicg", "bicgstab", "gmres", "lgmres", "minres", "qmr", "gcrotmk", "tfqmr")
 WITHOUT_RULE = (
@@ -126,25 +127,6 @@ def iterated(solver: Any, recorder: Recorder, A: Any, b: Any, *args: Any, **kwar
     return solution(recorder, a, None if info else factorised(a), right, x), info
 
 
-class Factors:
-    """Stands for the SuperLU of a differentiated matrix."""
-
-    def __init__(self, factors: Any, entries: Entries) -> None:
-        self._factors, self._entries = factors, entries
-        self.shape, self.nnz, self.perm_r, self.perm_c = factors.shape, factors.nnz, factors.perm_r, factors.perm_c
-
-    def solve(self, rhs: Array, trans: str = "N") -> Array:
-        return self._factors.solve(rhs, trans)
-
-    @property
-    def L(self) -> Any:
-        return self._factors.L
-
-    @property
-    def U(self) -> Any:
-        return self._factors.U
-
-
 @recorded(linalg.splu)
 def splu(recorder: Recorder, A: Any, *args: Any, **kwargs: Any) -> Factors:
     a, _, factors = solved(recorder, lambda: linalg.splu(A, *args, **kwargs), A, 0.0)
@@ -158,7 +140,7 @@ def factorized(recorder: Recorder, A: Any) -> Any:
 
 @recorded(Factors.solve, linalg.SuperLU.solve)
 def solve_factorised(recorder: Recorder, lu: Any, rhs: Array, trans: str = "N") -> Array:
-    factors, a = (lu._factors, lu._entries) if isinstance(lu, Factors) else (lu, None)
+    factors, a = factors_and_matrix(lu)
     inverse = inverse_of(factors, "N" if trans == "N" else "T")
     if trans == "H" and inverse.is_complex:
         recorder.refuse("SuperLU.solve has no derivative rule for trans='H'", "Use trans='T' on the conjugates.")
@@ -168,7 +150,6 @@ def solve_factorised(recorder: Recorder, lu: Any, rhs: Array, trans: str = "N") 
 
 
 define([getattr(linalg, name) for name in ITERATIVE], iterated)
-recorded(vars(Factors)["L"].fget, vars(Factors)["U"].fget)(callbacks.Refusal("splu's factors", "Use its solve method."))
 for name in WITHOUT_RULE:
     advice = "Use spsolve, or the dense function of scipy.linalg on `toarray()`."
     recorded(getattr(linalg, name))(callbacks.Refusal(f"scipy.sparse.linalg.{name}", advice))

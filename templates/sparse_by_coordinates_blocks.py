@@ -6,18 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from s2sad.templates.sparse_by_coordinates import (
+from s2sad.templates.sparse_by_coordinates import add, all_pairs, eye, require_equal
+from s2sad.templates.sparse_by_coordinates_entries import (
     Entries,
-    add,
-    all_pairs,
     asformat,
     assembled,
     entries,
-    eye,
     family_of,
     flipped,
     inexact,
-    require_equal,
 )
 
 OPERANDS = {"kron": (2, 0), "kronsum": (2, 0), "tril": (1, 0), "triu": (1, 0), "find": (1, 0)}

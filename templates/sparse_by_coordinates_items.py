@@ -7,7 +7,8 @@ import numpy as np
 from s2sad.templates import Array
 from s2sad.templates.checks import NotDifferentiable
 from s2sad.templates.positions import matches
-from s2sad.templates.sparse_by_coordinates import (
+from s2sad.templates.sparse_by_coordinates import require_equal, toarray
+from s2sad.templates.sparse_by_coordinates_entries import (
     INDICES,
     Entries,
     asformat,
@@ -18,9 +19,7 @@ from s2sad.templates.sparse_by_coordinates import (
     is_in_order,
     lines_of,
     merged,
-    require_equal,
     scattered,
-    toarray,
     with_data,
     without_repeats,
 )

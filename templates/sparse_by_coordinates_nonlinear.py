@@ -7,20 +7,22 @@ import numpy as np
 from s2sad.templates import Array
 from s2sad.templates.checks import NotDifferentiable
 from s2sad.templates.sparse_by_coordinates import (
-    Entries,
-    assembled,
     astype,
     constructed,
-    distinct_entries,
-    family_of,
-    flipped,
     is_scalar,
     matrix_power,
     negative,
-    scattered,
     single_axis,
     summed,
     toarray,
+)
+from s2sad.templates.sparse_by_coordinates_entries import (
+    Entries,
+    assembled,
+    distinct_entries,
+    family_of,
+    flipped,
+    scattered,
     with_data,
     without_repeats,
 )
