@@ -14,6 +14,11 @@ class Namespace:
         self.__dict__ = names
 
 
+def member_count(cls: type) -> int:
+    """Without those that Python adds to a class when they are first asked for."""
+    return len(vars(cls).keys() - {"__annotations__", "__annotations_cache__", "__annotate_func__", "__slotnames__"})
+
+
 @dataclass
 class Conditions:
     roots: dict[str, Any] = field(default_factory=dict)

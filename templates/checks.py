@@ -79,7 +79,7 @@ def common_namespace(values: dict[str, Any]) -> Any:
 
 @helper
 def as_array(value: Any) -> Array:
-    if not is_number(value):
+    if not is_number(value) or (isinstance(value, float) and type(value) not in (float, np.float64)):
         raise NotDifferentiable(f"a derivative meets a {type(value).__name__}, which is not a plain number or array")
     return value
 

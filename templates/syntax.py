@@ -60,6 +60,12 @@ def append(items: list[Any], value: Any) -> None:
     items.append(value)
 
 
+def extend_lazily(items: list[Any], iterator: Any) -> None:
+    """An item may be computed from those that came before it."""
+    for value in iterator:
+        items.append(value)
+
+
 def replace(items: list[Any], index: int, value: Any) -> None:
     items[index] = value
 

@@ -16,3 +16,5 @@ class Assumptions(Conditions):
     prologue: Block = field(default_factory=list)
     guards: dict[Guard, None] = field(default_factory=dict)
     read_at_entry: dict[str, Var] = field(default_factory=dict)
+    originals: dict[str, Var] = field(default_factory=dict)
+    """Objects as they were at entry, to tell whether unknown code has replaced them."""

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from s2sad.frontend.context import Context
-from s2sad.frontend.externals import FIXED_LIBRARIES, check, library_of, lift, lift_from_library, peek, root
+from s2sad.frontend.externals import FIXED_LIBRARIES, check, library_of, lift, lift_from_library, peek, reach, root
 from s2sad.frontend.instances import MISSING, class_member, is_template_class, set_field
 from s2sad.frontend.methods import builtin_method
 from s2sad.frontend.opaque import no_rule, read_only_call, unknown_call
@@ -58,7 +58,9 @@ def optional_attribute(ctx: Context, value: Value, name: str, default: Value) ->
 
 
 def _find(ctx: Context, value: Value, name: str) -> Value:
-    if name in getattr(class_of(value), "_fields", ()) and isinstance(value, tuple):
+    if isinstance(value, tuple) and name in getattr(value, "_fields", ()):
+        if isinstance(inspect.getattr_static(type(value), name), property):
+            return class_member(ctx, type(value), name, value)
         return getattr(value, name)
     if (method := builtin_method(ctx, value, name)) is not None:
         return method
@@ -136,7 +138,8 @@ def _of_number(ctx: Context, value: Value, name: str) -> Value:
         return bound
 
     def call(*args: Value, **kwargs: Value) -> Value:
-        if name in CHANGING_ARRAY_METHODS or "out" in kwargs:
+        may_be_out = any(isinstance(arg, Var) and arg.kind.may_be_array for arg in args)
+        if name in CHANGING_ARRAY_METHODS or name.startswith(("__i", "__set")) or may_be_out or "out" in kwargs:
             return unknown_call(ctx, bound, args, kwargs, no_rule(ctx, f"ndarray.{name}"))
         return read_only_call(ctx, bound, args, f"ndarray.{name}", kwargs=kwargs)
 
@@ -162,7 +165,7 @@ def _of_instance(ctx: Context, value: Container | tuple[Value, ...], name: str) 
 
 
 def _of_external(ctx: Context, external: External, name: str) -> Value:
-    value, text = external.value, f"{external.text}.{name}"
+    value, text = external.value, f"{reach(ctx, external)}.{name}"
     member = inspect.getattr_static(value, name, MISSING)
     if isinstance(member, property) or (isinstance(member, Wrapper) and _is_bound(value, name)):
         return class_member(ctx, type(value), name, external)

@@ -8,9 +8,21 @@ import types
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from s2sad.errors import DifferentiationError, Position
 from s2sad.frontend.context import Context, NeedsUnrolling, Restart, TooLarge
-from s2sad.frontend.externals import can_look_up, check, check_identity, guard, has_template, library_of, lift, root
+from s2sad.frontend.externals import (
+    can_look_up,
+    check,
+    check_identity,
+    guard,
+    has_template,
+    library_of,
+    lift,
+    reach,
+    root,
+)
 from s2sad.frontend.instances import can_construct, construct, is_template_class, special_method
 from s2sad.frontend.intrinsics import INTRINSICS
 from s2sad.frontend.jumps import RESULT
@@ -22,17 +34,20 @@ from s2sad.frontend.scopes import definition
 from s2sad.frontend.source import Node, is_engine, is_library, source_of, title_of
 from s2sad.frontend.subroutines import call_subroutine
 from s2sad.frontend.twins import host_twin, is_sparse_code
-from s2sad.frontend.values import UNBOUND, Closure, External, Frame, Home, Intrinsic, Partial, Value, View
+from s2sad.frontend.values import UNBOUND, Closure, External, Frame, Home, Intrinsic, Partial, Value, View, Walk
 from s2sad.frontend.vectorising import vectorised
 from s2sad.ir.nodes import Phase, Var
 from s2sad.ir.walk import map_leaves
 from s2sad.registry import HELPERS, RECORDED, STRUCTURAL, is_template_code
+from s2sad.templates import sequences, syntax
 from s2sad.wrappers import Elementwise, LinearMap
 
 DEEPEST_CALLS = 150
 DEEPEST_RECURSION = 16
 MOST_INLINED_OPERATIONS = 10_000
 MOST_INLININGS = 8
+LISTING = (sorted, set, frozenset)
+"""These are not compiled, and use up an iterator at once."""
 
 
 def call(ctx: Context, function: Value, args: tuple[Value, ...], kwargs: dict[str, Value]) -> Value:
@@ -57,11 +72,18 @@ def call(ctx: Context, function: Value, args: tuple[Value, ...], kwargs: dict[st
         result = _run_intrinsic(ctx, INTRINSICS[function], (ctx, *args), kwargs)
         if result is not NotImplemented:
             return result
+    if args and isinstance(args[0], Walk) and any(function is each for each in LISTING):
+        args = (ctx.call(list, args[0]), *args[1:])
     if has_template(function):
-        args = tuple(shown_by(ctx, arg) if isinstance(arg, View) else arg for arg in args)
+        if library_of(function) not in ("numpy", "scipy") or function is np.fromiter:
+            args = tuple(shown_by(ctx, arg) if isinstance(arg, View) else arg for arg in args)
+        elif any(isinstance(arg, View | Walk) for arg in args):
+            ctx.refuse(f"{name_of(function)} does not look inside an iterator or a view of a dict", "Make a list.")
         return apply(ctx, function, args, kwargs)
     if can_look_up(function) and function in STRUCTURAL:
         return _run_structural(ctx, function, args, kwargs)
+    if function is sequences.extend and isinstance(args[-1], Walk) and args[-1].lazy:
+        function = syntax.extend_lazily
     if is_template_code(function):
         ranks_known = all(var.kind.ndim is not None or not var.kind.numeric for var in reachable((args, kwargs)))
         if function in HELPERS and not (HELPERS[function] and ranks_known):
@@ -69,7 +91,7 @@ def call(ctx: Context, function: Value, args: tuple[Value, ...], kwargs: dict[st
         return inline_function(ctx, function, None, args, kwargs)
     if class_of(function) is LinearMap:
         ctx.refuse("this calls a pushforward or a pullback that was made outside the differentiated function")
-    if method := special_method(ctx, function, "__call__"):
+    if not isinstance(function, type) and (method := special_method(ctx, function, "__call__")):
         return call(ctx, method, args, kwargs)
     if ctx.origin.phase is not Phase.PRIMAL and is_static(function) and not isinstance(function, type):
         return _call_in_rule(ctx, function, args, kwargs)
@@ -152,11 +174,11 @@ def _call_python(ctx: Context, function: Value, args: tuple[Value, ...], kwargs:
         return opaque_call(ctx, function, args, kwargs, reason)
     lower: Callable[[], Value]
     if isinstance(known, types.FunctionType):
-        text = function.text if isinstance(function, External) else None
         wanted = varied or (ctx.inline_inactive and not is_library(known))
         wanted &= library_of(known) != "logging" and not is_engine(known)
 
         def lower() -> Value:
+            text = reach(ctx, function) if isinstance(function, External) else None
             with ctx.changed(in_package=ctx.in_package or (not ctx.loops and is_installed(known))):
                 return inline_function(ctx, known, text or root(ctx, known, known.__name__), args, kwargs)
 
@@ -241,7 +263,7 @@ def _inline(
     arguments = {each.name: _argument(each, given, default) for each in found.signature.parameters.values()}
 
     def lower(values: dict[str, Value]) -> Value:
-        frame = Frame(home, name, found.local_names, found.global_names, enclosing, next(iter(values.values()), None))
+        frame = Frame(home, name, found.local_names, found.global_names, enclosing, next(iter(values), ""))
         for parameter, value in values.items():
             if isinstance(value, Var) and not value.name and home.text:
                 value.name = parameter

@@ -126,7 +126,7 @@ class Context(abc.ABC):
         self.level = 0
         """How many differentiations await the code that is being lowered."""
         self.in_template = True
-        self.operations = 0
+        self.operations = self.unknown_calls = 0
         self.in_package = False
         """This is installed code, and no loop of the user's is around it. Such a loop may be too long to record."""
         self.inlinings: Counter[Node] = Counter()
@@ -202,6 +202,7 @@ class Context(abc.ABC):
     def _note_unknown_code(self, op: Op) -> None:
         if self.oracle:
             raise op.refusal or DifferentiationError("this uses an object that is not compiled", op.origin.position)
+        self.unknown_calls += 1
         symbols = [leaf for leaf in leaves((op.function, op.args, op.kwargs)) if isinstance(leaf, Symbol)]
         reached = {name for symbol in symbols if (name := self.parameter_of(symbol.text))}
         if not self.hints.world_changes or not reached <= self.hints.escaped:

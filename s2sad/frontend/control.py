@@ -79,7 +79,7 @@ class _Join:
         for side in (a, b):
             if side is not UNBOUND and (type(side) is not type(model) or len(side) != len(model)):
                 return self.conflict(name)
-            if isinstance(side, dict) and list(side) != keys:
+            if isinstance(side, dict) and frozen(list(side)) != frozen(keys):
                 return self.conflict(name)
         merged = [self(a if a is UNBOUND else a[key], b if b is UNBOUND else b[key], name) for key in keys]
         if conflicts := [item for item in merged if isinstance(item, Conflict)]:

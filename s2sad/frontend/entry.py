@@ -13,7 +13,7 @@ from s2sad.errors import DifferentiationError, Position
 from s2sad.frontend import calls, externals, lists
 from s2sad.frontend.context import Context, Diverged, Hints, Oracle, Restart
 from s2sad.frontend.lowering import Lowering
-from s2sad.frontend.operands import is_literal_key, materialise
+from s2sad.frontend.operands import materialise
 from s2sad.frontend.placement import on_device, place
 from s2sad.frontend.source import source_of
 from s2sad.frontend.values import Cell, Container, Declared, External, Partial, Value
@@ -74,7 +74,8 @@ def _lower_once(call: Call, hints: Hints) -> Program:
         module = call.module and externals.root(ctx, call.module, call.module.__name__)
         text = f"{module or externals.globals_root(ctx, call.function)}.{call.text}"
     entry = _Entry(ctx)
-    values = {argument.name: entry.argument(argument) for argument in call.arguments}
+    with externals.refusing_hidden_classes(position):
+        values = {argument.name: entry.argument(argument) for argument in call.arguments}
     args = tuple(values[a.name] for a in call.arguments if not a.keyword)
     kwargs = {a.name: values[a.name] for a in call.arguments if a.keyword}
     ctx.assumptions.prologue += ctx.region.block
@@ -182,15 +183,19 @@ class _Entry:
         if (
             selection is not None
             and parts is not None
-            and (parts_of(example) is None or not all(map(is_literal_key, keys or ())))
+            and (parts_of(example) is None or not all(map(externals.is_literal_key, keys or ())))
         ):
             externals.check(ctx, f"type({text}) is {ctx.assumptions.name(type(example))}")
             ctx.refuse(f"{text} is a subclass of list or dict, or has keys that are not literals")
+        if selection is not None and isinstance(example, tuple) and not externals.is_plain_tuple(type(example)):
+            externals.check(ctx, f"type({text}) is {ctx.assumptions.name(type(example))}")
+            ctx.refuse(f"{text} is a tuple with its own way to read its items")
         if parts is None or selection is None:
             if isinstance(example, np.ndarray) and example.dtype.kind in "fcO" and selection is not None:
                 raise TypeError(f"cannot differentiate with respect to {text}: it is a {type(example).__name__}")
             return externals.lift(ctx, example, text), None
         externals.guard(ctx, text, example)
+        externals.assume_members(ctx, type(example))
         if not isinstance(example, tuple | list | dict):
             externals.check(ctx, f"list({ctx.assumptions.name(attributes_of)}({text})) == {list(parts)!r}")
         values, gradients = {}, {}

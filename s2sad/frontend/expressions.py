@@ -10,16 +10,16 @@ from typing import Any
 import gast
 import numpy as np
 
-from s2sad.frontend import control, iteration, lists
+from s2sad.frontend import control, iteration, lists, variables
 from s2sad.frontend.attributes import get_attribute, mangled
-from s2sad.frontend.context import Context
+from s2sad.frontend.context import Context, Region
 from s2sad.frontend.externals import lookup
 from s2sad.frontend.methods import make_dict
 from s2sad.frontend.operands import is_static, new_dict
 from s2sad.frontend.operators import negation, truth
 from s2sad.frontend.scopes import target_names
 from s2sad.frontend.source import Node
-from s2sad.frontend.values import UNBOUND, Cell, Closure, Frame, Partial, Value
+from s2sad.frontend.values import Cell, Closure, Frame, Intrinsic, Partial, Value
 from s2sad.ir.nodes import Effect, Var
 from s2sad.ir.walk import ops
 from s2sad.templates import sequences
@@ -38,15 +38,17 @@ EXHAUSTING = (sum, list, tuple, dict, max, min, sorted, math.fsum, math.prod, np
 """These use up a generator at once, so a list can stand in for it."""
 
 
-def _name(ctx: Context, node: Node) -> Value:
+def _name(ctx: Context, node: Node, *, in_arithmetic: bool = False) -> Value:
     cell = ctx.frame.cell(node.id)
     if cell is None:
         return lookup(ctx, ctx.frame.home, mangled(ctx, node.id))
-    if cell.value is UNBOUND:
-        ctx.throw(
-            UnboundLocalError, f"cannot access local variable {node.id!r} where it is not associated with a value"
-        )
-    return ctx.load(cell)
+    return variables.load(ctx, cell, node.id, in_arithmetic=in_arithmetic)
+
+
+def operand(ctx: Context, node: Node) -> Value:
+    """Of an arithmetic operator."""
+    is_variable = isinstance(node, gast.Name) and (cell := ctx.frame.cell(node.id)) and isinstance(cell.value, Var)
+    return _name(ctx, node, in_arithmetic=True) if is_variable else ctx.evaluate(node)
 
 
 def _binary(ctx: Context, node: Node) -> Value:
@@ -54,9 +56,9 @@ def _binary(ctx: Context, node: Node) -> Value:
     spine = [node]
     while isinstance(spine[-1].left, gast.BinOp):
         spine.append(spine[-1].left)
-    value = ctx.evaluate(spine[-1].left)
+    value = operand(ctx, spine[-1].left)
     for step in reversed(spine):
-        right = ctx.evaluate(step.right)
+        right = operand(ctx, step.right)
         with ctx.changed(node=step):
             value = ctx.call(OPERATORS[type(step.op)], value, right)
     return value
@@ -78,7 +80,7 @@ def _boolean(ctx: Context, node: Node, evaluate: Callable[[Node], Value] | None 
 def condition(ctx: Context, node: Node) -> bool | Var:
     """An expression of which only the truth matters, so that `a and b` merges two bools whatever a and b are."""
     if isinstance(node, gast.BoolOp):
-        return truth(ctx, _boolean(ctx, node, lambda operand: condition(ctx, operand)))
+        return truth(ctx, _boolean(ctx, node, lambda part: condition(ctx, part)))
     return truth(ctx, ctx.evaluate(node))
 
 
@@ -145,8 +147,13 @@ def _call(ctx: Context, node: Node) -> Value:
             return _extend(ctx, function.args[0], generator)
     if generator and function is sum and not node.keywords and not any(isinstance(a, gast.Starred) for a in node.args):
         return _sum(ctx, generator, node.args[1:])
-    if generator and (any(function is f for f in EXHAUSTING) or getattr(node.func, "attr", "") in ("join", "extend")):
-        args = [_comprehension(ctx, generator), *_elements(ctx, node.args[1:])]
+    if generator and (any(function is f for f in EXHAUSTING) or _is_join(node.func, function)):
+        listed = ctx.restarting(lambda: _collected(ctx, generator))
+        has_options = node.args[1:] or node.keywords
+        stepwise = function is math.prod or (has_options and any(function is f for f in (sum, max, min, np.fromiter)))
+        if stepwise and (listed.changes or _overwrites(listed)):
+            ctx.refuse("making an item of this generator has effects that its consumer could see", "Use a list.")
+        args = [ctx.commit(listed), *_elements(ctx, node.args[1:])]
     elif function is bool and len(node.args) == 1 and not isinstance(node.args[0], gast.Starred):
         return condition(ctx, node.args[0])
     else:
@@ -159,6 +166,14 @@ def _call(ctx: Context, node: Node) -> Value:
             ctx.throw(TypeError, f"got multiple values for keyword argument {twice[0]!r}")
         kwargs |= more
     return ctx.call(function, *args, **kwargs)
+
+
+def _is_join(callee: Node, function: Value) -> bool:
+    return isinstance(function, Intrinsic) and getattr(callee, "attr", "") == "join"
+
+
+def _overwrites(region: Region) -> bool:
+    return any(op.effect >= Effect.WRITES and op.function is not append for op in ops(region.block))
 
 
 def _comprehension(ctx: Context, node: Node) -> Value:
@@ -199,7 +214,7 @@ def _extend(ctx: Context, items: Value, generator: Node) -> None:
 def _sum(ctx: Context, generator: Node, start: list[Node]) -> Value:
     """A list stands in for the generator, unless making an item may overwrite an earlier one."""
     listed = ctx.restarting(lambda: _collected(ctx, generator))
-    if start[1:] or all(op.effect < Effect.WRITES or op.function is append for op in ops(listed.block)):
+    if start[1:] or not _overwrites(listed):
         return ctx.call(sum, ctx.commit(listed), *_elements(ctx, start))
     total = Cell(ctx.evaluate(start[0]) if start else 0, "total")
 
@@ -236,7 +251,7 @@ def _generate(ctx: Context, node: Node, each: Callable[[], None], done: Cell | N
 
     outer = ctx.frame
     names = target_names(node.generators)
-    with ctx.changed(frame=Frame(outer.home, outer.name, names, frozenset(), outer, outer.first_argument)):
+    with ctx.changed(frame=Frame(outer.home, outer.name, names, frozenset(), outer, outer.first_parameter)):
         clause(0)
 
 

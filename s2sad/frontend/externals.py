@@ -8,28 +8,34 @@ from __future__ import annotations
 
 import ast
 import builtins
+import contextlib
 import enum
 import functools
 import inspect
 import keyword
+import operator
 import re
 import sys
+import traceback
 import types
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
-from s2sad.conditions import Namespace
+from s2sad.conditions import Namespace, member_count
+from s2sad.errors import DifferentiationError, Position
 from s2sad.frontend.context import Context
 from s2sad.frontend.twins import load_twins
 from s2sad.frontend.values import Declared, External, Home, Partial, Value
-from s2sad.ir.kinds import UNKNOWN, Items, Kind, is_array, is_device_class, is_number, kind_of, union
+from s2sad.ir.kinds import BOOL, UNKNOWN, Items, Kind, Other, is_array, is_device_class, is_number, kind_of, union
 from s2sad.ir.nodes import Effect, Guard, Input, Phase, Symbol, Var
-from s2sad.ir.walk import rebuild_tuple
+from s2sad.ir.walk import leaves, rebuild_tuple
 from s2sad.places import home_of
 from s2sad.registry import TEMPLATES, is_hashable, load_scipy_templates, templates_of
 from s2sad.templates import checks
 from s2sad.templates.syntax import identity
+from s2sad.trees import WRITTEN_IN_C
 
 FIXED_LIBRARIES = {"builtins", "cmath", "math", "numpy", "operator", "_operator", "scipy"}
 """Nobody rebinds the names in these, so what is found there is not guarded."""
@@ -44,6 +50,20 @@ def peek(thing: object, name: str, default: Any = None) -> Any:
     cls = type(thing)
     hooked = type(cls.__getattribute__) is types.FunctionType or hasattr(cls, "__getattr__")
     return (inspect.getattr_static if hooked and not issubclass(cls, type) else getattr)(thing, name, default)
+
+
+@contextlib.contextmanager
+def refusing_hidden_classes(position: Position) -> Iterator[None]:
+    """`isinstance` reads `__class__`, which an object's `__getattribute__` may fail to give."""
+    try:
+        yield
+    except Exception as error:
+        for frame, _ in traceback.walk_tb(error.__traceback__):
+            names = [each for each in frame.f_locals.values() if type(each) is str]
+            if frame.f_code.co_name == "__getattribute__" and "__class__" in names:
+                reason = f"{frame.f_code.co_qualname} raises when it is asked for __class__"
+                raise DifferentiationError(reason, position, "Let it pass that name on unchanged.") from None
+        raise
 
 
 def library_of(thing: object) -> str:
@@ -105,6 +125,21 @@ def check_identity(ctx: Context, text: str, thing: object) -> None:
     check(ctx, f"{text} {'==' if bound else 'is'} {ctx.assumptions.name(thing)}")
 
 
+def is_standard(cls: type) -> bool:
+    """Whether a class is one that nobody changes."""
+    library = library_of(cls)
+    return bool(cls.__flags__ & WRITTEN_IN_C) or library in {*FIXED_LIBRARIES, *sys.stdlib_module_names, "s2sad"}
+
+
+def assume_members(ctx: Context, cls: type) -> None:
+    """The program also rests on what a class lacks, such as an operator, a property or a hook."""
+    name = ctx.assumptions.name
+    for base in cls.__mro__:
+        if not is_standard(base):
+            quick, count = f"len({name(base)}.__dict__) == {len(vars(base))}", member_count(base)
+            check(ctx, f"{quick} or {name(member_count)}({name(base)}) == {count}")
+
+
 def changes_during_call(ctx: Context, text: str) -> bool:
     parameter = ctx.parameter_of(text)
     return ctx.hints.world_changes and (parameter is None or (parameter in ctx.hints.escaped and parameter != text))
@@ -123,6 +158,8 @@ def guard(ctx: Context, text: str, value: object) -> None:
         test += f" and len({text}) == {len(value)}"
     elif isinstance(value, dict):
         test += f" and list({text}) == {name(list(value))}"
+        if any(type(key) is not str for key in value) and all(map(is_literal_key, value)):
+            test += f" and repr(list({text})) == {repr(list(value))!r}"
     elif isinstance(value, str | bool):
         test += f" and {text} == {value!r}"
     check(ctx, test)
@@ -132,6 +169,40 @@ def guard(ctx: Context, text: str, value: object) -> None:
             ctx.emit(checks.expect_unchanged, (text, Symbol(text), description), effect=Effect.ORDERED)
     else:
         ctx.assumptions.guards[Guard(text, (description,))] = None
+
+
+def is_literal_key(key: object) -> bool:
+    return all(leaf is None or type(leaf) in (str, int, bool) for leaf in leaves(key))
+
+
+def _expect_same(ctx: Context, text: str, moment: tuple[int, int]) -> None:
+    """Check at run time that `text` gives what it gave at entry, if unknown code may have run since that moment."""
+    if ctx.unknown_calls == moment[0] and ctx.loops <= moment[1]:
+        return
+    with ctx.changed(origin=ctx.origin.within(Phase.SUPPORT)):
+        originals = ctx.assumptions.originals
+        if text not in originals:
+            originals[text] = ctx.emit(identity, (Symbol(text),), kind=Kind.of(Other(object)), effect=Effect.ORDERED)
+            originals[text].hint = "original"
+            ctx.assumptions.prologue.append(ctx.region.block.pop())
+        same = ctx.emit(operator.is_, (Symbol(text), originals[text]), kind=BOOL, effect=Effect.ORDERED)
+        subject = f"whether {text} is the object that it was at first"
+        ctx.emit(checks.expect_unchanged, (subject, same, "True"), effect=Effect.ORDERED)
+
+
+def reach(ctx: Context, external: External) -> str:
+    """The text of an object that was read earlier, and is used now."""
+    if external.moment:
+        _expect_same(ctx, external.text, external.moment)
+    return external.text
+
+
+def _may_be_rebound(ctx: Context, text: str, value: object) -> bool:
+    """Nobody rebinds a module or a method, nor what goes by its own name."""
+    if not changes_during_call(ctx, text) or isinstance(value, types.ModuleType) or text.isidentifier():
+        return False
+    own = peek(value, "_name_" if isinstance(value, enum.Enum) else "__name__")
+    return text.rpartition(".")[2] not in (own, "__func__", "fget", "fset") and ".__closure__" not in text
 
 
 def has_key(ctx: Context, table: External, key: object) -> bool:
@@ -218,14 +289,18 @@ def lift(ctx: Context, value: Any, text: str | None) -> Value:
         return read(ctx, text, value.kind if isinstance(value, Declared) else _kind_read(ctx, value, text), value)
     if is_long_list(_items_read(ctx, value, text)[0]) and not changes_during_call(ctx, text):
         return read_long_list(ctx, value, text)
-    # A record such as sys.float_info is a tuple that cannot be rebuilt, so it is read like any other object.
-    if isinstance(value, tuple) and not hasattr(value, "n_sequence_fields"):
+    if is_plain_tuple(type(value)):
         guard(ctx, text, value)
+        assume_members(ctx, type(value))
         return rebuild_tuple(value, [lift(ctx, item, f"{text}[{i}]") for i, item in enumerate(value)])
+    rebound = _may_be_rebound(ctx, text, value)
     if _is_fixed(value):
         check_identity(ctx, text, value)
+        if rebound and not isinstance(value, types.MethodType | types.BuiltinMethodType | np.dtype):
+            _expect_same(ctx, text, (0, 0))
         return value
     check(ctx, f"type({text}) is {ctx.assumptions.name(type(value))}")
+    assume_members(ctx, type(value))
     if isinstance(value, np.ndarray):
         check(ctx, f"{text}.dtype == {ctx.assumptions.name(value.dtype)}")
     if isinstance(value, slice):
@@ -237,7 +312,17 @@ def lift(ctx: Context, value: Any, text: str | None) -> Value:
         keywords = {key: lift(ctx, item, f"{text}.keywords[{key!r}]") for key, item in value.keywords.items()}
         function, args = lift(ctx, value.func, f"{text}.func"), lift(ctx, value.args, f"{text}.args")
         return Partial(function, args, keywords, type(value))
-    return External(value, text)
+    if rebound and isinstance(value, types.FunctionType):
+        return External(value, text, (0, 0))
+    has_state = type(value) in (list, dict, types.SimpleNamespace) or not is_standard(type(value))
+    return External(value, text, (ctx.unknown_calls, ctx.loops) if rebound and has_state else None)
+
+
+def is_plain_tuple(cls: type) -> bool:
+    """Others are read like any object. A record such as sys.float_info cannot be rebuilt."""
+    if not issubclass(cls, tuple) or hasattr(cls, "n_sequence_fields"):
+        return False
+    return all(getattr(cls, name) is getattr(tuple, name) for name in ("__getitem__", "__iter__", "__len__"))
 
 
 def _is_fixed(value: object) -> bool:

@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 import dataclasses
+import enum
 import inspect
 import types
 from typing import Any
 
 from s2sad.frontend.context import Context
-from s2sad.frontend.externals import check, has_template, lift, peek, root
+from s2sad.frontend.externals import assume_members, check, has_template, is_plain_tuple, is_standard, lift, peek, root
 from s2sad.frontend.operands import change, class_of, setting
 from s2sad.frontend.values import Cell, Container, External, Intrinsic, Partial, Value
 from s2sad.points import Derived
 from s2sad.registry import OWN_CODE
-from s2sad.trees import is_plain_class
+from s2sad.trees import WRITTEN_IN_C, is_plain_class
 from s2sad.wrappers import Wrapper
 
 MISSING = object()
@@ -60,11 +61,20 @@ def special_method(ctx: Context, value: Value, name: str) -> Value | None:
     """The bound method for an operator, if the value's class defines it in Python."""
     if isinstance(value, External) and has_template(bound := peek(value.value, name)):
         return lift(ctx, bound, f"{value.text}.{name}")
-    cls = class_of(value) if isinstance(value, Container | External | tuple) else None
+    is_constant = isinstance(value, type | enum.Enum)
+    cls = class_of(value) if is_constant or isinstance(value, Container | External | tuple) else None
     cls = Derived if cls and issubclass(cls, Derived) else cls
-    if cls is None or not isinstance(inspect.getattr_static(cls, name, None), types.FunctionType):
+    if cls is None:
         return None
-    return class_member(ctx, cls, name, value)
+    owner = next((base for base in cls.__mro__ if name in vars(base)), object)
+    member = vars(owner).get(name)
+    if member is None or owner.__flags__ & WRITTEN_IN_C or (is_constant and is_standard(owner)):
+        return None
+    if isinstance(member, types.FunctionType):
+        return class_member(ctx, cls, name, value)
+    if not isinstance(value, External):
+        ctx.refuse(f"{cls.__name__}.{name} is a {type(member).__name__}, which the compiler does not follow")
+    return None
 
 
 def set_field(ctx: Context, instance: Container, name: str, value: Value) -> None:
@@ -86,10 +96,11 @@ def can_construct(cls: type) -> bool:
 
 def _is_named_tuple(cls: type) -> bool:
     maker = next(base for base in cls.__mro__ if "__new__" in vars(base))
-    return issubclass(cls, tuple) and "_fields" in vars(maker)
+    return is_plain_tuple(cls) and "_fields" in vars(maker)
 
 
 def construct(ctx: Context, cls: Any, args: tuple[Value, ...], kwargs: dict[str, Value]) -> Value:
+    assume_members(ctx, cls)
     if _is_named_tuple(cls):
         given = _bind(ctx, cls, args, kwargs)
         defaults, text = cls.__new__.__defaults__, _path(ctx, cls, "__new__.__defaults__")
@@ -119,7 +130,7 @@ def _bind(ctx: Context, cls: type, args: tuple[Value, ...], kwargs: dict[str, Va
 
 
 def _initialise_dataclass(ctx: Context, instance: Container, given: dict[str, Value]) -> None:
-    cls: Any = instance.cls
+    cls: Any = next(base for base in instance.cls.__mro__ if "__init__" in vars(base))
     values = {}
     for field in dataclasses.fields(cls):
         text = _path(ctx, cls, f"__dataclass_fields__[{field.name!r}]")
@@ -131,7 +142,8 @@ def _initialise_dataclass(ctx: Context, instance: Container, given: dict[str, Va
             values[field.name] = ctx.call(lift(ctx, field.default_factory, f"{text}.default_factory"))
     for name, value in values.items():
         set_field(ctx, instance, name, value)
-    if finish := special_method(ctx, instance, "__post_init__"):
+    if "__post_init__" in cls.__init__.__code__.co_names:
+        finish = class_member(ctx, instance.cls, "__post_init__", instance)
         parameters = inspect.signature(cls).parameters
         extra = [name for name in cls.__dataclass_fields__ if name in parameters and name not in values]
         for name in [name for name in extra if name not in given]:

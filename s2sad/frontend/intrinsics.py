@@ -53,6 +53,7 @@ def _len(ctx: Context, value: Value) -> Value:
 def _range(ctx: Context, *args: Value) -> Value:
     if not 1 <= len(args) <= 3 or any(type(arg) is float for arg in args) or args[2:] == (0,):
         return NotImplemented
+    args = tuple(iteration.python_int(ctx, arg) for arg in args)
     return Range(*{1: (0, *args, 1), 2: (*args, 1), 3: args}[len(args)])
 
 
@@ -177,7 +178,8 @@ def _setattr(ctx: Context, target: Value, name: Value, value: Value) -> Value:
 
 def _super(ctx: Context, after: Value = None, receiver: Value = None) -> Value:
     if after is None:
-        after, receiver = lookup(ctx, ctx.frame.home, "__class__"), ctx.frame.first_argument
+        first = ctx.frame.cell(ctx.frame.first_parameter) or ctx.refuse("super() has no argument to bind to")
+        after, receiver = lookup(ctx, ctx.frame.home, "__class__"), ctx.load(first)
     return Super(after, receiver)
 
 

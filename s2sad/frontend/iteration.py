@@ -5,15 +5,17 @@ from __future__ import annotations
 import operator
 from collections.abc import Callable
 
+import numpy as np
+
 from s2sad.frontend import control, lists
 from s2sad.frontend.context import Context, NeedsUnrolling
-from s2sad.frontend.instances import special_method
+from s2sad.frontend.instances import is_template_class, special_method
 from s2sad.frontend.opaque import read_only_call
-from s2sad.frontend.operands import entries_of, is_static, items_of, materialise, shown_by
+from s2sad.frontend.operands import class_of, entries_of, is_static, items_of, materialise, shown_by
 from s2sad.frontend.values import Cell, Container, External, Range, Site, Value, View, Walk
 from s2sad.ir.kinds import INT, UNKNOWN
 from s2sad.ir.nodes import Effect, Var
-from s2sad.ir.walk import ops
+from s2sad.ir.walk import operand_kind, ops
 from s2sad.registry import templates_of
 from s2sad.templates import checks
 from s2sad.templates.syntax import append
@@ -45,18 +47,21 @@ def walk(ctx: Context, value: Value) -> Walk:
     if isinstance(value, Container) and value.cls is list:
         return _list_walk(ctx, value)
     value = lists.unpacked(ctx, value)
+    if special_method(ctx, value, "__next__"):
+        ctx.refuse("this loops over an iterator of unknown length", "Make a list of it outside the function.")
+    if method := special_method(ctx, value, "__iter__"):
+        return walk(ctx, ctx.call(method))
     if (items := items_of(ctx, value)) is not None:
         return _fixed(items)
     if entries_of(ctx, value) is not None:
         return _dict_walk(ctx, View(value, "keys"))
     if isinstance(value, str):
         return _fixed(tuple(value))
-    if special_method(ctx, value, "__next__"):
-        ctx.refuse("this loops over an iterator of unknown length", "Make a list of it outside the function.")
-    if method := special_method(ctx, value, "__iter__"):
-        return walk(ctx, ctx.call(method))
-    if indexed := _indexed(ctx, value):
+    cls = class_of(value)
+    if cls and is_template_class(cls) and (indexed := _indexed(ctx, value)):
         return indexed
+    if special_method(ctx, value, "__getitem__") and not hasattr(cls, "__iter__"):
+        ctx.refuse("a loop over this object ends when its __getitem__ raises", "Loop over range(len(...)) instead.")
     if not isinstance(value, Var | External):
         ctx.refuse("this cannot be iterated at compile time")
     if isinstance(value, External) and not hasattr(value.value, "__len__"):
@@ -135,6 +140,13 @@ def _range_walk(ctx: Context, span: Range) -> Walk:
     return Walk(count, item, unrolled=False)
 
 
+def python_int(ctx: Context, value: Value) -> Value:
+    """`range` and `enumerate` count in Python's integers, which do not wrap as NumPy's narrow ones do."""
+    kind = operand_kind(value)
+    narrow = kind.letters <= {"i", "u"} and any(number.dtype != np.int64 for number in kind.numbers)
+    return ctx.call(int, value) if narrow and kind.scalar else value
+
+
 def is_one(value: Value) -> bool:
     return isinstance(value, int) and value == 1
 
@@ -143,21 +155,24 @@ def offset(ctx: Context, start: Value, i: Value) -> Value:
     return i if isinstance(start, int) and start == 0 else ctx.call(operator.add, start, i)
 
 
-def _iterator(length: Value, item: Callable[[Value], Value], *sources: Walk) -> Walk:
+def _iterator(length: Value, item: Callable[[Value], Value], *sources: Walk, calls: bool = False) -> Walk:
     def check() -> None:
         for source in sources:
             source.check()
 
     cells = tuple(cell for source in sources for cell in source.cells)
-    return Walk(length, item, any(source.unrolled for source in sources), Cell(False), check, cells)
+    unrolled, lazy = any(each.unrolled for each in sources), calls or any(each.lazy for each in sources)
+    return Walk(length, item, unrolled, Cell(False), check, cells, lazy)
 
 
 def enumerated(ctx: Context, iterable: Value, start: Value = 0) -> Walk:
-    source = walk(ctx, iterable)
+    source, start = walk(ctx, iterable), python_int(ctx, start)
     return _iterator(source.length, lambda i: (offset(ctx, start, i), source.item(i)), source)
 
 
 def reversed_walk(ctx: Context, sequence: Value) -> Value:
+    if isinstance(sequence, Walk | Range) and sequence.consumed:
+        ctx.throw(TypeError, "an iterator is not reversible")
     if isinstance(sequence, Range) and is_one(sequence.step):
         first, end = ctx.call(operator.sub, sequence.stop, 1), ctx.call(operator.sub, sequence.start, 1)
         return Range(first, end, -1, Cell(False))
@@ -168,11 +183,21 @@ def reversed_walk(ctx: Context, sequence: Value) -> Value:
     return _iterator(source.length, lambda i: source.item(ctx.call(operator.sub, last, i)), source)
 
 
+def _has_effects(ctx: Context, source: Walk) -> bool:
+    if not source.lazy:
+        return False
+    places = range(source.length) if source.unrolled else [Var(INT)]
+    trial = ctx.isolated(lambda: [source.item(i) for i in places], conditional=False)
+    return bool(trial.changes) or any(op.effect >= Effect.WRITES or op.observable for op in ops(trial.block))
+
+
 def zipped(ctx: Context, *iterables: Value, strict: bool = False) -> Walk:
     sources = [walk(ctx, iterable) for iterable in iterables]
     lengths = list({id(s.length) if isinstance(s.length, Var) else s.length: s.length for s in sources}.values())
     if len(lengths) > 1 and strict:
         ctx.call(checks.check_same_lengths, *lengths)
+    if len(lengths) > 1 and not strict and any(_has_effects(ctx, source) for source in sources[:-1]):
+        ctx.refuse("`zip` may take one more item from an iterator than it gives, and making that one has effects")
     known = [length for length in lengths if isinstance(length, int)]
     if len(known) == len(lengths) or (strict and known):
         count: Value = min(known, default=0)
@@ -204,7 +229,7 @@ def _indexed_at_run_time(ctx: Context, source: Walk) -> Walk:
 
 def mapped(ctx: Context, function: Value, *iterables: Value) -> Walk:
     source = zipped(ctx, *iterables)
-    return _iterator(source.length, lambda i: ctx.call(function, *source.item(i)), source)
+    return _iterator(source.length, lambda i: ctx.call(function, *source.item(i)), source, calls=True)
 
 
 def all_items(ctx: Context, value: Value, count: int | None = None) -> tuple[Value, ...]:

@@ -10,8 +10,8 @@ from s2sad.frontend import lists
 from s2sad.frontend.context import Context, NeedsUnrolling
 from s2sad.frontend.iteration import all_items
 from s2sad.frontend.opaque import read_only_call
-from s2sad.frontend.operands import change, class_of, entries_of, is_static, items_of, make_volatile, new_dict, shown_by
-from s2sad.frontend.values import Container, External, Intrinsic, Partial, Value, View
+from s2sad.frontend.operands import change, class_of, entries_of, is_static, items_of, make_volatile, new_dict
+from s2sad.frontend.values import Container, External, Intrinsic, Partial, Value, View, Walk
 from s2sad.ir.kinds import TEXT, UNKNOWN
 from s2sad.ir.nodes import Var
 from s2sad.ir.walk import leaves, rebuild_tuple
@@ -45,7 +45,7 @@ def _replaced(ctx: Context, receiver: Value, /, **new: Value) -> Value:
 
 def _constant_method(ctx: Context, receiver: Value, name: str, /, *args: Value, **kwargs: Value) -> Value:
     if name == "join":
-        args = tuple(shown_by(ctx, arg) if isinstance(arg, View) else arg for arg in args)
+        args = tuple(ctx.call(list, arg) if isinstance(arg, View | Walk) else arg for arg in args)
     known = tuple(arg if isinstance(arg, tuple) or (items := items_of(ctx, arg)) is None else [*items] for arg in args)
     if not is_static((receiver, known, kwargs)):
         objects = (isinstance(leaf, Container) and leaf.cls not in (list, dict) for leaf in leaves(known))

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import functools
+import inspect
 import logging
 import sys
 import warnings
@@ -11,8 +13,8 @@ import numpy as np
 
 from s2sad.errors import DifferentiationError
 from s2sad.frontend.context import Context
-from s2sad.frontend.externals import FIXED_LIBRARIES, check_identity, library_of, peek
-from s2sad.frontend.operands import is_static, materialise
+from s2sad.frontend.externals import FIXED_LIBRARIES, can_look_up, check_identity, library_of, peek
+from s2sad.frontend.operands import is_static, materialise, may_vary, reachable
 from s2sad.frontend.values import Conflict, Container, External, Partial, Value
 from s2sad.ir.kinds import UNKNOWN, Kind
 from s2sad.ir.nodes import Effect, Symbol, Var
@@ -25,6 +27,8 @@ REPORTERS = (print, warnings.warn, *(getattr(owner, n) for owner in (logging, lo
 WRITING_NAMES = {"at", "copyto", "fill_diagonal", "place", "put", "put_along_axis", "putmask", "shuffle", "nditer"}
 WRITING_NAMES |= {"delattr", "delitem", "eval", "exec", "iconcat", "next", "setattr", "setitem"}
 WRITING_KEYWORDS = ("out", "copy", "overwrite")
+WITHOUT_SIGNATURE: dict[Any, tuple[str, ...]] = {np.dot: ("a", "b", "out"), np.concatenate: ("arrays", "axis", "out")}
+"""The parameters of functions that are written in C, for the versions of NumPy that do not give them."""
 HANDS_BACK_ITEMS = (iter, sorted, filter, min, max)
 NEEDS_FRAME = (eval, exec, globals, locals, vars, sys._getframe)
 
@@ -36,6 +40,17 @@ def name_of(function: Value) -> str:
         return function.text if isinstance(function, External) else "a callable that is chosen at run time"
     library = library_of(known)
     return f"{library.strip('_')}.{name}" if library in FIXED_LIBRARIES - {"builtins"} else str(name)
+
+
+@functools.lru_cache(maxsize=1024)
+def positional_names(function: Any) -> tuple[str, ...]:
+    if isinstance(function, np.ufunc):
+        return ("",) * function.nin + ("out",) * (function.nout == 1)
+    try:
+        parameters = inspect.signature(function).parameters.values()
+    except (TypeError, ValueError):
+        return WITHOUT_SIGNATURE.get(function, ())
+    return tuple(p.name for p in parameters if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD))
 
 
 def no_rule(ctx: Context, what: str) -> DifferentiationError:
@@ -88,6 +103,10 @@ def opaque_call(
         ctx.refuse(f"{name_of(known)} depends on the frame that it is called from")
     if known is id and not all(isinstance(arg, Var | External) or is_static(arg) for arg in args):
         ctx.refuse("compiled code keeps no identity for this object")
+    if ctx.oracle and isinstance(known, type) and issubclass(known, BaseException):
+        numbers = [var for var in reachable((args, kwargs)) if var.kind.numeric or var.kind.sequence]
+        if may_vary(ctx, numbers):
+            ctx.refuse("this puts a derivative in an exception, which the caller may catch")
     refusal = refusal or no_rule(ctx, name_of(function))
     reports = _reports(known, kwargs)
     harmless = reports or _only_reads(known, args, kwargs)
@@ -140,9 +159,10 @@ def _only_reads(function: Any, args: tuple[Value, ...], kwargs: dict[str, Value]
     if not (draws or is_template_code(function) or library_of(function) in {*FIXED_LIBRARIES, "time"}):
         return False
     given = list(leaves((args, kwargs)))
+    names = positional_names(function)[: len(args)] if len(args) > 1 and can_look_up(function) else ()
     return not (
         peek(function, "__name__", "") in WRITING_NAMES
-        or any(key.startswith(WRITING_KEYWORDS) for key in kwargs)
+        or any(key.startswith(WRITING_KEYWORDS) for key in (*names, *kwargs))
         or (isinstance(function, np.ufunc) and len(args) > function.nin)
         or any(isinstance(leaf, Partial) or (isinstance(leaf, External) and callable(leaf.value)) for leaf in given)
     )

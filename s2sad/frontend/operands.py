@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from s2sad.frontend.context import Context, Restart
-from s2sad.frontend.externals import check, guard, lift
+from s2sad.frontend.externals import check, guard, is_literal_key, lift, reach
 from s2sad.frontend.values import (
     COMPILE_TIME,
     Cell,
@@ -75,7 +75,7 @@ def items_of(ctx: Context, value: Value) -> tuple[Value, ...] | None:
     if isinstance(value, Container) and value.cls is list:
         return tuple(ctx.load(value.cell))
     if isinstance(value, External) and type(value.value) is list:
-        guard(ctx, value.text, value.value)
+        guard(ctx, reach(ctx, value), value.value)
         return tuple(lift(ctx, item, f"{value.text}[{i}]") for i, item in enumerate(value.value))
     return None
 
@@ -97,17 +97,13 @@ def entries_of(ctx: Context, value: Value) -> dict[Any, Value] | None:
     if isinstance(value, Container) and value.cls is dict:
         return dict(ctx.load(value.cell))
     if isinstance(value, External) and type(value.value) is dict and all(map(is_literal_key, value.value)):
-        guard(ctx, value.text, value.value)
+        guard(ctx, reach(ctx, value), value.value)
         return {key: lift(ctx, item, f"{value.text}[{key!r}]") for key, item in value.value.items()}
     return None
 
 
 def shown_by(ctx: Context, view: View) -> tuple[Value, ...]:
     return tuple(getattr(entries_of(ctx, view.source), view.name)())
-
-
-def is_literal_key(key: object) -> bool:
-    return all(leaf is None or type(leaf) in (str, int, bool) for leaf in leaves(key))
 
 
 def new_dict(entries: dict[Any, Value]) -> Container:
@@ -152,16 +148,20 @@ def materialise(ctx: Context, value: Value, *, keep: Callable[[Container], None]
         fields = {key: materialise(ctx, item, keep=keep) for key, item in contents.items()}
         return fields if value.cls is dict else Record(value.cls, fields)
     if isinstance(value, External):
-        return Symbol(value.text)
-    if isinstance(value, Range):
+        return Symbol(value.text if isinstance(value.value, types.FunctionType) else reach(ctx, value))
+    if isinstance(value, Range) and not value.consumed:
         return ctx.emit(range, (value.start, value.stop, value.step), kind=UNKNOWN)
     if isinstance(value, View):
         shown = shown_by(ctx, value)
         if value.name == "keys":
             return ctx.emit(dict.keys, (dict.fromkeys(shown),), kind=UNKNOWN)
         return materialise(ctx, shown, keep=keep)
-    if isinstance(value, Walk):
-        return materialise(ctx, ctx.call(list, value))
+    if isinstance(value, Walk | Range):
+        if isinstance(value, Walk) and value.lazy:
+            ctx.refuse("this hands on an iterator that makes its items only when they are asked for", "Make a list.")
+        items = ctx.call(list, value)
+        materialise(ctx, items, keep=keep)
+        return ctx.call(iter, items)
     if isinstance(value, Conflict):
         ctx.load(Cell(value))
     if isinstance(value, COMPILE_TIME):

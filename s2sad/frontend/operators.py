@@ -114,6 +114,8 @@ def _may_be_rebuilt(a: Value, b: Value) -> bool:
 
 
 def contains(ctx: Context, container: Value, member: Value) -> bool | Var:
+    if not isinstance(container, External) and (method := special_method(ctx, container, "__contains__")):
+        return truth(ctx, ctx.call(method, member))
     if isinstance(container, View):
         container = container.source if container.name == "keys" else shown_by(ctx, container)
     if isinstance(container, External) and type(container.value) is dict and is_static(member):
@@ -168,11 +170,6 @@ def _may_turn_complex(base: Value, exponent: Value) -> bool:
 def _on_objects(ctx: Context, function: Function, a: Value, b: Value) -> Value:
     if isinstance(a, View) or isinstance(b, View):
         return _on_views(ctx, function, a, b)
-    if is_static((a, b)):
-        try:
-            return function(a, b)
-        except (ArithmeticError, TypeError) as error:
-            ctx.throw(type(error), str(error))
     attempts = [(a, b, ""), (b, a, "r")]
     for receiver, other, prefix in reversed(attempts) if _overrides(b, a, _dunder(function, "r")) else attempts:
         method = special_method(ctx, receiver, _dunder(function, prefix))
@@ -180,6 +177,11 @@ def _on_objects(ctx: Context, function: Function, a: Value, b: Value) -> Value:
             _require_deferral(ctx, other, class_of(receiver))
         if method and (result := _answer(ctx, method, other)) is not NotImplemented:
             return result
+    if is_static((a, b)):
+        try:
+            return function(a, b)
+        except (ArithmeticError, TypeError) as error:
+            ctx.throw(type(error), str(error))
     if _is_text(a) or _is_text(b):
         if function in COMPARISONS:
             return _compare_text(ctx, function, a, b)
@@ -198,7 +200,10 @@ def _on_objects(ctx: Context, function: Function, a: Value, b: Value) -> Value:
         if not any(operand_kind(side).may_be_array for side in (a, b)):
             return same if function is operator.eq else negation(ctx, same)
     if function is operator.or_ and class_of(a) is class_of(b) is dict:
-        return new_dict((entries_of(ctx, a) or {}) | (entries_of(ctx, b) or {}))
+        first, second = entries_of(ctx, a), entries_of(ctx, b)
+        if first is None or second is None:
+            ctx.refuse("this dict has keys that are not constants")
+        return new_dict(first | second)
     return _on_sequences(ctx, function, lists.unpacked(ctx, a), lists.unpacked(ctx, b))
 
 
@@ -259,6 +264,8 @@ def _on_sequences(ctx: Context, function: Function, a: Value, b: Value) -> Value
     if function is operator.mul and _is_sequence(b) and not _is_sequence(a):
         a, b = (b, a) if _is_number(a) and operand_kind(a).integer else (a, b)
     joins = function is operator.add and _is_sequence(a) and _is_sequence(b)
+    if joins and (class_of(a) is list) != (class_of(b) is list) and not ctx.in_template:
+        ctx.refuse("this adds a list and a tuple")
     repeats = function is operator.mul and _is_sequence(a) and _is_number(b) and operand_kind(b).integer
     if function in COMPARISONS and _is_sequence(a) and _is_sequence(b):
         return _test(ctx, function, a, b)
@@ -280,7 +287,12 @@ def augmented(ctx: Context, function: Function, target: Value, value: Value) -> 
         result = _answer(ctx, method, value)
         return binary(function, ctx, target, value) if result is NotImplemented else result
     if class_of(target) is list and function is operator.add:
-        ctx.inline(sequences.extend, target, value)
+        # Python asks the right operand to add before it asks a list to grow.
+        if _is_number(value):
+            return binary(function, ctx, target, value)
+        if hasattr(class_of(value), "__radd__") or (isinstance(value, Var) and not value.kind.sequence):
+            ctx.refuse("this may add an array to a list, and not extend it", "Use its method extend.")
+        ctx.call(sequences.extend, target, value)
         return target
     if class_of(target) in (list, dict) or isinstance(target, frozenset):
         ctx.refuse(f"this operator changes a {class_of(target).__name__} in place")  # type: ignore[union-attr]

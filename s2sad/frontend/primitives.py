@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import functools
-import inspect
 import math
 import operator
 import warnings
@@ -15,7 +13,7 @@ from s2sad.errors import DifferentiationError
 from s2sad.frontend.context import Context, NeedsUnrolling, TooLarge
 from s2sad.frontend.externals import FIXED_LIBRARIES, library_of
 from s2sad.frontend.instances import is_template_class, special_method
-from s2sad.frontend.opaque import name_of, no_rule, opaque_call
+from s2sad.frontend.opaque import name_of, no_rule, opaque_call, positional_names
 from s2sad.frontend.operands import class_of, is_static, items_of, materialise, may_vary, opened, reachable
 from s2sad.frontend.ufunc_options import without_idle_options
 from s2sad.frontend.user_rules import assume_unchanged, is_users
@@ -42,8 +40,6 @@ CORRECTLY_ROUNDED = {
 }
 SHAPE_ARGUMENT = {np.zeros: 0, np.ones: 0, np.empty: 0, np.broadcast_to: 1, broadcast.unbroadcast: 1, np.reshape: 1}
 KEEPS_SHAPE = {np.copy, buffers.zeros_for, buffers.direction_like, np.zeros_like, np.ones_like, np.empty_like}
-WITHOUT_SIGNATURE: dict[Any, tuple[str, ...]] = {np.dot: ("a", "b", "out"), np.concatenate: ("arrays", "axis", "out")}
-"""The parameters of functions that are written in C, for the versions of NumPy that do not give them."""
 HELPER = Template(Style.NO_DERIVATIVE, aliasing=Aliasing.SOMETIMES, read_only=True)
 """For a helper with no template of its own, whose result may be a view of any argument."""
 
@@ -90,22 +86,11 @@ def _plain_elementwise(function: Function, args: tuple[Value, ...]) -> Template 
 def _with_out_by_name(
     function: Function, args: tuple[Value, ...], kwargs: dict[str, Value]
 ) -> tuple[tuple[Value, ...], dict[str, Value]]:
-    names = _positional_names(function) if len(args) > 1 else ()
+    names = positional_names(function) if len(args) > 1 else ()
     if "out" in names[: len(args)] and len(args) <= len(names):
         position = names.index("out")
         args, kwargs = args[:position], dict(zip(names[position:], args[position:], strict=False)) | kwargs
     return args, {key: value for key, value in kwargs.items() if not (key == "out" and value is None)}
-
-
-@functools.cache
-def _positional_names(function: Function) -> tuple[str, ...]:
-    if isinstance(function, np.ufunc):
-        return ("",) * function.nin + ("out",) * (function.nout == 1)
-    try:
-        parameters = inspect.signature(function).parameters.values()
-    except ValueError:
-        return WITHOUT_SIGNATURE.get(function, ())
-    return tuple(p.name for p in parameters if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD))
 
 
 def _refuse_own_arithmetic(ctx: Context, function: Function, values: tuple[Value, ...]) -> None:

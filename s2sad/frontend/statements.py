@@ -9,16 +9,16 @@ from collections.abc import Callable
 import gast
 import numpy as np
 
-from s2sad.frontend import control, iteration, lists
+from s2sad.frontend import control, iteration, lists, variables
 from s2sad.frontend.attributes import get_attribute, mangled, restore_attribute, set_attribute
 from s2sad.frontend.context import Context, Diverged
-from s2sad.frontend.expressions import OPERATORS, closure, condition
+from s2sad.frontend.expressions import OPERATORS, closure, condition, operand
 from s2sad.frontend.externals import globals_root, lift
 from s2sad.frontend.operands import is_static, materialise
 from s2sad.frontend.operators import augmented, augmented_item, truth
 from s2sad.frontend.source import Node
 from s2sad.frontend.subscripts import delitem
-from s2sad.frontend.values import UNBOUND, External, Value
+from s2sad.frontend.values import UNBOUND, Conflict, External, Value
 from s2sad.ir.nodes import Effect, Origin, Var
 from s2sad.templates.syntax import throw
 
@@ -39,7 +39,7 @@ def _bind(ctx: Context, name: str, value: Value) -> None:
     if cell is not None:
         if isinstance(value, Var) and not ctx.in_template and value.name in ("", "result") and cell.name != "result":
             value.name = cell.name
-        ctx.store(cell, value)
+        variables.store(ctx, cell, name, value)
         return
     home, name = ctx.frame.home, mangled(ctx, name)
     cells = home.function.__code__.co_freevars
@@ -72,7 +72,7 @@ def _assignment(ctx: Context, node: Node) -> None:
 def _augmented(ctx: Context, node: Node) -> None:
     function, target = OPERATORS[type(node.op)], node.target
     if isinstance(target, gast.Name):
-        _bind(ctx, target.id, augmented(ctx, function, ctx.evaluate(target), ctx.evaluate(node.value)))
+        _bind(ctx, target.id, augmented(ctx, function, operand(ctx, target), operand(ctx, node.value)))
     elif isinstance(target, gast.Subscript):
         container, index = ctx.evaluate(target.value), ctx.evaluate(target.slice)
         augmented_item(ctx, function, container, index, lambda: ctx.evaluate(node.value))
@@ -172,7 +172,9 @@ def _delete(ctx: Context, node: Node) -> None:
         if isinstance(target, gast.Subscript):
             delitem(ctx, ctx.evaluate(target.value), ctx.evaluate(target.slice))
         elif isinstance(target, gast.Name) and (cell := ctx.frame.cell(target.id)):
-            ctx.store(cell, UNBOUND)
+            if not isinstance(cell.value, Conflict):
+                variables.load(ctx, cell, target.id)
+            variables.store(ctx, cell, target.id, UNBOUND)
         else:
             ctx.refuse("del is compiled only for local names and items")
 

@@ -9,13 +9,12 @@ import numpy as np
 
 from s2sad.frontend import lists
 from s2sad.frontend.context import Context, NeedsUnrolling
-from s2sad.frontend.externals import guard, has_key, lift
+from s2sad.frontend.externals import guard, has_key, is_literal_key, lift, reach
 from s2sad.frontend.instances import special_method
 from s2sad.frontend.opaque import no_rule, read_only_call, unknown_call
 from s2sad.frontend.operands import (
     change,
     class_of,
-    is_literal_key,
     is_static,
     items_of,
     make_volatile,
@@ -34,10 +33,10 @@ from s2sad.templates.syntax import gather, item, scatter, store
 
 
 def getitem(ctx: Context, container: Value, index: Value) -> Value:
-    if is_static((container, index)):
-        return _constant_item(ctx, container, index)
     if method := special_method(ctx, container, "__getitem__"):
         return ctx.call(method, index)
+    if is_static((container, index)):
+        return _constant_item(ctx, container, index)
     if isinstance(container, Var) and container.kind.sequence:
         if isinstance(index, slice):
             return _slice_of_list(ctx, container, index)
@@ -84,6 +83,7 @@ def _static_item(ctx: Context, container: Value, index: Value) -> Value:
 
 def _external_item(ctx: Context, container: External, index: Value) -> Value:
     if type(container.value) in (list, dict) and is_static(index):
+        reach(ctx, container)
         if isinstance(index, slice) and (items := items_of(ctx, container)) is not None:
             return lists.new_list(ctx, items[index])
         if is_literal_key(index):
@@ -156,6 +156,8 @@ def _trims(index: Operand, ndim: int) -> tuple[int, ...] | None:
 def write_array(ctx: Context, function: Function, array: Var, index: Operand, value: Value) -> None:
     if items_of(ctx, value) is not None or operand_kind(value).sequence:
         value = ctx.call(np.array, value)
+    elif isinstance(value, Container):
+        ctx.refuse(f"this stores a {value.cls.__name__} in an array")
     elif operand_kind(value := materialise(ctx, value)).unknown:
         value = as_number(ctx, value)
     emit_primitive(ctx, function, templates_of(function)[0], (array, index, value), {})

@@ -33,13 +33,16 @@ UNBOUND = _Unbound()
 class Cell:
     """The only mutable thing: a variable, or the contents of a container. Branches and loops merge cells."""
 
-    __slots__ = ("name", "serial", "sites", "value")
+    __slots__ = ("flag", "may_hold_none", "name", "serial", "sites", "value")
 
     def __init__(self, value: Value = UNBOUND, name: str = "", serial: int | None = None) -> None:
         self.value, self.name = value, name
         self.sites: frozenset[Site] = frozenset()
         """For the contents of a list: where it was made."""
         self.serial = next(serials) if serial is None else serial
+        self.flag: Cell | None = None
+        """For a variable: whether it has a value."""
+        self.may_hold_none = False
 
 
 @dataclass(eq=False)
@@ -62,6 +65,8 @@ class External:
 
     value: Any
     text: str
+    moment: tuple[int, int] | None = None
+    """If unknown code may put another object there: the counts of unknown calls and of loops when it was read."""
 
 
 @dataclass(frozen=True)
@@ -88,7 +93,7 @@ class Frame:
     local_names: frozenset[str]
     global_names: frozenset[str] = frozenset()
     enclosing: Frame | None = None
-    first_argument: Value = None
+    first_parameter: str = ""
     cells: dict[str, Cell] = field(default_factory=dict)
     serial: int = field(default_factory=lambda: next(serials))
 
@@ -164,6 +169,8 @@ class Walk:
     """Refuses if the iterable has changed length."""
     cells: tuple[Cell, ...] = ()
     """The contents that `item` reads."""
+    lazy: bool = False
+    """Making an item calls a function, so it matters when that is done, and how often."""
 
 
 @dataclass(frozen=True, eq=False)

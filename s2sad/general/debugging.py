@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from s2sad.errors import DifferentiationError, Position, report
+from s2sad.frontend.externals import can_look_up
 from s2sad.frontend.opaque import name_of
 from s2sad.frontend.source import is_library
 from s2sad.general import operators, primitives, proxies
@@ -22,7 +23,7 @@ from s2sad.general.objects import owner
 from s2sad.general.pairs import Pair
 from s2sad.general.recorder import Recorder
 from s2sad.general.recording import Linear, Recording, Tape, TwoWayTape
-from s2sad.registry import METHODS, RECORDED, TEMPLATES, is_hashable
+from s2sad.registry import METHODS, RECORDED, TEMPLATES
 from s2sad.request import Mode
 from s2sad.templates.syntax import assign
 from s2sad.trees import leaves_of
@@ -126,7 +127,7 @@ class _Hooks(Hooks):
     def site(self, function: Any) -> Site:
         if self.replaying:
             return self.replaying
-        return Site(self.position(), (is_hashable(function) and NAMES.get(function)) or name_of(function))
+        return Site(self.position(), (can_look_up(function) and NAMES.get(function)) or name_of(function))
 
     def callee(self) -> Any:
         """The innermost running function that is not s2sad's."""
@@ -215,7 +216,7 @@ def _is_users(function: Any) -> bool:
 
 def _is_pure(function: Any, operands: tuple[tuple[Any, ...], ...]) -> bool:
     calls_back = any(callable(each) and not isinstance(each, type) for group in operands for each in group)
-    return is_hashable(function) and function in TEMPLATES and function not in RECORDED and not calls_back
+    return can_look_up(function) and function in TEMPLATES and function not in RECORDED and not calls_back
 
 
 class DebuggedCall(GeneralCall):

@@ -14,6 +14,7 @@ import numpy as np
 
 from s2sad.errors import DifferentiationError, Position
 from s2sad.frontend.entry import Argument, Call
+from s2sad.frontend.externals import refusing_hidden_classes
 from s2sad.frontend.placement import MIXED_ADVICE
 from s2sad.frontend.source import source_of, title_of
 from s2sad.general import calls
@@ -66,7 +67,8 @@ class GeneralCall:
 
     def run(self) -> tuple[Any, Any]:
         try:
-            value = self._record()
+            with refusing_hidden_classes(self.recorder.start):
+                value = self._record()
         except DifferentiationError as error:
             if error.position:
                 raise

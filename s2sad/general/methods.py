@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from s2sad.general import attributes, classes, cursors, functions, iteration, movers, primitives, subscripts, text
+from s2sad.general.members import BUILT_IN
 from s2sad.general.objects import SCALARS, Arrays
 from s2sad.general.operators import is_numeric
 from s2sad.general.recorder import Recorder
@@ -23,6 +24,7 @@ LOOKING_METHODS |= {"__lt__", "__le__", "__gt__", "__ge__", "__ne__", "__int__",
 OBJECT_MOVERS = {"item", "tolist", "copy", "flatten", "__copy__", *VIEW_METHODS} - {"__array__"}
 """On an array of objects these only move references."""
 SHOWING_METHODS = {"__repr__", "__str__", "__format__"}
+BINDING = (types.FunctionType, classmethod, staticmethod, *BUILT_IN)
 FIELDS = (types.MemberDescriptorType, types.GetSetDescriptorType)
 AS_FUNCTIONS = {"__array__": np.array, "__float__": float, "__abs__": abs, "__iter__": iter}
 
@@ -54,7 +56,7 @@ def call_builtin_method(recorder: Recorder, method: Any, args: tuple[Any, ...], 
         return recorder.call(receiver.base.flatten)
     elif isinstance(receiver, property) and name in ("__get__", "__set__") and args[0] is not None:
         return recorder.call(receiver.fget, args[0]) if name == "__get__" else recorder.call(receiver.fset, *args)
-    elif isinstance(receiver, types.FunctionType | classmethod | staticmethod) and name == "__get__":
+    elif isinstance(receiver, BINDING) and name == "__get__":
         return method(*args)
     elif isinstance(receiver, FIELDS) and name == "__get__":
         found = method(*args)

@@ -106,6 +106,12 @@ def in_place(recorder: Recorder, name: str, target: Any, value: Any) -> Any:
         if not recorder.recording.reaches(target, value):
             return function(target, value)
         return primitives.apply(recorder, function, (target, value), {})
+    if type(target) is list and name == "add" and hasattr(type(value), "__radd__"):
+        # Python asks the right operand to add before it asks a list to grow.
+        method = in_python(value, "__radd__")
+        result = recorder.call(method, value, target) if method else binary(recorder, name, target, value)
+        if result is not NotImplemented:
+            return result
     if hasattr(target, f"__i{stem}__"):
         result = recorder.call(getattr(target, f"__i{stem}__"), value)
         return function(target, value) if result is NotImplemented else result
@@ -139,7 +145,9 @@ def contains(recorder: Recorder, container: Any, member: Any) -> bool:
         recorder.recording.looks_at(member, None if isinstance(container, dict) else container)
         member = _operand_beside(recorder, member, container)
     if isinstance(container, dict | set | frozenset):
-        recorder.check_key(member := fetched(recorder, member))
+        member = fetched(recorder, member)
+        if not _is_flat(member):
+            recorder.check_key(member)
         return member in container
     if not hasattr(container, "__contains__"):
         container = iteration.iterable(recorder, container)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import numbers
 import operator
 import types
 from collections.abc import Callable
@@ -12,6 +13,7 @@ import numpy as np
 
 from s2sad.analyses.linearity import BLIND
 from s2sad.errors import DifferentiationError
+from s2sad.frontend.externals import library_of
 from s2sad.frontend.opaque import name_of
 from s2sad.frontend.placement import MIXED_ADVICE
 from s2sad.general import pairs, text
@@ -52,7 +54,9 @@ def apply(recorder: Recorder, function: Any, args: Arguments, kwargs: Keywords) 
     if not plain and (result := _overridden(recorder, function, args, kwargs)) is not NotImplemented:
         return result
     if not plain and (not isinstance(function, types.FunctionType) or "." not in function.__qualname__):
-        args, kwargs = _converted(recorder, args), {key: _converted(recorder, each) for key, each in kwargs.items()}
+        keeps_objects = library_of(function) in ("numpy", "_operator") and not _is_given_dtype(function, args, kwargs)
+        args, given = _converted(recorder, (args, tuple(kwargs.values())), keeps_objects)
+        kwargs = dict(zip(kwargs, given, strict=True))
     if templates and all(template.style is Style.CONSTANT for template in templates):
         return _constant(recorder, function, args, kwargs)
     if templates and not _writes(function, args, kwargs):
@@ -154,16 +158,25 @@ def _overridden(recorder: Recorder, function: Any, args: Arguments, kwargs: Keyw
     return NotImplemented
 
 
-def _converted(recorder: Recorder, value: Any) -> Any:
+def _is_given_dtype(function: Any, args: Arguments, kwargs: Keywords) -> bool:
+    classes = (isinstance(each, type | np.dtype) for each in (function, *args))
+    return function is operator.setitem or "dtype" in kwargs or any(classes)
+
+
+def _converted(recorder: Recorder, value: Any, keeps_objects: bool) -> Any:
     """An object that NumPy would convert by calling its Python code is converted here, where that is recorded."""
     if type(value) in PLAIN or isinstance(value, np.ndarray | np.generic | type):
         return value
     if type(value) in (list, tuple):
         flat = ATOMS.issuperset(map(type, value))
-        return value if flat else type(value)([_converted(recorder, item) for item in value])
+        return value if flat else type(value)([_converted(recorder, item, keeps_objects) for item in value])
     if isinstance(value, np.flatiter):
         return recorder.call(np.ravel, value.base)
-    if convert := in_python(value, "__array__") or in_python(value, "__float__") or in_python(value, "__complex__"):
+    if convert := in_python(value, "__array__"):
+        return recorder.call(convert, value)
+    if keeps_objects and not isinstance(value, numbers.Number):
+        return value
+    if convert := in_python(value, "__float__") or in_python(value, "__complex__"):
         return recorder.call(convert, value)
     return float(value) if isinstance(value, float) else value
 

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from s2sad.general.members import call_member
 from s2sad.templates import sequences
 from s2sad.templates.checks import NotDifferentiable
 
@@ -60,16 +61,20 @@ def vectorized(self: Any, *args: Any, **kwargs: Any) -> Any:
     if self.excluded or self.signature:
         raise NotDifferentiable("np.vectorize with `excluded` or `signature` has no derivative rule")
     arrays = np.broadcast_arrays(*args, *kwargs.values())
-    results = []
-    for row in zip(*[array.ravel().tolist() for array in arrays], strict=True):
-        results.append(self.pyfunc(*row[: len(args)], **dict(zip(kwargs, row[len(args) :], strict=True))))
+    rows = list(zip(*[array.ravel().tolist() for array in arrays], strict=True))
+    if not self.otypes:
+        # NumPy calls the function once more, on its own scalars, to learn the dtypes.
+        rows[: int(self.cache)] = [tuple(array.flat[0] for array in arrays)]
+    results = [self.pyfunc(*row[: len(args)], **dict(zip(kwargs, row[len(args) :], strict=True))) for row in rows]
     columns = list(zip(*results, strict=True)) if isinstance(results[0], tuple) else [results]
     dtypes = self.otypes or [np.asarray(column[0]).dtype for column in columns]
-    outputs = [np.array(column, dtype).reshape(arrays[0].shape) for column, dtype in zip(columns, dtypes, strict=True)]
+    size, shape = arrays[0].size, arrays[0].shape
+    outputs = [np.array(column[-size:], dtype).reshape(shape) for column, dtype in zip(columns, dtypes, strict=True)]
     return tuple(outputs) if len(outputs) > 1 else outputs[0]
 
 
 STANDINS: dict[Any, Callable[..., Any]] = {
+    call_member: call_member,
     sum: sequences.builtin_sum,
     math.prod: sequences.product,
     itertools.accumulate: accumulate,

@@ -97,7 +97,7 @@ def frozen(operand: Operand, leaf: Callable[[Var], Any] | None = None) -> Any:
     if isinstance(operand, (tuple, list)):
         return (type(operand), *[frozen(item, leaf) for item in operand])
     if isinstance(operand, dict):
-        return (dict, *[(key, frozen(item, leaf)) for key, item in operand.items()])
+        return (dict, *[(frozen(key), frozen(item, leaf)) for key, item in operand.items()])
     if isinstance(operand, slice):
         return (slice, frozen((operand.start, operand.stop, operand.step), leaf))
     if isinstance(operand, Record):
