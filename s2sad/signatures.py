@@ -5,10 +5,11 @@ from __future__ import annotations
 import functools
 import inspect
 import types
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple, TypeGuard
 
 from s2sad.errors import Position
+from s2sad.registry import RECORDED, TEMPLATES, load_scipy_templates, load_templates
 from s2sad.request import Argnums, Recipe
 from s2sad.sources import file_of, lines_of
 from s2sad.wrappers import Wrapper
@@ -22,10 +23,22 @@ class Callee(NamedTuple):
     inner: tuple[Recipe, ...] = ()
 
 
+def has_rule(function: types.FunctionType) -> bool:
+    library = str(function.__module__).partition(".")[0]
+    if library in ("numpy", "scipy"):
+        load_templates() if library == "numpy" else load_scipy_templates()
+    return function in TEMPLATES or function in RECORDED
+
+
+def _is_read(function: Any) -> TypeGuard[types.FunctionType]:
+    """Whether its derivative comes from its source. A rule applies where a function is called."""
+    return isinstance(function, types.FunctionType) and not has_rule(function)
+
+
 def callee_of(f: Callable[..., Any]) -> Callee:
-    if isinstance(f, types.FunctionType):
+    if _is_read(f):
         return Callee(f)
-    if isinstance(f, types.MethodType) and isinstance(f.__func__, types.FunctionType):
+    if isinstance(f, types.MethodType) and _is_read(f.__func__):
         return Callee(f.__func__, (f.__self__,))
     if not callable(f):
         raise TypeError(f"only a function can be differentiated, not a value of type {type(f).__name__}")
@@ -33,7 +46,7 @@ def callee_of(f: Callable[..., Any]) -> Callee:
         function, leading, inner = callee_of(f.primal)
         return Callee(function, leading, (*inner, f.recipe))
     call = inspect.getattr_static(type(f), "__call__")
-    own = isinstance(call, types.FunctionType) and not call.__module__.startswith("s2sad.")
+    own = _is_read(call) and not call.__module__.startswith("s2sad.")
     return Callee(call if own else call_of, (f,))
 
 
@@ -70,13 +83,12 @@ def resolve_argnums(
     code = function.__code__
     given = argument_names(code, count + len(leading), keywords)[len(leading) :]
     declared = code.co_varnames[len(leading) : code.co_argcount]
+    named = code.co_varnames[len(leading) : code.co_argcount + code.co_kwonlyargcount]
+    if function is call_of and not all(isinstance(each, int) and -count <= each < count for each in argnums):
+        declared, named = _declared_by(f)
     by_position = [*given[:count], *declared[count:]]
-    by_name = {
-        name: name for name in (*given, *code.co_varnames[len(leading) : code.co_argcount + code.co_kwonlyargcount])
-    }
-    if isinstance(f, functools.partial | Wrapper | types.MethodType) and function is call_of:
-        by_name |= dict(zip(inspect.signature(f).parameters, given[:count], strict=False))
-    title = getattr(f, "__name__", type(f).__name__)
+    by_name = {name: name for name in (*given, *named)} | dict(zip(declared, given[:count], strict=False))
+    title = _title_of(f)
     names = []
     for each in argnums:
         if isinstance(each, int) and not -count <= each < len(by_position):
@@ -89,6 +101,22 @@ def resolve_argnums(
     return tuple(names)
 
 
+def _parameters_of(f: Callable[..., Any]) -> Mapping[str, inspect.Parameter]:
+    try:
+        return inspect.signature(f).parameters
+    except ValueError:  # Not every function in C has a signature.
+        return {}
+
+
+def _declared_by(f: Callable[..., Any]) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """The parameters that have a position, and those that can be named."""
+    parameters = _parameters_of(f).values()
+    return (
+        tuple(p.name for p in parameters if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)),
+        tuple(p.name for p in parameters if p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY)),
+    )
+
+
 def places_of(
     f: Callable[..., Any], argnums: Argnums, count: int, keywords: tuple[str, ...]
 ) -> tuple[tuple[int | str, ...], dict[str, Any]]:
@@ -96,17 +124,24 @@ def places_of(
     function, leading, _ = callee_of(f)
     names = resolve_argnums(f, argnums if isinstance(argnums, tuple) else (argnums,), count, keywords)
     given = argument_names(function.__code__, len(leading) + count, ())[len(leading) :]
-    defaults = {name: default_of(function, name) for name in names if name not in (*given, *keywords)}
+    defaults = {name: default_of(f, name) for name in names if name not in (*given, *keywords)}
     return tuple(given.index(name) if name in given else name for name in names), defaults
 
 
-def default_of(function: types.FunctionType, name: str) -> Any:
+def default_of(f: Callable[..., Any], name: str) -> Any:
+    function = callee_of(f).function
     positional = function.__code__.co_varnames[: function.__code__.co_argcount]
     defaults = dict(zip(reversed(positional), reversed(function.__defaults__ or ()), strict=False))
     defaults |= function.__kwdefaults__ or {}
+    if function is call_of:
+        defaults = {key: each.default for key, each in _parameters_of(f).items() if each.default is not each.empty}
     if name not in defaults:
-        raise TypeError(f"argnums selects {name!r}, but {function.__name__}() was called without that argument")
+        raise TypeError(f"argnums selects {name!r}, but {_title_of(f)}() was called without that argument")
     return defaults[name]
+
+
+def _title_of(f: Callable[..., Any]) -> str:
+    return getattr(f, "__name__", type(f).__name__)
 
 
 def position_in(code: types.CodeType, line: int | None = None, caller: Position | None = None) -> Position:

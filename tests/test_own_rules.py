@@ -237,6 +237,19 @@ def test_templates_for_a_numba_function(options):
     )
 
 
+def test_a_template_applies_to_the_function_that_an_operator_is_given(options):
+    def scale(x, k=2.0):
+        return x * k
+
+    gradient = grad(scale, **options)
+    assert gradient(1.0) == 2
+    rules.elementwise(scale)(lambda x, k=2.0: (7.0, 5.0))
+    assert gradient(1.0) == jacobian(scale, **options)(1.0) == jvp(scale, (1.0,), (1.0,), **options)[1] == 7
+    assert grad(scale, "k", **options)(1.0) == grad(scale, 1, **options)(1.0) == 5
+    with pytest.raises(AssertionError):
+        s2sad.check_grads(scale, (1.0,), order=1)
+
+
 class Settings:
     gain = 3.0
 

@@ -25,6 +25,7 @@ from s2sad.ir.walk import ops
 from s2sad.pipeline import compiling, derive
 from s2sad.printer.module import print_module
 from s2sad.request import Mode, Request
+from s2sad.signatures import has_rule
 from s2sad.trees import EVERY_LEAF
 
 LIKELY_KINDS = ("f64[:]", "f64", "f64[:,:]", "int", "'text'")
@@ -58,6 +59,8 @@ def module_text(target: Target, recipe: Recipe) -> str:
     if target.wrapper:
         kind = type(target.wrapper).__name__
         raise UsageError(f"{target.path} is of type {kind}: define a function that calls it, and emit that")
+    if has_rule(target.function):
+        raise UsageError(f"{target.path} has a derivative rule: define a function that calls it, and emit that")
     parameters, emitted = parameters_of(target, *parse_kinds(recipe.kinds)), MODES[recipe.mode]
     chosen = choose(target, parameters, recipe.wrt)
     job = _Job(target, emitted, chosen, [widened(each) if each.name in chosen else each for each in parameters])

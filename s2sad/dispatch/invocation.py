@@ -42,7 +42,7 @@ class Invocation:
         count = len(args) - (mode is Mode.VALUE and recipe.operator == "hvp")
         wrt = resolve_argnums(f, argnums if isinstance(argnums, tuple) else (argnums,), count, tuple(kwargs))
         names = list(argument_names(code, bound + count, tuple(kwargs)))
-        self.defaults = {name: default_of(self.function, name) for name in wrt if name not in names}
+        self.defaults = {name: default_of(f, name) for name in wrt if name not in names}
         if count < len(args):
             names.insert(bound + 1, direction_name(code))
         if mode is Mode.VALUE:
