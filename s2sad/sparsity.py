@@ -111,6 +111,6 @@ def _has_other_entries(found: Any, expected: Any) -> Any:
     if not found.size:
         return False
     size = abs(found)
-    noise = np.sqrt(np.finfo(size.dtype).eps) * size.max()
+    noise = np.sqrt(np.finfo(size.dtype).eps) * np.where(np.isfinite(size), size, 0).max()
     size[expected] = 0
     return (size > noise).any()

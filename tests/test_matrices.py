@@ -155,5 +155,7 @@ def test_bad_patterns():
         s2sad.jacobian(wave, sparsity=np.eye(3))(X)
     with pytest.raises(ValueError, match="nonzero entries where sparsity says"):
         s2sad.jacobian(wave, sparsity=np.eye(4, 3))(X)
+    with pytest.raises(ValueError, match="nonzero entries where sparsity says"):
+        s2sad.jacobian(np.sqrt, sparsity=np.diag([1, 0]))(np.array([0.0, 1.0]))
     with pytest.raises(TypeError, match="must be a matrix"):
         s2sad.jacobian(wave, sparsity="tridiagonal")
