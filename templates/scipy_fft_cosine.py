@@ -16,6 +16,7 @@ from s2sad.templates.matrices import like_first
 from s2sad.templates.overwriting import never_overwrite
 
 SAME_DTYPE = example_of(scipy.fft.dct)
+IGNORES_ORTHOGONALIZE_IF_COMPLEX = bool(scipy.fft.dct([1j], orthogonalize=True) == scipy.fft.dct([1j]))
 
 
 def transposed(type: int) -> int:
@@ -46,10 +47,25 @@ def adjoint(sine: bool, type: int, axes: Any, norm: Norm, orthogonalize: bool | 
     return scale_ends(transform(dy, transposed(type), axes=axes, norm=norm, orthogonalize=False), 0.5, sine, type, axes)
 
 
+def heeds_options(orthogonalize: bool | None = None, **others: Any) -> bool:
+    return orthogonalize is None or not IGNORES_ORTHOGONALIZE_IF_COMPLEX
+
+
+def register_on_complex(transform: Function) -> None:
+    """The derivative of a complex array may be real, and must be transformed as that array was."""
+
+    @composite(transform)
+    def on_complex(x: Array, *args: Any, orthogonalize: bool | None = None, **options: Any) -> Array:
+        if np.iscomplexobj(x):
+            return transform(x, *args, **options)
+        return transform(np.real(x), *args, orthogonalize=orthogonalize, **options)
+
+
 def register(transform: Function, inverse: Function, transform_nd: Function, inverse_nd: Function, sine: bool) -> None:
     never_overwrite(transform, inverse, transform_nd, inverse_nd)
 
-    @linear(transform, example=SAME_DTYPE)
+    @linear(transform, example=SAME_DTYPE, real=True)
+    @linear(transform, example=SAME_DTYPE, when=heeds_options)
     def over_one_axis(
         x: Array,
         type: int = 2,
@@ -78,7 +94,8 @@ def register(transform: Function, inverse: Function, transform_nd: Function, inv
             x, transposed(type), n, axis, OPPOSITE_NORM[norm], workers=workers, orthogonalize=orthogonalize
         )
 
-    @linear(transform_nd, example=SAME_DTYPE)
+    @linear(transform_nd, example=SAME_DTYPE, real=True)
+    @linear(transform_nd, example=SAME_DTYPE, when=heeds_options)
     def over_axes(
         x: Array,
         type: int = 2,
@@ -106,6 +123,10 @@ def register(transform: Function, inverse: Function, transform_nd: Function, inv
         return transform_nd(
             x, transposed(type), s, axes, OPPOSITE_NORM[norm], workers=workers, orthogonalize=orthogonalize
         )
+
+    if IGNORES_ORTHOGONALIZE_IF_COMPLEX:
+        register_on_complex(transform)
+        register_on_complex(transform_nd)
 
 
 register(scipy.fft.dct, scipy.fft.idct, scipy.fft.dctn, scipy.fft.idctn, sine=False)

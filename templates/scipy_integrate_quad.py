@@ -21,6 +21,8 @@ WEIGHTS: dict[str, Any] = {
     "sin": lambda t, w: np.sin(w * t),
     "cauchy": lambda t, c: 1 / (t - c),
 }
+LOSES_ORDER_OF_COMPLEX_LIMITS = integrate.quad(lambda t: 1.0, 1, 0, complex_func=True)[0].real > 0
+"""Whether SciPy integrates a complex function upwards, whichever limit comes first."""
 
 
 class Integral:
@@ -112,7 +114,11 @@ class Integral:
             return callbacks.undefined(recorder, value, jumps.MOVING_JUMP.format(time), jumps.ADVICE)
         if not all(np.all(np.isfinite(each)) for each in jacobians.values()):
             return callbacks.undefined(recorder, value, DIVERGES, ADVICE)
-        return callbacks.carry(recorder, value, ends + self.linearisation.terms(jacobians))
+        terms = ends + self.linearisation.terms(jacobians)
+        if LOSES_ORDER_OF_COMPLEX_LIMITS and given["complex_func"] and given["b"] < given["a"]:
+            terms = [(-jacobian, source) for jacobian, source in terms]
+        # An empty interval gives a real zero, whose derivative is complex all the same.
+        return callbacks.carry(recorder, complex(value) if given["complex_func"] else value, terms)
 
 
 @recorded(integrate.quad)

@@ -63,6 +63,11 @@ def solve_one_equation(a: Array, b: Array, **options: Any) -> Array:
     return scipy.linalg.solve(np.atleast_2d(a), np.atleast_1d(b), **options)
 
 
+def is_one_number(a: Array) -> bool:
+    """SciPy divides by such a matrix, however many rows the right-hand side has."""
+    return bool(np.size(a) == 1)
+
+
 def solve_adjoint(
     a: Array,
     b: Array,
@@ -81,7 +86,7 @@ def solve_adjoint(
         db = scipy.linalg.solve(
             np.conjugate(matrix if transposed else matrix.mT), as_columns(dy, b), check_finite=False
         )
-    da = -db @ dagger(as_columns(y, b))
+    da = -db * np.conjugate(as_columns(y, b)) if is_one_number(a) else -db @ dagger(as_columns(y, b))
     da = as_assumed_adjoint(da.mT if transposed else da, assume_a, lower)
     return unbroadcast(da, a.shape), unbroadcast(from_columns(db, b), b.shape)
 
@@ -101,7 +106,10 @@ def solve(
 ) -> Array:
     if da is not None:
         da = as_assumed(da, assume_a, lower).mT if transposed else as_assumed(da, assume_a, lower)
-    change = residual_tangent(da, db, y, b)
+    if da is not None and is_one_number(a):
+        change = -da * as_columns(y, b) if db is None else as_columns(db, b) - da * as_columns(y, b)
+    else:
+        change = residual_tangent(da, db, y, b)
     if transposed:
         return from_columns(scipy.linalg.solve(as_assumed(a, assume_a, lower).mT, change, check_finite=False), b)
     if assume_a is None:

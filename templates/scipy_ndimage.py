@@ -7,7 +7,6 @@ from scipy import ndimage, special
 
 from s2sad.registry import Function, composite, constant, general, helper
 from s2sad.templates import Array, Shape
-from s2sad.templates.complex import abs2
 from s2sad.templates.scipy_ndimage_windows import along_axis, reach_after, sliding_sum, with_border
 
 
@@ -206,11 +205,11 @@ def gaussian_laplace(
     return sum(gaussian_derivatives(input, sigma, 2, mode, cval, truncate))
 
 
-@composite(ndimage.gaussian_gradient_magnitude, when=fresh_output, real=True)
+@composite(ndimage.gaussian_gradient_magnitude, when=fresh_output)
 def gaussian_gradient_magnitude(
     input: Array, sigma: Any, output: None = None, mode: Any = "reflect", cval: Array = 0.0, *, truncate: float = 4.0
 ) -> Array:
-    squares = sum([abs2(slope) for slope in gaussian_derivatives(input, sigma, 1, mode, cval, truncate)])
+    squares = sum([slope * slope for slope in gaussian_derivatives(input, sigma, 1, mode, cval, truncate)])
     return np.asarray(np.sqrt(squares), np.result_type(squares))
 
 

@@ -14,6 +14,8 @@ from s2sad.templates.scipy_ndimage_windows import reach_after, with_border
 @helper
 def uncropped(d: Array, first: Shape, second: Shape, axes: Any) -> Array:
     """Every mode keeps the middle of the full convolution of these two shapes. This pads it back with zeros."""
+    if not first:
+        return np.array(d)
     convolved = range(d.ndim) if axes is None else [axis % d.ndim for axis in ([axes] if np.isscalar(axes) else axes)]
     full = [a + b - 1 if k in convolved else max(a, b) for k, (a, b) in enumerate(zip(first, second, strict=True))]
     missing = [length - kept for length, kept in zip(full, d.shape, strict=True)]

@@ -83,8 +83,14 @@ def medfilt(volume: Array, kernel_size: Any = None) -> Array:
     return ndimage.median_filter(volume, size, mode="constant")
 
 
-@composite(signal.resample, real=True)
+@composite(signal.resample)
 def resample(x: Array, num: int, *, axis: int = 0) -> Array:
+    if np.iscomplexobj(x):
+        return resampled(np.real(x), num, axis) + 1j * resampled(np.imag(x), num, axis)
+    return resampled(x, num, axis)
+
+
+def resampled(x: Array, num: int, axis: int) -> Array:
     rows = np.moveaxis(np.asarray(x), axis, -1)
     count = np.shape(rows)[-1]
     kept = min(num, count)

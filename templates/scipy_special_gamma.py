@@ -76,15 +76,27 @@ def factorial(n: Array, exact: bool = False, extend: str = "zero", *, y: Array) 
     return chain(y, special.psi(n + 1))
 
 
+def is_pole(w: Array) -> Array:
+    return (w <= 0) & (w == np.floor(w))
+
+
+def times_psi(y: Array, w: Array, rest: Array) -> Array:
+    """y * psi(w), for y = rest / (gamma(w) * gamma(1 - w)). The reflection formula is finite at the poles of psi."""
+    return np.where(is_pole(w), y * special.psi(1 - w) - rest * np.cos(math.pi * w), y * special.psi(w))
+
+
 @elementwise(special.poch)
 def poch(z: Array, m: Array, /, *, y: Array) -> Array:
-    return y * (special.psi(z + m) - special.psi(z)), y * special.psi(z + m)
+    by_m = y * special.psi(z + m)
+    by_z = by_m - times_psi(y, z, special.gamma(z + m) * special.gamma(1 - z))
+    poles_cancel = is_pole(z) & is_pole(z + m)
+    return np.where(poles_cancel, y * (special.psi(1 - z - m) - special.psi(1 - z)), by_z), by_m
 
 
 @elementwise(special.binom)
 def binom(n: Array, k: Array, /, *, y: Array) -> Array:
-    rest = special.psi(n - k + 1)
-    return y * (special.psi(n + 1) - rest), y * (rest - special.psi(k + 1))
+    shared = times_psi(y, n - k + 1, special.beta(n + 1, k - n))
+    return y * special.psi(n + 1) - shared, shared - times_psi(y, k + 1, special.beta(n + 1, -k))
 
 
 @elementwise(special.comb, wrt=("N", "k"), when=approximate)

@@ -99,6 +99,8 @@ class Frozen:
 
 class Distribution:
     shapes: tuple[Array, ...] = ()
+    is_frozen_by_scipy = False
+    """Then the methods without a formula, such as the moments, are differentiated from SciPy's source."""
 
     def where_valid(self, condition: Array) -> Array:
         for shape in self.shapes:
@@ -117,7 +119,11 @@ def has_formula(name: str) -> Callable[..., bool]:
     return test
 
 
-@composite(stats.rv_continuous.__call__, stats.rv_continuous.freeze, when=has_formula("shapes"))
+def is_frozen_here(self: Any, **others: Any) -> bool:
+    return not getattr(FAMILIES.get(type(object_of(self))), "is_frozen_by_scipy", True)
+
+
+@composite(stats.rv_continuous.__call__, stats.rv_continuous.freeze, when=is_frozen_here)
 def freeze(self: Any, *args: Array, **kwds: Array) -> Any:
     return Frozen(family_of(type(self)), self.name, args, kwds)
 

@@ -137,3 +137,17 @@ class SkewNormal(Density):
 
     def log_density(self, z: Array) -> Array:
         return math.log(2) - 0.5 * z * z - LOG_ROOT_TWO_PI + special.log_ndtr(self.skew * z)
+
+
+@family(stats.genlogistic)
+class GeneralisedLogistic(Density):
+    """SciPy's density is written with abs(z), and so has no slope at 0."""
+
+    is_frozen_by_scipy = True
+
+    def __init__(self, c: Array, loc: Array = 0, scale: Array = 1) -> None:
+        self.shape = positive(double(c))
+        self.place(loc, scale, self.shape)
+
+    def log_density(self, z: Array) -> Array:
+        return np.log(self.shape) + self.shape * special.log_expit(z) + special.log_expit(-z)

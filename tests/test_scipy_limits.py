@@ -6,7 +6,7 @@ import warnings
 import numpy as np
 import pytest
 from checking import assert_right, real
-from scipy import integrate, interpolate, ndimage, signal, special, stats
+from scipy import fft, integrate, interpolate, linalg, ndimage, signal, special, stats
 from scipy.spatial import distance
 
 import s2sad
@@ -47,6 +47,9 @@ def slopes(function, x):
         (lambda x: special.rel_entr(0.0, x), [0, 1], [0, 0]),
         (lambda x: special.exprel(x), [0, 1e-9, -1e3], [0.5, 0.5 + 1e-9 / 3, 1e-6]),
         (lambda x: special.rgamma(x), [0, -1, -3], [1, -1, -6]),
+        (lambda n: special.binom(n, np.array([1, 2, 3])), [0, 1, 1], [1, 0.5, -1 / 6]),
+        (lambda k: special.binom(2.0, k), [-1, 3], [1 / 3, -1 / 3]),
+        (lambda z: special.poch(z, 2), [0, -1, -2], [1, -1, -3]),
         (lambda x: special.lambertw(x).real, [0], [1]),
         (lambda x: special.j1(x) + special.i1(x), [0], [1]),
         (lambda x: special.spherical_jn(1, x), [0], [1 / 3]),
@@ -63,6 +66,9 @@ def slopes(function, x):
         (lambda x: stats.norm.logsf(x), [1e9], [-1e9]),
         (lambda s: stats.norm.cdf(np.array([-INF, INF]), scale=s), [1, 1], [0, 0]),
         (lambda x: stats.laplace.cdf(x), [0], [0.5]),
+        (lambda c: stats.genextreme.logcdf(2.0, c), [0], [2 * math.exp(-2)]),
+        (lambda c: stats.genpareto.logpdf(3.0, c), [0], [1.5]),
+        (lambda x: stats.genlogistic.logpdf(x, 3.0), [0], [1]),
         (lambda x: stats.t.logpdf(x, INF), [3], [-3]),
         (lambda a: stats.gamma.pdf(np.array([-1.0, 0.0]), a), [2, 2], [0, 0]),
         (lambda x: stats.beta.logpdf(x, 2.0, 3.0), [-1, 2], [0, 0]),
@@ -107,7 +113,7 @@ def test_single_precision_stays_single():
         lambda n: stats.binom.logpmf(1, n, 0.5),
         lambda df: stats.t(df).var(),
         lambda loc: stats.norm(loc).rvs(),
-        lambda c: stats.genextreme.logpdf(0.1, c),
+        lambda c: stats.burr.logpdf(0.1, c, 2.0),
     ],
 )
 def test_what_has_no_derivative_is_refused(function):
@@ -150,6 +156,36 @@ def test_continuous_distribution(name):
     assert_same_values(function, x, q, shapes, 0.0, 2.0)
     assert_same_values(function, x, q, shapes, 0.0, -2.0)
     assert_same_values(function, x, q, tuple(-shape for shape in shapes), 0.0, 2.0)
+
+
+@pytest.mark.exhaustive
+@pytest.mark.parametrize("distribution", [stats.genextreme, stats.genpareto], ids=lambda each: each.name)
+def test_extreme_values(distribution):
+    def function(x, q, c):
+        d = distribution
+        return d.logpdf(x, c), d.cdf(x, c), d.logsf(x, c), d.ppf(q, c), d.isf(q, c)
+
+    assert_right(function, np.array([0.3]), np.array([0.7]), np.array([-0.6, 0, 2]), wrt=(0, 1, 2), strict=True)
+    x, q = np.array([-INF, -2, 0, 0.5, 1, 2, INF, np.nan]), np.array([-0.1, 0, 0.5, 1, np.nan])
+    assert_same_values(function, x, q, np.array([[-2], [-1], [0], [0.5], [1], [2], [INF]]))
+    assert_right(lambda c: distribution(c).mean(), 0.2)
+
+
+def test_a_library_function_that_is_given_to_an_operator_keeps_its_rule():
+    assert s2sad.grad(stats.skewnorm.logpdf, 1, strict=True)(1.0, 0.0) == pytest.approx(math.sqrt(2 / math.pi))
+
+
+def test_a_real_derivative_of_a_complex_array():
+    assert_right(lambda x: fft.dct(x + 1j, orthogonalize=True).real, real(3), strict=True)
+
+
+def test_degenerate_shapes():
+    assert_right(lambda a, b: linalg.solve(a, b), real(1, 1), real(3), wrt=(0, 1), strict=True)
+    assert_right(lambda a, b: signal.fftconvolve(a, b), np.array(2.0), np.array(3.0), wrt=(0, 1), strict=True)
+
+
+def test_edges_of_a_complex_image():
+    assert_right(lambda a: ndimage.gaussian_gradient_magnitude(a + 1j * a[::-1] ** 2, 1.0), real(4), strict=True)
 
 
 @pytest.mark.parametrize("name", [name for name in CONTINUOUS if name not in WITHOUT_MOMENTS])

@@ -185,3 +185,11 @@ def test_refused(reason, forward):
 def test_the_compiler_refuses_a_parameter_in_a_callback(name):
     with pytest.raises(s2sad.DifferentiationError):
         s2sad.vjp(RIGHT[name], P, strict=True)
+
+
+def test_a_complex_integral_downwards_and_over_nothing():
+    def function(p, low, high):
+        return integrate.quad(lambda t: np.exp(1j * p * t), low, high, complex_func=True)[0]
+
+    assert_right(function, 0.7, 2.0, 0.5, wrt=(0, 1, 2))
+    assert s2sad.derivative(function, 2)(0.7, 1.0, 1.0) == pytest.approx(np.exp(0.7j))

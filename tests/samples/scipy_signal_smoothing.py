@@ -15,6 +15,6 @@ sample(
     complex_too=False,
 )
 sample(signal.medfilt, lambda f, x: (f(x[:, 0]), f(x, (3, 1))), X, complex_too=False)
-sample(signal.resample, lambda f, x: (f(x, 4), f(x[:6], 9), f(x, 5, axis=1), f(x[:6], 6)), X, complex_too=False)
+sample(signal.resample, lambda f, x: (f(x, 4), f(x[:6], 9), f(x, 5, axis=1), f(x[:6], 6)), X)
 sample(signal.upfirdn, lambda f, h, x: (f(h, x), f(h, x, 3, 2, 0)), real(3), X)
 sample(signal.decimate, lambda f, x: (f(x, 2, zero_phase=False), f(np.ravel(x), 3, n=2)), X, complex_too=False)
