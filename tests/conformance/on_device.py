@@ -1,10 +1,11 @@
 """s2sad as a tool for run.py that works on CuPy arrays: `python run.py --tool on_device`.
 
 Arguments go to the device and results come back, so the reference is still NumPy's. With S2SAD_TEST_STANDIN=1 the
-device is the stand-in in tests/standin.
+device is the stand-in in tests/standin, and with S2SAD_TEST_EMULATOR=1 it is the real CuPy over tests/emulator.
 """
 
 import contextlib
+import importlib
 import os
 import sys
 from pathlib import Path
@@ -13,11 +14,10 @@ from unittest import mock
 import numpy as np
 from case import is_inexact, leaves, tree_map
 
-if os.environ.get("S2SAD_TEST_STANDIN"):
-    sys.path.insert(0, str(Path(__file__).parents[1]))
-    import standin
-
-    standin.install()
+for package in ("standin", "emulator"):
+    if os.environ.get(f"S2SAD_TEST_{package.upper()}"):
+        sys.path.insert(0, str(Path(__file__).parents[1]))
+        importlib.import_module(package).install()
 
 import cupy
 

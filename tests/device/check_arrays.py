@@ -7,7 +7,7 @@ import pytest
 import scipy.special
 import stepwise
 from checking import real
-from helpers import STAND_IN, assert_right, assert_same, cupy, emitted, fetched, on_stand_in, sent, traffic
+from helpers import ON_A_GPU, assert_right, assert_same, cupy, emitted, fetched, on_stand_in, sent, traffic
 
 import s2sad
 from s2sad.backends import FiniteDifference, Forward, Reverse
@@ -81,7 +81,7 @@ def test_an_array_on_another_gpu_is_named(monkeypatch):
         s2sad.grad(layer)(*sent((X, M, 0.2)))
 
 
-@pytest.mark.skipif(STAND_IN, reason="the stand-in has no streams")
+@pytest.mark.skipif(not ON_A_GPU, reason="only there does work wait in a stream")
 @pytest.mark.parametrize("jit", [False, True])
 def test_work_goes_to_the_current_stream(jit):
     gradient, (w, m) = s2sad.value_and_grad(layer, jit=jit), sent((X, M))

@@ -11,7 +11,7 @@ import run
 import samples
 from case import leaves, tree_map
 from checking import real
-from helpers import EVERYTHING, STAND_IN, assert_right, assert_same, sent, traffic
+from helpers import EVERYTHING, ON_A_GPU, assert_right, assert_same, sent, traffic
 from scipy import fft, interpolate, linalg, ndimage, signal, special
 
 import s2sad
@@ -237,7 +237,7 @@ def test_each_sample_is_right_or_refused(file):
             assert "CuPy" in refusal.reason or "GPU" in refusal.reason, refusal
 
 
-@pytest.mark.skipif(not (EVERYTHING and STAND_IN), reason="it takes minutes, more than a check on a GPU has to spare")
+@pytest.mark.skipif(ON_A_GPU or not EVERYTHING, reason="it takes minutes, more than a check on a GPU has to spare")
 @for_each_file
 def test_a_function_that_cupy_has_has_the_second_derivative_of_the_host(file):
     in_cupy = {id(host) for _, host in load_twins().values()}

@@ -10,7 +10,7 @@ import samples
 from case import leaves
 from check_templates import samples_in
 from checking import real
-from helpers import EVERYTHING, STAND_IN, assert_same, sent, traffic
+from helpers import EVERYTHING, ON_A_GPU, TRAFFIC, assert_same, sent, traffic
 from scipy import linalg, signal, special
 
 import s2sad
@@ -176,8 +176,6 @@ def may_wait(name):
 
 
 def waits_of(run):
-    from standin.arrays import TRAFFIC
-
     TRAFFIC.clear()
     run()
     return TRAFFIC["waits"]
@@ -205,7 +203,7 @@ def modes_that_wait(sample, theirs):
     return {mode for mode, count in waits.items() if count > plain}
 
 
-@pytest.mark.skipif(not (EVERYTHING and STAND_IN), reason="it takes minutes, and only the stand-in can tell")
+@pytest.mark.skipif(ON_A_GPU or not EVERYTHING, reason="it takes minutes, and a GPU does not count waits")
 @pytest.mark.parametrize("file", [module.name for module in pkgutil.iter_modules(samples.__path__)])
 def test_no_sample_waits_more_than_its_plain_call(file):
     found, waiting = samples_in(file), set()

@@ -1,6 +1,7 @@
 """What the checks on a device share. They run in a process of their own, which tests/test_cuda.py starts."""
 
 import contextlib
+import importlib
 import os
 import runpy
 
@@ -15,7 +16,9 @@ from s2sad import cli
 
 __all__ = ["EVERYTHING", "assert_right", "assert_same", "cupy", "emitted", "fetched", "on_stand_in", "sent", "traffic"]
 
-STAND_IN, EVERYTHING = (bool(os.environ.get(f"S2SAD_TEST_{name}")) for name in ("STANDIN", "EVERYTHING"))
+STAND_IN, EMULATED, EVERYTHING = (bool(os.getenv(f"S2SAD_TEST_{x}")) for x in ("STANDIN", "EMULATOR", "EVERYTHING"))
+ON_A_GPU = not (STAND_IN or EMULATED)
+TRAFFIC = None if ON_A_GPU else importlib.import_module("standin.arrays" if STAND_IN else "emulator.driver").TRAFFIC
 on_stand_in = pytest.mark.skipif(not STAND_IN, reason="only the stand-in can tell")
 
 
@@ -40,13 +43,11 @@ def assert_same(got, want, tolerance=1e-9):
 
 @contextlib.contextmanager
 def traffic(waits=0, launches=None):
-    """On the stand-in, the block must upload nothing, and wait and launch just so often."""
-    if not STAND_IN:
+    """The block must upload nothing, and wait and launch just so often. Only the stand-in knows s2sad's launches."""
+    if ON_A_GPU:
         yield
         return
-    from standin.arrays import TRAFFIC
-
     TRAFFIC.clear()
     yield
     assert (TRAFFIC["waits"], TRAFFIC["uploads"]) == (waits, 0)
-    assert launches in (None, TRAFFIC["launches"])
+    assert EMULATED or launches in (None, TRAFFIC["launches"])
