@@ -205,3 +205,24 @@ def test_a_hessian_vector_product_does_not_add_up_the_gradient():
     d, dv = x[:, None] - x, v[:, None] - v
     expected = 8 * np.sum(2 * np.sum(d * dv, 2, keepdims=True) * d + np.sum(d * d, 2, keepdims=True) * dv, 1)
     assert_allclose(hvp(f)(x, v), expected)
+
+
+def test_an_unneeded_choice_leaves_only_the_check_of_its_shapes():
+    def f(x, a, b):
+        return np.sum(np.where(a > 1, np.sin(np.sin(x)), b))
+
+    assert "xp.where" not in gradient_function(f, real(3), real(3), real(3))
+    x = real(1)
+    assert_allclose(grad(f)(x, np.array([2.0]), real(4)), 4 * np.cos(np.sin(x)) * np.cos(x))
+    with pytest.raises(ValueError, match="could not be broadcast"):
+        grad(f)(x, real(3), real(4))
+
+
+def test_scalars_are_divided_directly_and_never_by_pythons_zero():
+    def f(x, k):
+        return np.sin(np.sin(np.divide(x, k))) + abs(1j * x) ** 2
+
+    text = gradient_function(f, 1.0, 2.0)
+    assert "abs2" not in text and "np.float64(1.0)" not in text
+    with np.errstate(divide="ignore"):
+        assert grad(lambda x, k: np.sin(np.sin(k)) * np.log(x))(0.0, 1.0) == np.inf

@@ -87,6 +87,18 @@ def parameter_variables(program: Program) -> dict[Var, str]:
     return {op.target: op.args[0].text for op in reads if op.args[0] in map(Symbol, program.parameters)}
 
 
+def arguments_to_repeat(program: Program) -> dict[str, Var]:
+    """By parameter. One that was only promoted is passed on as it is now, so that its name need not stay taken."""
+    names, aliases = parameter_variables(program), Aliases(program)
+    found = {name: var for var, name in names.items()}
+    for op in program.body:
+        if isinstance(op, Op) and op.function is buffers.promoted and op.args[0] in names:
+            given = op.args[0]
+            if (given.kind | op.target.kind) == given.kind and not aliases.may_change(op.target):
+                found[names[given]] = op.target
+    return found
+
+
 def start_again_after_nan(
     block: Block, checked: Operand, guarded: Symbol | Var, arguments: tuple[Operand, ...], *, pair: bool = False
 ) -> None:

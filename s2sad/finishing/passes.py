@@ -5,8 +5,8 @@ from __future__ import annotations
 from s2sad.finishing.fast_forms import ALL_FORMS, EXACT_FORMS, use_fast_forms
 from s2sad.finishing.guards import (
     are_worth_removing,
+    arguments_to_repeat,
     needless_guards,
-    parameter_variables,
     remove_guards,
     start_again_after_nan,
 )
@@ -102,7 +102,7 @@ def _multiply_plainly(
     pair: bool = False,
 ) -> None:
     remove_guards(program, products)
-    variables = {name: var for var, name in parameter_variables(program).items()}
+    variables = arguments_to_repeat(program)
     arguments = tuple(variables.get(name, Symbol(name)) for name in parameters)
     start_again_after_nan(program.body, checked, guarded, arguments, pair=pair)
 

@@ -22,6 +22,12 @@ def merge_products(program: Program, products: set[Op]) -> None:
         remove_dead_code(program)
 
 
+def _is_numpy_like(dividend: Operand, *others: Var) -> bool:
+    """Such a scalar can be divided by Python's zero, and gives the kind that the product had."""
+    kind = operand_kind(dividend)
+    return kind.scalar and not kind.may_be_python and all(each.kind == kind for each in others)
+
+
 class _Merger:
     def __init__(self, program: Program, products: set[Op]) -> None:
         self.aliases, self.uses = Aliases(program), use_counts(program.body, program.result)
@@ -62,15 +68,16 @@ class _Merger:
         """a * (1 / b) is a / b."""
         for op in self.products:
             for factor, other in (op.args[::-1], op.args):
-                inverse = self._maker(factor, operator.truediv, op)
+                inverse = self._maker(factor, operator.truediv, op) or self._maker(factor, np.divide, op)
                 if (
                     inverse
+                    and not inverse.kwargs
                     and self.uses[factor] == 1
                     and type(inverse.args[0]) in (int, float)
                     and inverse.args[0] == 1
                 ):
                     kind = operand_kind(inverse.args[1])
-                    if kind == factor.kind and not kind.may_be_python:
+                    if (kind == factor.kind and not kind.may_be_python) or _is_numpy_like(other, factor, op.target):
                         op.function, op.args = operator.truediv, (other, inverse.args[1])
                         break
 

@@ -52,11 +52,13 @@ def replace_values_by_shapes(program: Program) -> None:
         if op.target.extent in parts or len(parts) <= 1:
             shapes[op.target] = parts.get(op.target.extent, next(iter(parts.values()), ()))
             return list(made.values())
-        joint = _shape_op(
-            op, joint_shape, tuple(parts.values()), op.target, Effect.NONE if cannot_raise(op) else op.effect
-        )
-        shapes[op.target] = joint.target
-        return [*made.values(), joint]
+        block: Block = list(made.values())
+        (shape, *others), effect = parts.values(), Effect.NONE if cannot_raise(op) else op.effect
+        for other in others:
+            block.append(joint := _shape_op(op, joint_shape, (shape, other), op.target, effect))
+            shape = joint.target
+        shapes[op.target] = shape
+        return block
 
     rewrite(program.body, change)
     replace_everywhere(program, replacements)

@@ -47,6 +47,15 @@ def _meets_infinity(op: Op) -> bool:
     return is_nonlinear or op.template is MAY_WARN
 
 
+def _without_minus(node: Node) -> Node | None:
+    """The negative of a product that starts with a negative float."""
+    if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Mult | ast.Div):
+        left = _without_minus(node.left)
+        return left and ast.BinOp(left, node.op, node.right)
+    is_negative = isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.USub)
+    return node.operand if is_negative and type(getattr(node.operand, "value", None)) is float else None
+
+
 class Layout:
     MANAGES_MEMORY = True
 
@@ -187,7 +196,7 @@ class Layout:
         targets = ", ".join(map(self._name, op.targets)) + ("," if op.unpacks and len(op.targets) == 1 else "")
         node = self.expressions.operation(op)
         if (other := self._update(op, node, targets)) is not None:
-            self.line(f"{targets} {SIGNS[op.function]}= {self.text(other)}")
+            self._update_line(op, targets, f"{SIGNS[op.function]}=", other)
         elif not (isinstance(node, ast.Name) and node.id == targets):
             self.line(f"{targets} = {self.text(node, bare_tuple=True)}")
 
@@ -229,7 +238,12 @@ class Layout:
         in_place = index is ... and sign != "=" and isinstance(place, ast.Name) and self.may_rebind(array)
         if not (is_view or in_place):
             place = subscript(place, self.expressions.index(index))
-        self.line(f"{self.text(place)} {sign} {self.text(self.expressions.operand(value))}")
+        self._update_line(op, self.text(place), sign, self.expressions.operand(value))
+
+    def _update_line(self, op: Op, place: str, sign: str, value: Node) -> None:
+        if sign == "+=" and op.origin.phase in CAPTIONS and (positive := _without_minus(value)):
+            sign, value = "-=", positive
+        self.line(f"{place} {sign} {self.text(value)}")
 
     def may_rebind(self, array: Var) -> bool:
         """In a nested function `a += b` would make `a` a local variable."""

@@ -5,6 +5,7 @@ This is for programs whose value is not wanted, and for native code.
 
 from __future__ import annotations
 
+import math
 import operator
 
 import numpy as np
@@ -19,6 +20,9 @@ from s2sad.tidy.simplify import is_ordinary_factor
 
 EVERYWHERE_FINITE = {operator.add, operator.sub, operator.mul, operator.neg, abs, abs2, np.absolute, np.square}
 EVERYWHERE_FINITE |= {np.sum, np.mean, np.sin, np.cos, np.tanh, np.arctan, np.maximum, np.minimum, np.logaddexp}
+EVERYWHERE_FINITE |= {np.where}
+TOTAL_ON_FLOATS = {abs2, math.erf, math.erfc, math.tanh, math.atan, math.fabs}
+"""These neither raise nor warn, even for Python's own numbers."""
 NEVER_NEGATIVE = (np.exp, np.absolute, abs, np.square, abs2)
 OPERATORS = (operator.add, operator.sub, operator.mul, operator.truediv, operator.pow, operator.neg, abs, abs2)
 
@@ -43,6 +47,8 @@ def _was_kept_by_the_value(op: Op) -> bool:
 
 def may_warn(op: Op) -> bool:
     """Whether it can warn of ordinary numbers, and not only of those that are infinite or nearly so."""
+    if op.function in TOTAL_ON_FLOATS:
+        return False
     if op.function is operator.pow:
         return not (type(op.args[1]) is int and op.args[1] >= 0)
     made_by = getattr(op.args[0], "op", None)
@@ -56,6 +62,9 @@ def may_warn(op: Op) -> bool:
 def cannot_raise(op: Op) -> bool:
     if op.function in (np.sum, np.mean) and _is_plain_float(op):
         return is_constant((op.args[1:], op.kwargs)) and op.kwargs.keys() <= {"axis", "keepdims"}
+    if op.function in TOTAL_ON_FLOATS and _is_plain_float(op) and not op.kwargs:
+        kind = operand_kind(op.args[0])
+        return op.function is abs2 or (kind.scalar and kind.letters == {"f"})
     # Shapes that were broadcast together before can be again.
     extents = [extent_of(arg) for arg in op.args]
     return raises_only_for_shapes(op) and any(all(other <= extent for other in extents) for extent in extents)
@@ -64,7 +73,8 @@ def cannot_raise(op: Op) -> bool:
 def raises_only_for_shapes(op: Op) -> bool:
     is_ufunc = isinstance(op.function, np.ufunc) and op.function.signature is None
     is_operator = op.function in OPERATORS and not all(operand_kind(arg).may_be_python for arg in op.args)
-    return (is_ufunc or is_operator) and not op.kwargs and _is_plain_float(op)
+    is_choice = op.function is np.where and len(op.args) == 3
+    return (is_ufunc or is_operator or is_choice) and not op.kwargs and _is_plain_float(op)
 
 
 def _is_plain_float(op: Op) -> bool:

@@ -130,6 +130,14 @@ def _add(ctx: Context, a: Operand, b: Operand) -> Operand:
     return ctx.call(operator.sub, a, negated[0]) if negated else None
 
 
+def _subtract(ctx: Context, a: Operand, b: Operand) -> Operand:
+    return a if type(b) is int and b == 0 and operand_kind(a).scalar and "b" not in operand_kind(a).letters else None
+
+
+def _differs(ctx: Context, a: Operand, b: Operand) -> Operand:
+    return a if _equals(b, 0) and operand_kind(a).array and operand_kind(a).letters == {"b"} else None
+
+
 def _both_python(a: Operand, b: Operand) -> bool:
     return operand_kind(a).may_be_python and operand_kind(b).may_be_python
 
@@ -152,6 +160,11 @@ def _unbroadcast(ctx: Context, d: Operand, shape: Operand) -> Operand:
     if negated := _made_by(d, operator.neg):
         return ctx.call(operator.neg, ctx.call(unbroadcast, negated[0], shape))
     return d if _has_shape(d, shape) else None
+
+
+def _sum(ctx: Context, a: Operand) -> Operand:
+    negated = _made_by(a, operator.neg) if operand_kind(a).letters <= {"f", "c"} else None
+    return ctx.call(operator.neg, ctx.call(np.sum, negated[0])) if negated else None
 
 
 def _has_shape(operand: Operand, shape: Operand) -> bool:
@@ -190,11 +203,14 @@ RULES: dict[Function, Callable[..., Operand]] = {
     operator.mul: _multiply,
     operator.neg: _negate,
     operator.add: _add,
+    operator.sub: _subtract,
+    np.not_equal: _differs,
     operator.truediv: _divide,
     operator.pow: _power,
     powers.real_power: _power,
     chain: _chain,
     unbroadcast: _unbroadcast,
+    np.sum: _sum,
     np.broadcast_to: _same_shape,
     np.reshape: _same_shape,
     np.conjugate: _conjugate,

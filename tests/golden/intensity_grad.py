@@ -21,18 +21,18 @@ def value_and_grad_intensity(gain, signal):
 def grad_intensity(gain, signal):
     """Gradient of intensity with respect to gain."""
     xp = check_arguments(gain, signal)
-    gain_1 = promoted(gain)
-    difference_1 = gain_1 * signal - 1
+    gain = promoted(gain)
+    difference_1 = gain * signal - 1
     value = xp.sum(abs2(difference_1))
 
     with np.errstate(all="ignore"):
         # Reverse of: return np.sum(np.abs(gain * signal - 1) ** 2)
-        dgain_1 = unbroadcast(2.0 * difference_1 * xp.conjugate(signal), np.shape(gain_1))
-        dgain_1 = derivative_like(dgain_1, gain_1)
-        if has_nan(dgain_1):
+        dgain = unbroadcast(2.0 * difference_1 * xp.conjugate(signal), np.shape(gain))
+        dgain = derivative_like(dgain, gain)
+        if has_nan(dgain):
             # That may be 0 * inf in a product, which the chain rule takes for 0.
             return value_and_grad_intensity(gain, signal)[1]
-        return dgain_1
+        return dgain
 
 
 def check_arguments(gain, signal):

@@ -31,7 +31,7 @@ def value_and_grad_smooth(u, rate, steps):
             drate += (dproduct * sum_1).sum()
             du[:-2] += dsum_1
             du[2:] += dsum_1
-            du[1:-1] += -2.0 * dsum_1
+            du[1:-1] -= 2.0 * dsum_1
         drate = np.float64(drate)
         if has_nan(du, drate):
             # That may be 0 * inf in a product, which the chain rule takes for 0.
@@ -64,7 +64,7 @@ def grad_smooth(u, rate, steps):
             drate += (dproduct * sum_1).sum()
             du[:-2] += dsum_1
             du[2:] += dsum_1
-            du[1:-1] += -2.0 * dsum_1
+            du[1:-1] -= 2.0 * dsum_1
         drate = np.float64(drate)
         if has_nan(du, drate):
             # That may be 0 * inf in a product, which the chain rule takes for 0.
@@ -97,7 +97,7 @@ def guarded_value_and_grad_smooth(u, rate, steps):
             drate += chain(dproduct, sum_1).sum()
             du[:-2] += dsum_1
             du[2:] += dsum_1
-            du[1:-1] += -2.0 * dsum_1
+            du[1:-1] -= 2.0 * dsum_1
         return value, (du, np.float64(drate))
 
 
