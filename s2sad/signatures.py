@@ -88,7 +88,7 @@ def resolve_argnums(
         declared, named = _declared_by(f)
     by_position = [*given[:count], *declared[count:]]
     by_name = {name: name for name in (*given, *named)} | dict(zip(declared, given[:count], strict=False))
-    title = _title_of(f)
+    title = callable_name(f)
     names = []
     for each in argnums:
         if isinstance(each, int) and not -count <= each < len(by_position):
@@ -136,11 +136,11 @@ def default_of(f: Callable[..., Any], name: str) -> Any:
     if function is call_of:
         defaults = {key: each.default for key, each in _parameters_of(f).items() if each.default is not each.empty}
     if name not in defaults:
-        raise TypeError(f"argnums selects {name!r}, but {_title_of(f)}() was called without that argument")
+        raise TypeError(f"argnums selects {name!r}, but {callable_name(f)}() was called without that argument")
     return defaults[name]
 
 
-def _title_of(f: Callable[..., Any]) -> str:
+def callable_name(f: Callable[..., Any]) -> str:
     return getattr(f, "__name__", type(f).__name__)
 
 

@@ -6,7 +6,7 @@
 | `python output`, `text output`     | Looked for in what that printed                                             |
 | console                            | Each `$` line is run, and must print the lines under it, or else succeed.   |
 | yaml                               | Each of its s2sad commands is run.                                          |
-| sh                                 | These install or measure, so only the files and extras they name must exist |
+| sh                                 | s2sad commands are run. The files and extras that others name must exist.   |
 
 In expected text, `...` stands for anything. UPDATE_GOLDEN=1 rewrites a command's output where it has no `...`.
 """
@@ -115,3 +115,5 @@ class Reader:
         assert set(re.findall(r"'(?:\.|s2sad)\[(\w+)\]'", text)) <= set(extras)
         for path in re.findall(r"(?<![\w/])(?:tools|examples|tests)/[\w./-]+", text):
             assert (ROOT / path).exists(), path
+        for command in re.findall(r"^(?:\w+=\S+ )*(?:python -m )?s2sad .*", text, re.MULTILINE):
+            self.succeed(command)

@@ -172,7 +172,9 @@ def test_extreme_values(distribution):
 
 
 def test_a_library_function_that_is_given_to_an_operator_keeps_its_rule():
-    assert s2sad.grad(stats.skewnorm.logpdf, 1, strict=True)(1.0, 0.0) == pytest.approx(math.sqrt(2 / math.pi))
+    gradient = s2sad.grad(stats.skewnorm.logpdf, 1, strict=True)
+    assert gradient(1.0, 0.0) == pytest.approx(math.sqrt(2 / math.pi))
+    assert gradient.explain(1.0, 0.0).startswith("logpdf: compiled")
 
 
 def test_a_real_derivative_of_a_complex_array():

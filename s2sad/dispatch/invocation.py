@@ -16,7 +16,7 @@ from s2sad.loading import Loaded
 from s2sad.points import Derived
 from s2sad.postponement import is_postponement
 from s2sad.request import Argnums, Mode, Recipe, Request
-from s2sad.signatures import argument_names, callee_of, default_of, resolve_argnums
+from s2sad.signatures import argument_names, call_of, callable_name, callee_of, default_of, resolve_argnums
 from s2sad.trees import pattern_of
 
 if TYPE_CHECKING:
@@ -159,7 +159,8 @@ class Invocation:
         outcome, detail = self._explain_native() if self.recipe.jit else ("compiled", "")
         root, *others = compiled.assumptions.functions.items() or [(compiled.title, "")]
         inlined = [f"{function}: {note or f'{outcome}, inside its caller'}" for function, note in others]
-        return "\n".join([f"{root[0]}: {outcome}{detail}", *inlined])
+        title = callable_name(self.f) if self.function is call_of else root[0]
+        return "\n".join([f"{title}: {outcome}{detail}", *inlined])
 
     def _explain_native(self) -> tuple[str, str]:
         if self.compiled.on_gpu:
