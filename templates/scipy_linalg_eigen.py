@@ -24,6 +24,7 @@ from s2sad.templates.factorisations import cholesky_tangent
 from s2sad.templates.linalg import inverse_of_regular
 from s2sad.templates.matrices import as_tuple, column_products, dagger, hermitian_from
 from s2sad.templates.overwriting import never_overwrite
+from s2sad.templates.scipy_linalg import rank_of
 
 never_overwrite(scipy.linalg.eigh, scipy.linalg.eigvalsh, scipy.linalg.eig, scipy.linalg.eigvals)
 
@@ -174,7 +175,11 @@ def selects_by_index(select: Any = "a", **others: Any) -> bool:
     return select in ("a", "i")
 
 
-@general(scipy.linalg.eigh_tridiagonal, wrt=("d", "e"), when=selects_by_index, example=example_of_tridiagonal)
+def is_one_tridiagonal(d: Any, e: Any, **others: Any) -> bool:
+    return rank_of(d) in (1, None) and rank_of(e) in (1, None) and selects_by_index(**others)
+
+
+@general(scipy.linalg.eigh_tridiagonal, wrt=("d", "e"), when=is_one_tridiagonal, example=example_of_tridiagonal)
 def eigh_tridiagonal(
     d: Array,
     e: Array,
