@@ -1,9 +1,12 @@
 """Odd but legal Python, where compiled or recorded code could part from a plain call without anyone noticing."""
 
 import collections
+import contextlib
 import dataclasses
 import enum
+import fractions
 import functools
+import itertools
 import math
 import operator
 import types
@@ -308,9 +311,7 @@ class Twice(float):
         return 2 * float(self) * other
 
 
-def test_a_float_with_its_own_arithmetic_is_no_plain_number():
-    with pytest.raises(DifferentiationError, match="Twice"):
-        grad(lambda x: Twice(2.0) * x[0])(X)
+case(lambda x: Twice(2.0) * x[0])
 
 
 def report_and_raise(v):
@@ -324,6 +325,80 @@ def exception_with_a_derivative(x):
         report_and_raise(x[0])
     except ValueError as error:
         return error.args[0] * x[1]
+
+
+case(lambda x: sum([x[0]] * (len(x) > 2) + [x[1]]) ** 2)
+case(lambda x: math.prod(sorted([2.0, 3.0]) + [x[0], x[1]]))  # noqa: RUF005
+case(lambda x: math.prod([x[0], x[1]] * sorted([2, 1])[1]))
+case(lambda x: x[0] * fractions.Fraction(1, 3))
+case(lambda x: sum(v * sign for v, sign in zip(x, itertools.cycle([1, -1]), strict=False)))
+
+
+def batches(n):
+    for start in range(0, n, 2):
+        yield slice(start, start + 2)
+
+
+case(lambda x: sum(np.prod(x[batch]) for batch in batches(len(x))))
+
+
+@case
+def unpacked_by_with(x):
+    with contextlib.nullcontext(x[:2]) as (a, b):
+        return a * b + x[2]
+
+
+@case
+def iterator_from_before_the_write(x):
+    a = np.zeros(3)
+    iterator = a.__iter__()
+    a += x
+    return next(iterator) * x[1]
+
+
+class Doubler:
+    def __class_getitem__(cls, v):
+        return 2 * v
+
+
+case(lambda x: Doubler[x[0]] * x[1])
+
+
+def test_tuples_of_indices_are_compiled():
+    def f(x):
+        pairs = sum(x[i] * x[j] for i, j in itertools.combinations(range(len(x)), 2))
+        return pairs + sum(i * x[j] for i, j in itertools.product(range(2), range(3)))
+
+    assert_allclose(grad(f, strict=True)(X), np.sum(X) - X + 1)
+
+
+def test_state_that_the_first_call_creates_or_widens():
+    def f(x, state):
+        state.t += 0.5
+        if not hasattr(state, "weights"):
+            state.weights = np.arange(3.0)
+        return state.t * (state.weights @ x)
+
+    state = types.SimpleNamespace(t=0)
+    assert_allclose(grad(f)(X, state), [0, 0.5, 1])
+    assert_allclose(grad(f)(X, state), [0, 1, 2])
+
+
+def test_a_list_from_outside_is_read_as_the_loop_goes():
+    weights = [1.0, 2.0]
+
+    def change():
+        with np.printoptions():
+            weights[-1] = 7.0
+
+    def f(x):
+        total = 0.0
+        for weight in weights:
+            total += weight * x
+            change()
+        return total
+
+    assert grad(f)(1.0) == 8.0
 
 
 @pytest.mark.parametrize("f", CASES, ids=lambda f: f"{f.__name__}-{f.__code__.co_firstlineno}")

@@ -13,16 +13,27 @@ from typing import Any
 import numpy as np
 
 from s2sad.frontend.context import Context
-from s2sad.frontend.externals import FIXED_LIBRARIES, check, library_of, lift, lift_from_library, peek, reach, root
+from s2sad.frontend.externals import (
+    FIXED_LIBRARIES,
+    changes_during_call,
+    check,
+    guard,
+    library_of,
+    lift,
+    lift_from_library,
+    peek,
+    reach,
+    root,
+)
 from s2sad.frontend.instances import MISSING, class_member, is_template_class, set_field
 from s2sad.frontend.methods import builtin_method
 from s2sad.frontend.opaque import no_rule, read_only_call, unknown_call
 from s2sad.frontend.operands import class_of, is_static, make_volatile, may_vary, setting
 from s2sad.frontend.primitives import as_number
 from s2sad.frontend.values import Container, External, Intrinsic, Partial, Range, Super, Value
-from s2sad.ir.kinds import TEXT, is_number
+from s2sad.ir.kinds import TEXT, is_number, kind_of
 from s2sad.ir.nodes import Var
-from s2sad.ir.walk import ops
+from s2sad.ir.walk import operand_kind, ops
 from s2sad.registry import ATTRIBUTES, METHODS, TEMPLATE_PACKAGE, templates_of
 from s2sad.templates import checks, writes
 from s2sad.templates.syntax import throw
@@ -173,6 +184,10 @@ def _of_external(ctx: Context, external: External, name: str) -> Value:
         return unknown_call(ctx, getattr, (external, name), {}, no_rule(ctx, f"the attribute {name!r}"))
     if not hasattr(value, name):
         check(ctx, f"not hasattr({external.text}, {name!r})")
+        if text in ctx.hints.volatile:
+            ctx.refuse(f"the function itself adds the attribute {name!r} to an object from outside")
+        if changes_during_call(ctx, text) and ctx.may_have_changed():
+            guard(ctx, f"hasattr({external.text}, {name!r})", False)
         return MISSING
     found = getattr(value, name)
     if str(peek(value, "__name__", "")).startswith(TEMPLATE_PACKAGE):
@@ -223,6 +238,17 @@ def _already_holds(ctx: Context, target: External, name: str, value: Value) -> b
     return same and not _is_bound(target.value, name) and _stores_plainly(cls, inspect.getattr_static(cls, name, None))
 
 
+def _keeps_kind(target: External, name: str, value: Value) -> bool:
+    """Whether an assignment can leave standing what is assumed of an attribute. That is checked at run time."""
+    if not (isinstance(value, Var) or type(value) in (int, float, complex)):
+        return False
+    old = inspect.getattr_static(target.value, name, MISSING)
+    if isinstance(old, property) or _runs_python(target.value, old):
+        return True
+    old, kind = getattr(target.value, name, None), operand_kind(value)
+    return is_number(old) and (kind.unknown or kind == kind_of(old))
+
+
 def set_attribute(ctx: Context, target: Value, name: str, value: Value) -> None:
     if isinstance(target, External) and _already_holds(ctx, target, name, value):
         return
@@ -235,7 +261,7 @@ def set_attribute(ctx: Context, target: Value, name: str, value: Value) -> None:
             ctx.refuse(f"assigning to ndarray.{name} is not compiled")
         ctx.inline(writes.set_part, target, name, value)
     else:
-        if isinstance(target, External) and not (isinstance(value, Var) or type(value) in (int, float, complex)):
+        if isinstance(target, External) and not _keeps_kind(target, name, value):
             make_volatile(ctx, f"{target.text}.{name}")
         unknown_call(ctx, setattr, (target, name, value), {}, no_rule(ctx, "storing a value outside the function"))
 

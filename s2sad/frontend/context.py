@@ -134,6 +134,8 @@ class Context(abc.ABC):
         """The latest list of each site, in the order of their first ones."""
         self.lent: list[Container] = []
         """Containers of which the result of an opaque call may hold a copy."""
+        self.makers: dict[Var, Any] = {}
+        """The callable that gave each result of unknown code, where that is known."""
         self.subroutines: dict[Any, Any] = {}
         self.trimmed: dict[tuple[Extent, tuple[int, ...]], Extent] = {}
         self.simplify: Callable[[Context, Function, tuple[Operand, ...]], Operand] | None = None
@@ -163,6 +165,8 @@ class Context(abc.ABC):
 
     def throw(self, exception: type[Exception], message: str) -> NoReturn:
         """The plain call raises here, so the generated code does."""
+        if exception in (AttributeError, NameError, KeyError, IndexError) and self.may_have_changed():
+            self.refuse(f"this would raise {exception.__name__}, unless uncompiled code supplies what is missing")
         self.emit(throw, (self.emit(exception, (message,), kind=Kind()),), effect=Effect.ORDERED)
         raise Diverged
 
@@ -209,6 +213,10 @@ class Context(abc.ABC):
             self.hints.world_changes = True
             self.hints.escaped |= reached
             raise Restart
+
+    def may_have_changed(self, since: tuple[int, int] = (0, 0)) -> bool:
+        """Whether unknown code may have run since there were this many calls of it, and loops around."""
+        return self.hints.world_changes and (self.unknown_calls > since[0] or self.loops > since[1])
 
     def parameter_of(self, text: str) -> str | None:
         root = text.partition(".")[0].partition("[")[0]

@@ -177,7 +177,7 @@ def is_literal_key(key: object) -> bool:
 
 def _expect_same(ctx: Context, text: str, moment: tuple[int, int]) -> None:
     """Check at run time that `text` gives what it gave at entry, if unknown code may have run since that moment."""
-    if ctx.unknown_calls == moment[0] and ctx.loops <= moment[1]:
+    if not ctx.may_have_changed(moment):
         return
     with ctx.changed(origin=ctx.origin.within(Phase.SUPPORT)):
         originals = ctx.assumptions.originals

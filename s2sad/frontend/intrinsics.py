@@ -10,6 +10,7 @@ import functools
 import numbers
 import operator
 from collections.abc import Callable
+from itertools import combinations, permutations, product
 from typing import Any
 
 import numpy as np
@@ -248,6 +249,7 @@ INTRINSICS: dict[Any, Callable[..., Value]] = {
     map: iteration.mapped,
     enumerate: iteration.enumerated,
     reversed: iteration.reversed_walk,
+    **{f: functools.partial(iteration.index_tuples, f) for f in (product, combinations, permutations)},
     bool: operators.truth,
     isinstance: _isinstance,
     formulas_for: lambda ctx, at: formulas,

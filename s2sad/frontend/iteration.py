@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
+import itertools
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 
 from s2sad.frontend import control, lists
 from s2sad.frontend.context import Context, NeedsUnrolling
+from s2sad.frontend.externals import changes_during_call, guard, lift, reach
 from s2sad.frontend.instances import is_template_class, special_method
-from s2sad.frontend.opaque import read_only_call
+from s2sad.frontend.opaque import may_be_iterator, read_only_call
 from s2sad.frontend.operands import class_of, entries_of, is_static, items_of, materialise, shown_by
 from s2sad.frontend.values import Cell, Container, External, Range, Site, Value, View, Walk
-from s2sad.ir.kinds import INT, UNKNOWN
+from s2sad.ir.kinds import INT, UNKNOWN, Items, Kind
 from s2sad.ir.nodes import Effect, Var
 from s2sad.ir.walk import operand_kind, ops
 from s2sad.registry import templates_of
@@ -51,6 +54,8 @@ def walk(ctx: Context, value: Value) -> Walk:
         ctx.refuse("this loops over an iterator of unknown length", "Make a list of it outside the function.")
     if method := special_method(ctx, value, "__iter__"):
         return walk(ctx, ctx.call(method))
+    if isinstance(value, External) and type(value.value) is list and changes_during_call(ctx, f"{value.text}[]"):
+        return _live_walk(ctx, value, range(len(value.value)), lambda _, item: item)
     if (items := items_of(ctx, value)) is not None:
         return _fixed(items)
     if entries_of(ctx, value) is not None:
@@ -64,7 +69,7 @@ def walk(ctx: Context, value: Value) -> Walk:
         ctx.refuse("a loop over this object ends when its __getitem__ raises", "Loop over range(len(...)) instead.")
     if not isinstance(value, Var | External):
         ctx.refuse("this cannot be iterated at compile time")
-    if isinstance(value, External) and not hasattr(value.value, "__len__"):
+    if may_be_iterator(ctx, value) or (isinstance(value, External) and not hasattr(value.value, "__len__")):
         ctx.refuse("this loops over an iterator of unknown length", "Make a list of it outside the function.")
     if isinstance(value, External) or not (value.kind.numeric or value.kind.sequence):
         value = read_only_call(ctx, checks.as_sequence, (value,), "iterating over this object", UNKNOWN)
@@ -86,7 +91,8 @@ def _growth_check(ctx: Context, sequence: Var, count: Value) -> Callable[[], Non
         grown = [op.args[0] for op in ops(block) if op.function is append]
         if any(each is sequence for each in grown):
             ctx.refuse("a list grows while a loop runs over it")
-        if not ctx.in_template and any(_sites(each) & _sites(sequence) for each in grown):
+        exposed = sequence.kind.unknown and any(op.effect is Effect.ANYTHING for op in ops(block))
+        if not ctx.in_template and (exposed or any(_sites(each) & _sites(sequence) for each in grown)):
             same = ctx.call(operator.eq, lists.length(ctx, sequence), count)
             subject = "whether a list has the length that it had when the loop over it began"
             ctx.emit(checks.expect_unchanged, (subject, same, "True"), effect=Effect.ORDERED)
@@ -109,8 +115,26 @@ def _list_walk(ctx: Context, container: Container) -> Walk:
     return Walk(count, lambda i: ctx.load(container.cell)[i], True, None, check, (container.cell,))
 
 
+def _live_walk(ctx: Context, source: External, keys: Sequence[Any], shown: Callable[[Any, Value], Value]) -> Walk:
+    """Unknown code may change a container from outside while the loop runs, so each item is read in its turn."""
+    checked = [-1]
+
+    def check() -> None:
+        if checked != [ctx.unknown_calls]:
+            checked[0] = ctx.unknown_calls
+            guard(ctx, reach(ctx, source), source.value)
+
+    def item(i: int) -> Value:
+        return shown(keys[i], lift(ctx, source.value[keys[i]], f"{source.text}[{keys[i]!r}]"))
+
+    check()
+    return Walk(len(keys), item, True, None, check)
+
+
 def _dict_walk(ctx: Context, view: View) -> Walk:
     if not isinstance(source := view.source, Container):
+        if view.name != "keys" and changes_during_call(ctx, f"{source.text}[]"):
+            return _live_walk(ctx, source, [*source.value], lambda *pair: pair if view.name == "items" else pair[1])
         return _fixed(shown_by(ctx, view))
     keys = list(ctx.load(source.cell))
 
@@ -230,6 +254,21 @@ def _indexed_at_run_time(ctx: Context, source: Walk) -> Walk:
 def mapped(ctx: Context, function: Value, *iterables: Value) -> Walk:
     source = zipped(ctx, *iterables)
     return _iterator(source.length, lambda i: ctx.call(function, *source.item(i)), source, calls=True)
+
+
+def index_tuples(function: Any, ctx: Context, /, *args: Value, **kwargs: Value) -> Value:
+    """`itertools.product` and its kin on ranges. They are finite and make only integers, so a list can stand in."""
+    if function is itertools.product:
+        ranges, width = args, kwargs.get("repeat", 1)
+    else:
+        ranges, width = args[:1], args[1] if args[1:] else kwargs.get("r")
+    if type(width) is not int or width < 1 or not ranges or not all(isinstance(each, Range) for each in ranges):
+        return NotImplemented
+    row = Kind.of(Items(tuple, (INT,) * width * len(ranges), True))
+    made = read_only_call(ctx, function, args, "", kwargs=kwargs)
+    options: dict[str, Any] = {"template": templates_of(len)[0], "effect": Effect.ORDERED}
+    source = walk(ctx, ctx.emit(list, (made,), kind=Kind.of(Items(list, (row,), False)), **options))
+    return _iterator(source.length, lambda i: lists.unpacked(ctx, source.item(i)), source)
 
 
 def all_items(ctx: Context, value: Value, count: int | None = None) -> tuple[Value, ...]:

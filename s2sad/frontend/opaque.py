@@ -6,6 +6,7 @@ import functools
 import inspect
 import logging
 import sys
+import types
 import warnings
 from typing import Any
 
@@ -15,11 +16,13 @@ from s2sad.errors import DifferentiationError
 from s2sad.frontend.context import Context
 from s2sad.frontend.externals import FIXED_LIBRARIES, can_look_up, check_identity, library_of, peek
 from s2sad.frontend.operands import is_static, materialise, may_vary, reachable
+from s2sad.frontend.source import is_library
 from s2sad.frontend.values import Conflict, Container, External, Partial, Value
 from s2sad.ir.kinds import UNKNOWN, Kind
 from s2sad.ir.nodes import Effect, Symbol, Var
 from s2sad.ir.walk import leaves, vars_in
 from s2sad.registry import Aliasing, is_template_code
+from s2sad.sources import codes_in
 
 LOG_LEVELS = ("debug", "info", "warning", "error", "critical", "log")
 REPORTERS = (print, warnings.warn, *(getattr(owner, n) for owner in (logging, logging.Logger) for n in LOG_LEVELS))
@@ -29,6 +32,7 @@ WRITING_NAMES |= {"delattr", "delitem", "eval", "exec", "iconcat", "next", "seta
 WRITING_KEYWORDS = ("out", "copy", "overwrite")
 WITHOUT_SIGNATURE: dict[Any, tuple[str, ...]] = {np.dot: ("a", "b", "out"), np.concatenate: ("arrays", "axis", "out")}
 """The parameters of functions that are written in C, for the versions of NumPy that do not give them."""
+ITERATOR_NAMES = {"enumerate", "filter", "iter", "itertools", "map", "reversed", "zip"}
 HANDS_BACK_ITEMS = (iter, sorted, filter, min, max)
 NEEDS_FRAME = (eval, exec, globals, locals, vars, sys._getframe)
 
@@ -116,7 +120,8 @@ def opaque_call(
         if function.text.endswith(".__func__") and args and isinstance(args[0], External):
             function, args = External(known, function.text.removesuffix(".__func__")), args[1:]
     if not harmless:
-        return unknown_call(ctx, function, args, kwargs, refusal)
+        ctx.makers[result := unknown_call(ctx, function, args, kwargs, refusal)] = known
+        return result
     if any(known is mover for mover in HANDS_BACK_ITEMS):
         _lend_items(ctx, args)
     result = read_only_call(ctx, materialise(ctx, function), args, "", kwargs=kwargs)
@@ -126,6 +131,24 @@ def opaque_call(
     if reports:
         op.targets, op.refusal = (), None
     return None if reports else result
+
+
+def may_be_iterator(ctx: Context, value: Value) -> bool:
+    """A guess, which spares a refusal at run time, when it would be too late for the general path."""
+    maker = ctx.makers.get(value) if isinstance(value, Var) else None
+    if isinstance(maker, type):
+        return hasattr(maker, "__next__")
+    if not isinstance(maker, types.FunctionType):
+        return str(peek(maker, "__qualname__")).startswith(("chain.", "tee"))
+    if is_library(maker):
+        return inspect.isgeneratorfunction(maker)
+    codes = codes_in(maker.__code__)
+    return any(code.co_flags & inspect.CO_GENERATOR or ITERATOR_NAMES.intersection(code.co_names) for code in codes)
+
+
+def is_no_number(ctx: Context, value: Value) -> bool:
+    maker = ctx.makers.get(value) if isinstance(value, Var) else None
+    return isinstance(maker, type) and library_of(maker) not in ("numpy", "cupy", "builtins")
 
 
 def _lend_items(ctx: Context, args: tuple[Value, ...]) -> None:

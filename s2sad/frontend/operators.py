@@ -114,7 +114,7 @@ def _may_be_rebuilt(a: Value, b: Value) -> bool:
 
 
 def contains(ctx: Context, container: Value, member: Value) -> bool | Var:
-    if not isinstance(container, External) and (method := special_method(ctx, container, "__contains__")):
+    if method := special_method(ctx, container, "__contains__"):
         return truth(ctx, ctx.call(method, member))
     if isinstance(container, View):
         container = container.source if container.name == "keys" else shown_by(ctx, container)
@@ -129,6 +129,8 @@ def contains(ctx: Context, container: Value, member: Value) -> bool | Var:
 def unary(function: Function, ctx: Context, value: Value) -> Value:
     if method := special_method(ctx, value, _dunder(function)):
         return ctx.call(method)
+    if _is_sequence(value) and not ctx.in_template:
+        ctx.throw(TypeError, f"bad operand type for {function.__name__}: a list or a tuple")
     return apply(ctx, function, (value,), {})
 
 
@@ -260,16 +262,36 @@ def _is_sequence(value: Value) -> bool:
     return cls is not None and issubclass(cls, list | tuple)
 
 
+def _is_count(value: Value) -> bool:
+    if not _is_number(value):
+        return False
+    return all(n.rank == SCALAR and (n.type is bool or n.dtype.kind in "iu") for n in operand_kind(value).numbers)
+
+
+def _require_conversion(ctx: Context, function: Function, sequence: Value, other: Value) -> None:
+    """Only NumPy makes an array of a list beside it, and its scalars do not for `*`."""
+    if _is_number(other):
+        kind = operand_kind(other)
+        converts = kind.may_be_array or not (kind.may_be_python or function is operator.mul)
+    else:
+        converts = not (_is_sequence(other) or may_vary(ctx, sequence))
+    if not converts:
+        ctx.refuse("this operator may act on a list or a tuple as a whole", "Make an array of it.")
+
+
 def _on_sequences(ctx: Context, function: Function, a: Value, b: Value) -> Value:
     if function is operator.mul and _is_sequence(b) and not _is_sequence(a):
-        a, b = (b, a) if _is_number(a) and operand_kind(a).integer else (a, b)
+        a, b = (b, a) if _is_count(a) else (a, b)
     joins = function is operator.add and _is_sequence(a) and _is_sequence(b)
     if joins and (class_of(a) is list) != (class_of(b) is list) and not ctx.in_template:
         ctx.refuse("this adds a list and a tuple")
-    repeats = function is operator.mul and _is_sequence(a) and _is_number(b) and operand_kind(b).integer
+    repeats = function is operator.mul and _is_sequence(a) and _is_count(b)
     if function in COMPARISONS and _is_sequence(a) and _is_sequence(b):
         return _test(ctx, function, a, b)
     if not (joins or repeats):
+        for sequence, other in ((a, b), (b, a)):
+            if _is_sequence(sequence) and function in ARITHMETIC and not ctx.in_template:
+                _require_conversion(ctx, function, sequence, other)
         return NotImplemented
     first, second = items_of(ctx, a), items_of(ctx, b) if joins else b
     if first is not None and second is not None and not isinstance(second, Var):

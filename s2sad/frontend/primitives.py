@@ -13,7 +13,7 @@ from s2sad.errors import DifferentiationError
 from s2sad.frontend.context import Context, NeedsUnrolling, TooLarge
 from s2sad.frontend.externals import FIXED_LIBRARIES, library_of
 from s2sad.frontend.instances import is_template_class, special_method
-from s2sad.frontend.opaque import name_of, no_rule, opaque_call, positional_names
+from s2sad.frontend.opaque import is_no_number, name_of, no_rule, opaque_call, positional_names
 from s2sad.frontend.operands import class_of, is_static, items_of, materialise, may_vary, opened, reachable
 from s2sad.frontend.ufunc_options import without_idle_options
 from s2sad.frontend.user_rules import assume_unchanged, is_users
@@ -220,6 +220,8 @@ def _numbers_inside(ctx: Context, value: Value, varied: bool) -> Operand:
 
 def as_number(ctx: Context, operand: Operand, check: Function = checks.as_number) -> Var:
     """Check at run time that an unknown object is a plain number or array."""
+    if is_no_number(ctx, operand):
+        ctx.refuse(f"a derivative meets a {ctx.makers[operand].__name__}, which is not a plain number or array")
     if isinstance(operand, Symbol):
         return ctx.emit(check, (operand,), kind=ANY_NUMBER, effect=Effect.ANYTHING)  # type: ignore[no-any-return]
     (template,) = templates_of(check)

@@ -9,6 +9,7 @@ from collections.abc import Callable
 import gast
 import numpy as np
 
+from s2sad.conditions import Namespace
 from s2sad.frontend import control, iteration, lists, variables
 from s2sad.frontend.attributes import get_attribute, mangled, restore_attribute, set_attribute
 from s2sad.frontend.context import Context, Diverged
@@ -44,9 +45,13 @@ def _bind(ctx: Context, name: str, value: Value) -> None:
     home, name = ctx.frame.home, mangled(ctx, name)
     cells = home.function.__code__.co_freevars
     if name in cells:
-        set_attribute(ctx, External(None, f"{home.text}.__closure__[{cells.index(name)}]"), "cell_contents", value)
+        assert home.function.__closure__
+        at = cells.index(name)
+        holder = External(home.function.__closure__[at], f"{home.text}.__closure__[{at}]")
+        set_attribute(ctx, holder, "cell_contents", value)
     else:
-        set_attribute(ctx, External(None, globals_root(ctx, home.function)), name, value)
+        module = External(Namespace(home.function.__globals__), globals_root(ctx, home.function))
+        set_attribute(ctx, module, name, value)
 
 
 def _unpack(ctx: Context, targets: list[Node], value: Value) -> None:

@@ -9,7 +9,7 @@ import numpy as np
 
 from s2sad.frontend import lists
 from s2sad.frontend.context import Context, NeedsUnrolling
-from s2sad.frontend.externals import guard, has_key, is_literal_key, lift, reach
+from s2sad.frontend.externals import guard, has_key, is_literal_key, is_standard, lift, reach
 from s2sad.frontend.instances import special_method
 from s2sad.frontend.opaque import no_rule, read_only_call, unknown_call
 from s2sad.frontend.operands import (
@@ -35,6 +35,11 @@ from s2sad.templates.syntax import gather, item, scatter, store
 def getitem(ctx: Context, container: Value, index: Value) -> Value:
     if method := special_method(ctx, container, "__getitem__"):
         return ctx.call(method, index)
+    bases = container.__mro__ if isinstance(container, type) else ()
+    if any("__class_getitem__" in vars(base) and not is_standard(base) for base in bases):
+        ctx.refuse("this class has a __class_getitem__ of its own")
+    if isinstance(index, Container) and class_of(container) in (list, tuple):
+        ctx.refuse(f"this uses a {index.cls.__name__} as an index")
     if is_static((container, index)):
         return _constant_item(ctx, container, index)
     if isinstance(container, Var) and container.kind.sequence:

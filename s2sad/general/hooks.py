@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import enum
 import functools
 import types
 from typing import Any
 
 import numpy as np
 
+from s2sad.frontend.externals import is_standard
 from s2sad.general import attributes, calls, functions, iteration, operators, proxies, subscripts, text
 from s2sad.general.device_scalars import fetched
 from s2sad.general.members import class_attribute, in_python
@@ -69,8 +71,20 @@ class Hooks(Recorder):
     def show(self, value: Any) -> Any:
         return self.operand(fetched(self, text.shown(self, value)))
 
-    def context(self, manager: Any) -> Any:
-        return proxies.Context(self, manager) if in_python(manager, "__enter__") else manager
+    def context(self, manager: Any, pattern: Any) -> Any:
+        return proxies.Context(self, manager, pattern) if in_python(manager, "__enter__") else manager
+
+    def class_option(self, value: Any) -> Any:
+        if not isinstance(value, type) and self.recording.reaches(value):
+            self.refuse("a class statement hands a derivative to hooks that run unrecorded", "Set it afterwards.")
+        return value
+
+    def made_class(self, cls: Any) -> Any:
+        """Hooks that are written elsewhere have seen the numbers in its body."""
+        makers = [*(base for base in cls.__mro__[1:] if "__init_subclass__" in vars(base)), type(cls)]
+        if isinstance(cls, enum.EnumType) or not all(map(is_standard, makers)):
+            self.class_option([each for each in vars(cls).values() if not callable(each)])
+        return cls
 
     def variables(self, names: Any) -> Any:
         """What `locals()` or `globals()` gives."""

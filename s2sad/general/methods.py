@@ -36,6 +36,8 @@ def call_builtin_method(recorder: Recorder, method: Any, args: tuple[Any, ...], 
     if name == "__setattr__":
         return attributes.set_plain_attribute(recorder, receiver, args[0], args[1], lambda _, *rest: method(*rest))
     if is_numeric(receiver):
+        if name == "__iter__" and type(receiver) is np.ndarray:
+            return recorder.call(iter, receiver)
         if recorder.recording.reaches(receiver, args, kwargs):
             return _call_numeric_method(recorder, method, args, kwargs)
     elif name == "__call__" and isinstance(receiver, type):

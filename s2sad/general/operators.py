@@ -39,10 +39,15 @@ def binary(recorder: Recorder, name: str, a: Any, b: Any) -> Any:
         a, b = _operand_beside(recorder, a, b), _operand_beside(recorder, b, a)
     if isinstance(a, str | bytes):
         return function(a, text.shown(recorder, b))
-    repeats = name == "mul" and any(isinstance(n, np.integer) and type(s) in (list, tuple) for n, s in [(a, b), (b, a)])
-    if (is_numeric(a) or is_numeric(b)) and not repeats and recorder.recording.reaches(a, b):
+    if (is_numeric(a) or is_numeric(b)) and not _on_whole_sequence(name, a, b) and recorder.recording.reaches(a, b):
         return primitives.apply(recorder, function, (a, b), {})
     return _plainly(recorder, function, a, b)
+
+
+def _on_whole_sequence(name: str, a: Any, b: Any) -> bool:
+    """Only NumPy makes an array of a list beside it, and its scalars do not for `*`."""
+    other = b if type(a) in (list, tuple) else a if type(b) in (list, tuple) else None
+    return type(other) in (float, complex) or (name == "mul" and isinstance(other, np.generic))
 
 
 def _operand_beside(recorder: Recorder, value: Any, other: Any) -> Any:

@@ -13,7 +13,7 @@ import numpy as np
 
 from s2sad.analyses.linearity import BLIND
 from s2sad.errors import DifferentiationError
-from s2sad.frontend.externals import library_of
+from s2sad.frontend.externals import is_standard, library_of
 from s2sad.frontend.opaque import name_of
 from s2sad.frontend.placement import MIXED_ADVICE
 from s2sad.general import pairs, text
@@ -21,6 +21,7 @@ from s2sad.general.members import in_python
 from s2sad.general.objects import ATOMS, PLAIN, Arrays, owner
 from s2sad.general.pairs import Signature
 from s2sad.general.recorder import Recorder
+from s2sad.general.watching import watched
 from s2sad.ir.kinds import is_number
 from s2sad.registry import Aliasing, Style, templates_of
 from s2sad.request import Mode
@@ -120,7 +121,11 @@ def _constant(recorder: Recorder, function: Any, args: Arguments, kwargs: Keywor
     """What it writes to an `out` array, by whatever name or position, replaces that array's derivative with zero."""
     if recorder.recording.rules and function not in BLIND:
         recorder.recording.looks_at(args, kwargs)
-    result = _plainly(recorder, function, args, kwargs)
+    has_methods = any(type(arg) not in PLAIN and not is_standard(type(arg)) for arg in args)
+    if has_methods and not recorder.recording.writes:
+        result = watched(recorder, function, *args, **kwargs)
+    else:
+        result = _plainly(recorder, function, args, kwargs)
     is_out = "out" in kwargs or any(result is arg for arg in args[1:])
     if is_out and type(result) in Arrays.types and recorder.recording.holds(result):
         written = recorder.recording.version_of(np.broadcast_to)(kwargs.get("where", True), result.shape)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from s2sad.general import attributes, operators, subscripts
+from s2sad.general import attributes, iteration, operators, subscripts
 from s2sad.general.recorder import Recorder
 from s2sad.general.rewriting import OPERATORS
 from s2sad.general.watching import watched
@@ -74,8 +74,12 @@ def unwrapped(value: Any) -> Any:
 
 
 class Context(_Proxy):
+    def __init__(self, recorder: Recorder, value: Any, pattern: Any) -> None:
+        super().__init__(recorder, value)
+        self.pattern = pattern
+
     def __enter__(self) -> Any:
-        return self.recorder.call(self.value.__enter__)
+        return iteration.unpacked(self.recorder, self.recorder.call(self.value.__enter__), self.pattern)
 
     def __exit__(self, *exception: Any) -> Any:
         return self.recorder.call(self.value.__exit__, *exception)

@@ -110,7 +110,11 @@ class _Rewriter(ast.NodeTransformer):
     visit_arg = visit_MatchValue = visit_MatchClass = visit_MatchMapping = _leave
 
     def visit_ClassDef(self, node: ast.ClassDef) -> Any:
-        return _with_decorators(_Rewriter(node.name).generic_visit(node))
+        _with_decorators(_Rewriter(node.name).generic_visit(node))
+        for option in node.keywords:
+            option.value = _hook("class_option", node, option.value)
+        node.decorator_list.append(_hook("made_class", node).func)
+        return node
 
     def visit_FunctionDef(self, node: ast.FunctionDef) -> Any:
         node.returns = None
@@ -284,7 +288,8 @@ class _Rewriter(ast.NodeTransformer):
 
     def visit_withitem(self, node: ast.withitem) -> Any:
         self.generic_visit(node)
-        node.context_expr = _hook("context", node.context_expr, node.context_expr)
+        pattern = node.optional_vars and _pattern(node.optional_vars)
+        node.context_expr = _hook("context", node.context_expr, node.context_expr, pattern)
         return node
 
     def visit_FormattedValue(self, node: ast.FormattedValue) -> Any:

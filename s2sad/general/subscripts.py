@@ -10,7 +10,7 @@ import numpy as np
 from s2sad.frontend.placement import MIXED_ADVICE
 from s2sad.general import cursors, primitives, text
 from s2sad.general.device_scalars import fetched, is_integer, with_host_integers
-from s2sad.general.members import in_python
+from s2sad.general.members import class_attribute, in_python
 from s2sad.general.objects import CONTAINERS, NUMBERS, PLAIN, SCALARS, Arrays
 from s2sad.general.recorder import Recorder
 from s2sad.ir.kinds import is_number
@@ -47,6 +47,8 @@ def item(recorder: Recorder, container: Any, index: Any) -> Any:
         return recorder.call(method, container, index)
     if recording.holds(container):
         return array_item(recorder, container, index)
+    if issubclass(cls, type) and type(class_attribute(container, "__class_getitem__")) is classmethod:
+        return recorder.call(container.__class_getitem__, index)
     if cls is np.flatiter:
         return item(recorder, recorder.call(np.ravel, container.base), index)
     if cls is np.nditer:
