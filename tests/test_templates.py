@@ -19,6 +19,7 @@ from s2sad.cache import storage
 from s2sad.dispatch.specialisations import pattern_for
 from s2sad.frontend import calls, primitives
 from s2sad.modes import sweep
+from s2sad.templates import special_cases
 
 registry.load_templates()
 if HAS_SCIPY:
@@ -27,7 +28,13 @@ for module in pkgutil.iter_modules(samples.__path__):
     if HAS_SCIPY or not module.name.startswith("scipy"):
         importlib.import_module(f"samples.{module.name}")
 
-WITH_FORMULA = [(f, t) for f, templates in registry.TEMPLATES.items() for t in templates if t.formula]
+
+def has_formula(template):
+    """A guard has no mathematics. Those are in test_special_cases.py."""
+    return template.formula and template.formula.__module__ != special_cases.__name__
+
+
+WITH_FORMULA = [(f, t) for f, templates in registry.TEMPLATES.items() for t in templates if has_formula(t)]
 METHODS = [(name, None) for name, function in registry.METHODS.items() if not registry.templates_of(function)]
 
 
@@ -91,7 +98,7 @@ def test_templates_of(function, used):
             assert_right(call, *args, wrt=tuple(i for i, arg in enumerate(args) if leaves(arg)), strict=True)
     if not complete:
         pytest.skip("some samples need a newer NumPy or SciPy")
-    missed = [each.formula.__name__ for each in registry.templates_of(function) if each.formula and each not in used]
+    missed = [t.formula.__name__ for t in registry.templates_of(function) if has_formula(t) and t not in used]
     assert not missed, "no sample of this function reaches these templates"
 
 

@@ -1,0 +1,28 @@
+"""scipy.signal: where the leading zeros of a transfer function are dropped."""
+
+import sys
+
+import numpy as np
+from scipy import signal
+
+from s2sad.templates import Array
+from s2sad.templates.special_cases import Cases, refuse_at
+from s2sad.templates.trimming import zeros_at_ends
+
+NEGLIGIBLE = 1e-14
+
+
+def leading_zeros(b: Array, a: Array) -> Cases:
+    denominator = np.ravel(a)
+    if np.any(denominator):
+        leading = denominator[np.argmax(denominator != 0)]
+        # Rows may differ in length.
+        is_nested = any(map(np.ndim, b)) if isinstance(b, list | tuple) else np.ndim(b) > 1
+        for row in b if is_nested else [b]:
+            numerator = np.ravel(row)[:-1]
+            yield numerator, np.cumsum(np.abs(numerator / leading) > NEGLIGIBLE) == 0
+
+
+refuse_at(leading_zeros, "a leading coefficient of 0", signal.normalize)
+own_trim_zeros = getattr(sys.modules.get("scipy.signal._polyutils"), "_trim_zeros", None)
+refuse_at(zeros_at_ends, "a leading coefficient of 0", own_trim_zeros)

@@ -1,0 +1,85 @@
+"""Library code that treats one value as a case of its own is right there, or refused."""
+
+import numpy as np
+import pytest
+from checking import assert_right
+from numpy.polynomial import Polynomial, legendre, polynomial, polyutils
+
+import s2sad
+
+interpolate, signal, stats = (pytest.importorskip(f"scipy.{name}") for name in ("interpolate", "signal", "stats"))
+pytestmark = pytest.mark.filterwarnings("ignore:Badly conditioned")
+DATA = np.array([0.5, 1.0, 3.0])
+SLOW = pytest.mark.exhaustive
+
+
+def assert_refused(function, x):
+    with pytest.raises(s2sad.DifferentiationError, match=r"a case of its own|drops the leading zeros"):
+        s2sad.grad(function)(x)
+    with pytest.raises(s2sad.DifferentiationError, match=r"a case of its own|drops the leading zeros"):
+        s2sad.jvp(function, (x,), (1.0,))
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda t: np.poly1d([t, 1])(2.0),
+        lambda t: np.sum(np.trim_zeros(np.array([1, t]))),
+        lambda t: np.sum(np.polydiv([1, 0, 1 + t, 2], [1, 0, 1])[1]),
+        lambda t: (Polynomial([1, t]) + 1)(2.0),
+        lambda t: np.sum(polyutils.trimcoef([t])),
+        lambda t: np.sum(legendre.legmulx([t])),
+        lambda t: np.sum(polynomial.polyint([t])),
+        lambda t: np.sum(polynomial.polyline(1, t)),
+        pytest.param(lambda t: np.sum(signal.normalize([t, 1], [2, 1])[0]), marks=SLOW),
+        pytest.param(lambda t: np.sum(signal.normalize([1, 1], [t, 2, 1])[1]), marks=SLOW),
+        pytest.param(lambda t: interpolate.lagrange([0, 1], [t, 1])(0.3), marks=SLOW),
+        pytest.param(lambda t: interpolate.BarycentricInterpolator([0, 1, 2], DATA)(t), marks=SLOW),
+        lambda t: stats.pearson3.logpdf(0.3, t),
+        pytest.param(lambda t: stats.kappa4.logpdf(0.3, t, 0.2), marks=SLOW),
+        pytest.param(lambda t: stats.genextreme.mean(t), marks=SLOW),
+        pytest.param(lambda t: stats.gennorm.cdf(0.0, 1.5, loc=t), marks=SLOW),
+        pytest.param(lambda t: stats.dweibull.ppf(t + 0.5, 1.0), marks=SLOW),
+    ],
+)
+def test_refused_at_zero(function):
+    assert_refused(function, 0.0)
+
+
+@pytest.mark.parametrize("name", ["boxcox_llf", "yeojohnson_llf"])
+def test_likelihood_of_a_power_with_options(name):
+    likelihood = getattr(stats, name)
+    if "axis" not in (likelihood.__kwdefaults__ or ()):
+        pytest.skip("this SciPy has no options")
+    assert_refused(lambda t: likelihood(t, DATA, axis=0), 0.0)
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda t: np.trim_zeros(np.pad(t * DATA, 2)),
+        lambda t: np.poly1d([0, t, 1])(2.0),
+        lambda t: np.polydiv([1, 0, 0.5 + t, 2], [1, 0, 1])[0],
+        pytest.param(lambda t: (Polynomial([t, 1]) - Polynomial([0, 1]))(2.0), marks=SLOW),
+    ],
+)
+def test_a_constant_may_be_at_a_special_value(function):
+    assert_right(function, 0.5)
+
+
+def test_a_trimmed_array_is_a_view():
+    def function(x):
+        a = np.pad(x, 1)
+        np.trim_zeros(a)[0] *= x[1]
+        return a
+
+    assert_right(function, DATA)
+
+
+def test_yeojohnson_likelihood_at_a_datum_of_zero():
+    gradient = s2sad.grad(stats.yeojohnson_llf, 1)(0.5, DATA - 1)
+    np.testing.assert_allclose(gradient, s2sad.grad(stats.yeojohnson_llf, 1)(0.5, DATA - 1 - 1e-12))
+
+
+def test_second_order_away_from_special_values():
+    assert s2sad.grad(s2sad.grad(lambda t: np.poly1d([t * t, 1])(2.0)))(1.0) == 4
