@@ -13,6 +13,8 @@ import numpy as np
 def value_and_grad_loss(w, X, y, penalty=0.01):
     """Value and gradient of loss with respect to w."""
     xp = check_arguments(w, X, y, penalty)
+    if xp is not np:  # The search for a NaN would make the host wait.
+        return guarded_value_and_grad_loss(w, X, y, penalty)
     z = X @ w
     negative_1 = -y
     exp_1 = xp.exp(negative_1 * z)
@@ -35,6 +37,8 @@ def value_and_grad_loss(w, X, y, penalty=0.01):
 def grad_loss(w, X, y, penalty=0.01):
     """Gradient of loss with respect to w."""
     xp = check_arguments(w, X, y, penalty)
+    if xp is not np:  # The search for a NaN would make the host wait.
+        return guarded_value_and_grad_loss(w, X, y, penalty)[1]
     z = dot(X, w)
     negative_1 = -y
     exp_1 = xp.exp(negative_1 * z)
@@ -114,7 +118,10 @@ def dot(a, vector):
 def chain(a, b):
     """a * b, where an exact zero in either factor beats inf or NaN."""
     product = a * b
-    clean = product == product if isinstance(product, float) else not has_nan(product)
+    if isinstance(product, float):
+        clean = product == product
+    else:  # On a GPU the search would make the host wait.
+        clean = type(product).__module__ != "cupy" and not has_nan(product)
     return product if clean else np.where((a == 0) | (b == 0), 0, product)[()]
 
 

@@ -24,7 +24,10 @@ def has_nan(*values: Array) -> bool:
 def chain(a: Array, b: Array) -> Array:
     """a * b, where an exact zero in either factor beats inf or NaN."""
     product = a * b
-    clean = product == product if isinstance(product, float) else not has_nan(product)
+    if isinstance(product, float):
+        clean = product == product
+    else:  # On a GPU the search would make the host wait.
+        clean = type(product).__module__ != "cupy" and not has_nan(product)
     return product if clean else np.where((a == 0) | (b == 0), 0, product)[()]
 
 

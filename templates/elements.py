@@ -18,7 +18,7 @@ def unravelled(shape: Shape, index: Any) -> tuple[Array, ...]:
     size = math.prod(shape)
     if isinstance(index, slice):
         return np.unravel_index(np.arange(*index.indices(size)), shape)
-    return np.unravel_index(range(size)[index] if np.isscalar(index) else np.arange(size).flat[index], shape)  # type: ignore[call-overload]
+    return np.unravel_index(range(size)[index] if np.isscalar(index) else np.arange(size)[index], shape)  # type: ignore[call-overload]
 
 
 def example_of_unravelled(shape: Shape, index: Any) -> tuple[Array, ...]:

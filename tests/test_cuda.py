@@ -16,7 +16,7 @@ import pytest
 from s2sad import registry
 from s2sad.cli.config import read_config
 from s2sad.cli.usage import UsageError
-from s2sad.cuda.scope import runtime_names
+from s2sad.cuda.excerpts import runtime_names
 
 ROOT = Path(__file__).parents[1]
 CHECKS = sorted(path.name for path in (ROOT / "tests" / "device").glob("check_*.py"))
@@ -61,7 +61,7 @@ def found_in(module, path):
 
 def test_cupy_has_what_the_templates_use_or_the_docs_say_that_it_does_not():
     cupy = pytest.importorskip("cupy")
-    from s2sad.cuda.runtime import arguments, functions, library
+    from s2sad.cuda.runtime import arguments, library
 
     registry.load_templates()
     lacking = set()
@@ -70,7 +70,7 @@ def test_cupy_has_what_the_templates_use_or_the_docs_say_that_it_does_not():
         styles = {template.style for template in registry.templates_of(host)}
         if isinstance(host, type) or path in library.ABOUT_ARRAYS or styles == {registry.Style.COMPOSITE}:
             continue
-        if own := functions.OWN_FUNCTIONS.get(f"numpy.{path}"):
+        if own := library.REPLACEMENTS.get(f"numpy.{path}"):
             inspect.signature(own).bind_partial(**dict.fromkeys(keywords))
         elif device is None:
             lacking.add(path)
@@ -101,7 +101,11 @@ def test_the_runtime_replaces_helpers_only_on_purpose():
     pytest.importorskip("scipy.linalg")
     registry.load_templates("scipy")
     clashes = {helper.__name__ for helper in registry.HELPERS} & runtime_names().keys()
-    assert {name for name in clashes if runtime_names()[name] != "helpers"} == {"surviving", "totals_by_bin"}
+    assert {name for name in clashes if runtime_names()[name] != "helpers"} == {
+        "surviving",
+        "totals_by_bin",
+        "fractional_ranks",
+    }
 
 
 def test_a_module_for_a_gpu_is_printed_without_cupy(tmp_path):

@@ -11,13 +11,14 @@ import numpy as np
 
 from s2sad.analyses.aliases import Aliases
 from s2sad.cuda.porting import RuntimeFunction
+from s2sad.cuda.subscripts import BASIC_WRITES, calls_one_of
 from s2sad.ir.kinds import UNKNOWN
 from s2sad.ir.nodes import Block, Op, Program, Statement, Var
 from s2sad.ir.walk import blocks, operand_kind, ops
 from s2sad.templates import syntax
 
 SELECTION = RuntimeFunction("selection")
-WITHOUT_REPEATS = (syntax.item, syntax.store, syntax.increment, syntax.decrement)
+WITHOUT_REPEATS = (syntax.item, *BASIC_WRITES)
 
 
 def share_masks(program: Program) -> None:
@@ -28,7 +29,7 @@ def share_masks(program: Program) -> None:
 
 
 def mask_of(statement: Statement) -> Var | None:
-    if not (isinstance(statement, Op) and any(statement.function is each for each in WITHOUT_REPEATS)):
+    if not (isinstance(statement, Op) and calls_one_of(statement, WITHOUT_REPEATS)):
         return None
     array, index = statement.args[:2]
     is_mask = isinstance(index, Var) and index.kind.ndim and index.kind.letters == {"b"}

@@ -6,14 +6,17 @@ import json
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+
 from s2sad.cuda.kernels import Kernel
+from s2sad.cuda.layouts import keep_layouts
 from s2sad.cuda.masks import share_masks
 from s2sad.cuda.porting import RuntimeFunction, port
 from s2sad.cuda.scope import DeviceScope
 from s2sad.cuda.stretches import Stretch, Thin, cut_stretches
 from s2sad.frontend.source import Node
 from s2sad.generated import CHECK, Module
-from s2sad.ir.nodes import Guard, Op, Program, Symbol, Var
+from s2sad.ir.nodes import Guard, Op, Operand, Program, Symbol, Var
 from s2sad.printer.expressions import Expressions, name
 from s2sad.printer.folding import Folding
 from s2sad.printer.layout import INDENT, Layout, Line
@@ -43,6 +46,10 @@ class _DeviceExpressions(Expressions):
             return name(self.scope.kernel(function))
         return self.operand(function) if isinstance(function, Var | Symbol) else name(self.scope.reference(function))
 
+    def _on_array(self, function: Any, args: tuple[Operand, ...]) -> Node | None:
+        """CuPy's method `ravel` gives a view where NumPy's copies."""
+        return None if function is np.ravel else super()._on_array(function, args)
+
 
 class _DeviceLayout(Layout):
     def _update(self, op: Op, node: Node, target: str) -> None:
@@ -69,6 +76,7 @@ class _DeviceWriter(Writer):
         return self._lines(program, mode), None
 
     def _lines(self, program: Program, mode: Mode | None) -> list[Line]:
+        keep_layouts(program, is_pair=self.options.is_pair)
         port(program, mode, is_pair=self.options.is_pair)
         share_masks(program)
         folding = Folding(program)
@@ -102,4 +110,5 @@ def print_device_module(
     writer = _DeviceWriter(draft_of(program), mode, defaults, options)
     writer.add_entry()
     writer.add_stretches()
+    writer.scope.code = "\n".join(line.text for function in writer.functions for line in function)
     return writer.module()

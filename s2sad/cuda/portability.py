@@ -13,9 +13,11 @@ import numpy as np
 
 from s2sad.analyses import pointwise
 from s2sad.analyses.aliases import Aliases
+from s2sad.cuda.subscripts import BASIC_WRITES, READS
 from s2sad.frontend.externals import library_of
 from s2sad.frontend.placement import on_device, ranks
 from s2sad.fusion import views
+from s2sad.fusion.arguments import arguments
 from s2sad.ir.kinds import PYTHON_NUMBERS, SCALAR, Items, Kind, Number
 from s2sad.ir.nodes import Guard, Loop, Op, Operand, Program, Statement, Subroutine, Var
 from s2sad.ir.walk import flows, leaves, operand_kind, reads, results, statements, vars_in
@@ -33,16 +35,18 @@ ALIKE |= {np.zeros, np.ones, np.eye, np.zeros_like, np.ones_like, np.shape, np.s
 ALIKE |= {unbroadcast, buffers.zeros_for, buffers.direction_like, np.empty, np.empty_like, syntax.throw}
 ALIKE |= {checks.check_real_scalar, checks.check_structure, checks.check_casting, products.matmul_left}
 ALIKE |= {products.matmul_right, syntax.identity, syntax.element, syntax.new_stack, syntax.push, syntax.fetch}
+ALIKE |= {np.radians, np.degrees, np.logaddexp2, np.heaviside, np.ldexp, np.modf, np.frexp, np.fmod}
 ON_ARRAYS: set[Any] = {np.concatenate, np.stack, np.expand_dims, np.squeeze, np.moveaxis, np.flip, np.diff, np.tile}
 ON_ARRAYS |= {np.cumsum, np.cumprod, np.prod, np.var, np.std, np.any, np.all, np.amax, np.amin, np.triu, np.tril}
 ON_ARRAYS |= {np.einsum, np.tensordot, np.linalg.solve, np.linalg.norm, np.linalg.slogdet, np.array, np.asarray}
 ON_ARRAYS |= {refitted, diff_transpose, previous_rows}
-ON_ARRAYS |= {getattr(np.fft, name) for name in np.fft.__all__ if not name.endswith("freq")}
+ON_ARRAYS |= {np.fft.fft, np.fft.ifft, np.fft.rfft, np.fft.fftshift, np.fft.ifftshift, buffers.promoted}
 """CuPy's do not convert a number or a list."""
+ON_WHOLE_AXES: set[Any] = {np.fft.fft2, np.fft.ifft2, np.fft.fftn, np.fft.ifftn}
+"""CuPy's misread some lengths, and transform a repeated axis only once."""
 FROM_THE_HOST: set[Any] = {np.array, np.asarray, np.arange, np.linspace, np.fft.fftfreq, np.fft.rfftfreq}
 FOR_ANY_KIND = {buffers.promoted, buffers.derivative_like, unbroadcast, real_like, np.ndim, np.real}
 """Code for arguments of undeclared kinds has these. It writes in place only to arrays whose rank it knows."""
-WRITES = (syntax.store, syntax.increment, syntax.decrement)
 KEYWORDS = {"axis", "axes", "keepdims", "dtype", "order", "norm"}
 
 
@@ -93,6 +97,14 @@ def _may_have_axes(operand: Operand) -> bool:
     return operand_kind(operand).numeric and operand_kind(operand).ndim != 0
 
 
+def _names_whole_axes(op: Op) -> bool:
+    given, rank = arguments(op, "a", "s", "axes", "norm"), operand_kind(op.args[0]).ndim
+    axes = given.get("axes")
+    if given.get("s") is not None or not isinstance(axes, tuple | list | None) or vars_in(axes):
+        return False
+    return axes is None or bool(rank and axes and len({axis % rank for axis in axes}) == len(axes))
+
+
 class _Judge:
     def __init__(self, program: Program) -> None:
         self.aliases, self.on_device = Aliases(program), _possibly_on_device(program)
@@ -107,15 +119,19 @@ class _Judge:
             return False
         if "raise" in dict(op.origin.errstate).values():
             return False
-        if function in (syntax.item, syntax.gather, np.add.at, *WRITES):
+        if function in (*READS, *BASIC_WRITES, np.add.at):
             return self._is_alike_subscript(op)
         if self._on_host((op.args, op.kwargs)) and (self._on_host(op.targets) or function in FROM_THE_HOST):
             return True
+        if function is np.linalg.solve and {operand_kind(each).ndim for each in op.args} - {1, 2}:
+            return False  # CuPy's broadcasts no stacks.
         if function is np.broadcast_to and operand_kind(op.args[0]).may_be_python:
             return False
         if function in FOR_ANY_KIND and operand_kind(op.args[0]).ndim is None:
             return True
         may_alias = op.aliasing is not Aliasing.NEVER or (op.template and op.template.aliasing is not Aliasing.NEVER)
+        if function in ON_WHOLE_AXES:
+            return self._takes_whole_arrays(op) and _names_whole_axes(op)
         if function in ON_ARRAYS:
             gives_element = may_alias and not all(map(_has_axes, op.targets))
             return self._takes_whole_arrays(op) and not gives_element and op.kwargs.keys() <= KEYWORDS - {"order"}
@@ -133,7 +149,7 @@ class _Judge:
         has_mask = any("b" in part.kind.letters for part in advanced)
         if has_mask and (parts[1:] or op.function == np.add.at):
             return False
-        if op.function in (syntax.item, syntax.gather):
+        if op.function in READS:
             stays = not self.aliases[array].written and op.target not in self.may_be_given_away
             return stays or SCALAR not in ranks(op.target.kind)
         value = op.args[2]

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import operator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from s2sad.cuda.positions import Positions
+from s2sad.cuda.subscripts import BASIC_WRITES, SUBSCRIPTS, calls_one_of
 from s2sad.frontend.externals import library_of
 from s2sad.frontend.placement import ranks
 from s2sad.ir.kinds import SCALAR
@@ -43,9 +43,6 @@ GIVE_HOST_VALUES = (
     np.ndim,
     np.result_type,
 )
-SUBSCRIPTS = (syntax.item, syntax.gather, syntax.store, syntax.scatter, syntax.increment, syntax.decrement, np.add.at)
-SUBSCRIPTS += (syntax.element, syntax.replace, syntax.fetch, syntax.surviving, np.subtract.at, operator.getitem)  # type: ignore[assignment]
-BASIC_WRITES = (syntax.store, syntax.increment, syntax.decrement)
 KEEP_REFERENCES = (syntax.identity, syntax.pack, syntax.push, syntax.append)
 
 
@@ -53,12 +50,8 @@ def _may_be_scalar(var: Var) -> bool:
     return SCALAR in ranks(var.kind)
 
 
-def _is_among(function: Any, known: tuple[Any, ...]) -> bool:
-    return not isinstance(function, Var | Symbol) and function in known
-
-
 def _gives_host_values(op: Op) -> bool:
-    return _is_among(op.function, GIVE_HOST_VALUES) or getattr(op.function, "__module__", "") == sizes.__name__
+    return calls_one_of(op, GIVE_HOST_VALUES) or getattr(op.function, "__module__", "") == sizes.__name__
 
 
 def _takes_device_scalars(op: Op) -> bool:
@@ -107,7 +100,7 @@ def indexed_from_device(program: Program) -> set[Op]:
     return {
         op
         for op in ops(program.body)
-        if _is_among(op.function, SUBSCRIPTS)
+        if calls_one_of(op, SUBSCRIPTS)
         for var in vars_in(op.args[1])
         if var in resident and var.kind.integer and not var.kind.may_be_python
     }
@@ -128,7 +121,7 @@ class _Porter:
         """Fetched where they are made, so that the derivative does not fetch them again."""
 
     def _needed_on_host(self, op: Op) -> list[Var]:
-        if _is_among(op.function, SUBSCRIPTS):
+        if calls_one_of(op, SUBSCRIPTS):
             found = [var for var in vars_in(self.positions.rest_of_index(op)) if var.kind.scalar or var.kind.sequence]
         else:
             found = [] if _takes_device_scalars(op) else vars_in((op.args, op.kwargs))
@@ -205,7 +198,7 @@ class _Porter:
         first = op.args[0] if op.args else None
         if op.function is syntax.scatter:
             op.function, op.effect = WRITE_IN_ORDER, Effect.WRITES
-        elif _is_among(op.function, BASIC_WRITES) and self._may_overlap_target(op.args[2]):
+        elif calls_one_of(op, BASIC_WRITES) and self._may_overlap_target(op.args[2]):
             op.args = (*op.args[:2], self._call(APART_FROM, op.args[2], (first,), block, op.origin))
         elif isinstance(first, Var) and first.kind.scalar and first in self.resident and _makes_view(op):
             op.args = (self._call(OWN_SCALAR, first, (), block, op.origin), *op.args[1:])
@@ -245,7 +238,7 @@ def _makes_view(op: Op) -> bool:
 
 
 def _may_show_element(op: Op) -> bool:
-    if _is_among(op.function, (*KEEP_REFERENCES, syntax.fetch, syntax.element)):
+    if calls_one_of(op, (*KEEP_REFERENCES, syntax.fetch, syntax.element)):
         return False
     is_view = op.template is None or op.template.aliasing is not Aliasing.NEVER or op.function is np.einsum
     return (

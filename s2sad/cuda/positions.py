@@ -7,13 +7,11 @@ import itertools
 import numpy as np
 
 from s2sad.analyses.aliases import Aliases
+from s2sad.cuda.subscripts import READS, WRITES, calls_one_of
 from s2sad.ir.nodes import Block, Effect, Op, Operand, Program, Var
 from s2sad.ir.walk import blocks, operand_kind, ops, reads, statements, use_counts, vars_in
 from s2sad.registry import Aliasing, Style
 from s2sad.templates import syntax
-
-READS = (syntax.item, syntax.gather)
-WRITES = (syntax.store, syntax.scatter, syntax.increment, syntax.decrement, np.add.at, np.subtract.at)
 
 
 class Positions:
@@ -45,10 +43,6 @@ def _is_integer(part: Operand) -> bool:
     return is_scalar and all(np.dtype(number.type).kind in "iu" for number in part.kind.numbers)
 
 
-def _is_read(statement: object) -> bool:
-    return isinstance(statement, Op) and any(statement.function is each for each in READS)
-
-
 def _is_out_of_sight(op: Op) -> bool:
     is_subroutine = op.template is not None and op.template.style is Style.SUBROUTINE
     return op.effect is Effect.ANYTHING or is_subroutine or isinstance(op.function, Var)
@@ -62,7 +56,7 @@ def _used_at_once(program: Program) -> set[int]:
         id(read)
         for block in every
         for read, user in itertools.pairwise(block)
-        if isinstance(read, Op) and _is_read(read) and len(read.targets) == 1 and uses[read.target] == 1
+        if isinstance(read, Op) and calls_one_of(read, READS) and len(read.targets) == 1 and uses[read.target] == 1
         if isinstance(user, Op) and read.target in reads(user) and _only_computes(user)
     }
 
@@ -84,5 +78,5 @@ def _never_written(program: Program, is_pair: bool) -> set[int]:
     links = [link for group in groups for link in itertools.pairwise(var for var in group if var.kind.reference)]
     aliases = Aliases(program, links)
     returned = {aliases[var] for var in vars_in(program.result)} if is_pair else set()
-    classes = [(op, aliases[var]) for op in ops(program.body) if _is_read(op) for var in op.targets]
+    classes = [(op, aliases[var]) for op in ops(program.body) if calls_one_of(op, READS) for var in op.targets]
     return {id(op) for op, found in classes if not found.written and found not in returned}

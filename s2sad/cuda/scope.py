@@ -4,63 +4,17 @@ from __future__ import annotations
 
 import ast
 import functools
-import importlib.resources
 import json
 from typing import Any
 
 from s2sad.cuda.carrying import USES, for_device
+from s2sad.cuda.excerpts import RUNTIME, excerpt, runtime_names
 from s2sad.cuda.kernels import Kernel
 from s2sad.cuda.prelude import prelude_for
 from s2sad.printer.imports import import_groups, import_of
 from s2sad.printer.scope import Scope
 
-RUNTIME = "s2sad.cuda.runtime"
-FILES = (
-    "transfers",
-    "scatters",
-    "elements",
-    "histograms",
-    "functions",
-    "supplements",
-    "arguments",
-    "corrections",
-    "library",
-    "helpers",
-    "launching",
-)
-"""Each after those that it imports."""
 LIBRARIES = ("numpy", "scipy")
-
-
-@functools.cache
-def runtime_source(file: str) -> str:
-    return importlib.resources.files(RUNTIME).joinpath(file).read_text(encoding="utf-8")
-
-
-@functools.cache
-def _statements(file: str) -> list[ast.stmt]:
-    return ast.parse(runtime_source(f"{file}.py")).body[1:]
-
-
-@functools.cache
-def runtime_names() -> dict[str, str]:
-    """The file that defines each name."""
-    found: dict[str, str] = {}
-    for file in FILES:
-        for node in _statements(file):
-            targets = node.targets if isinstance(node, ast.Assign) else [getattr(node, "target", node)]
-            found |= {name: file for each in targets if (name := getattr(each, "id", getattr(each, "name", "")))}
-    return found
-
-
-def _runtime_as_text() -> tuple[list[str], str]:
-    """The imports of the whole runtime, and the rest of it."""
-    imports, parts = [], []
-    for file in FILES:
-        found = [node for node in _statements(file) if isinstance(node, ast.Import | ast.ImportFrom)]
-        imports += [ast.unparse(node) for node in found if not getattr(node, "module", "").startswith(RUNTIME)]
-        parts.append("\n".join(runtime_source(f"{file}.py").splitlines()[found[-1].end_lineno :]).strip())
-    return imports, "\n\n\n".join(parts)
 
 
 def _binding(statement: str) -> tuple[str, str] | None:
@@ -85,6 +39,8 @@ class DeviceScope(Scope):
         super().__init__(roots, parameters)
         self.standalone = standalone
         self.from_runtime = {"np"}
+        self.code = ""
+        """The module's own functions, once they are all printed."""
         self._kernels: dict[str, tuple[str, Kernel]] = {}
         """By their text, so that equal ones are compiled once."""
 
@@ -125,15 +81,19 @@ class DeviceScope(Scope):
         }
         return [line for line in found if line not in bindings], sorted(assignments)
 
+    @functools.cached_property
+    def _excerpt(self) -> tuple[list[str], str]:
+        return excerpt(self.from_runtime, "\n".join([self.code, *super().footer({}), *self._imports()[1]]))
+
     def header(self) -> list[str]:
         imports, assignments = self._imports()
         if self.standalone:
-            return import_groups([*imports, *_runtime_as_text()[0]])
+            return import_groups([*imports, *self._excerpt[0]])
         names = self.from_runtime | ({"DeviceLibrary"} if assignments else set())
         return import_groups([*imports, *(f"from {RUNTIME}.{runtime_names()[name]} import {name}" for name in names)])
 
     def footer(self, decorators: dict[str, str]) -> list[str]:
-        runtime = [_runtime_as_text()[1]] if self.standalone else []
+        runtime = [self._excerpt[1]] if self.standalone else []
         texts = super().footer(decorators)
         texts[: len(self.helpers)] = [
             for_device(t) if _computes(h) else t for h, t in zip(self.helpers, texts, strict=False)

@@ -9,8 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
-import numpy as np
-
+from s2sad.cuda.layouts import depends_on_layout
 from s2sad.cuda.masks import mask_of
 from s2sad.cuda.planning import plan, steps_for
 from s2sad.cuda.porting import RuntimeFunction, indexed_from_device
@@ -26,8 +25,6 @@ from s2sad.tidy.drafts import draft_of_block
 
 FEWEST_STEPS = 2
 SUPPORT = Origin(None, Phase.SUPPORT)
-BY_LAYOUT = {"K", "A", "strides", "flags", "view", "as_strided", "is_column_major", "axes_in_memory"}
-BY_LAYOUT |= {"may_share_memory"}
 FUSED_OR_NOT = RuntimeFunction("fused_or_not")
 Thin = dict[str, set[int]]
 """For the text of an input: the axes that are expected to have length 1."""
@@ -43,7 +40,7 @@ def cut_stretches(program: Program, thin: Thin, first: int) -> list[Stretch]:
     cutter = _Cutter(program, first)
     for each in program.inputs:
         cutter.knowledge.expect_thin(each.var, thin.get(each.text, set()))
-    if not any(map(cutter.depends_on_layout, ops(program.body))):
+    if not depends_on_layout(program, cutter.knowledge.aliases):  # Kernels give their results in C order.
         cutter.cut(program.body)
     return cutter.stretches
 
@@ -55,14 +52,6 @@ class _Cutter:
         self.stretches: list[Stretch] = []
         self.left_to_cupy = indexed_from_device(program) | set(filter(mask_of, ops(program.body)))
         """A kernel is given its indices by the host, and stretches would each search a mask anew."""
-
-    def depends_on_layout(self, op: Op) -> bool:
-        """Kernels give their results in C order."""
-        if op.template and op.template.by_layout and any(self.knowledge.aliases[var].written for var in op.targets):
-            return True
-        words = {leaf for leaf in leaves((op.args, op.kwargs)) if isinstance(leaf, str)}
-        words.add(getattr(op.function, "__name__", ""))
-        return op.function is not np.copy and not words.isdisjoint(BY_LAYOUT)
 
     def cut(self, block: Block) -> None:
         changed: Block = []

@@ -9,7 +9,7 @@ from typing import Any
 
 from s2sad.places import public_place
 
-THIRD_PARTY = ("llvmlite", "numba", "numpy", "scipy")
+THIRD_PARTY = ("cupy", "llvmlite", "numba", "numpy", "scipy")
 
 
 def import_of(thing: Any, name: str) -> str:

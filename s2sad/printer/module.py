@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from s2sad.finishing.guards import start_again
 from s2sad.finishing.passes import finished, gradient_alone, shortcut
 from s2sad.generated import CHECK, FUNCTION_PARAMETER, Module, SourceText
 from s2sad.ir.nodes import Guard, Program, Subroutine, Symbol
@@ -85,17 +86,24 @@ class Writer:
     def add_entry(self) -> None:
         guarded, summary = f"guarded_{self.entry}", SUMMARIES[self.mode]
         quick = shortcut(self.program, self.mode, guarded, self._arguments()) if self.takes_shortcuts else None
-        self.add_function(self.entry, summary, quick or self.program)
+        call = f"{guarded if quick else self.entry}({', '.join(self._arguments())})"
+        self.add_function(self.entry, summary, quick or self.program, call)
         if self.mode is Mode.GRADIENT:
-            self.add_gradient_only(self._gradient_alone(guarded if quick else self.entry))
+            self.add_gradient_only(self._gradient_alone(guarded if quick else self.entry), f"{call}[1]")
         if quick and not quick.deferred:
             self.add_function(guarded, GUARDED, self.program)
         for subroutine in subroutines_of(self.program):
             self._add_subroutine(subroutine)
         self.add_check(gives_namespace=self._needs_namespace)
 
-    def add_function(self, name: str, summary: str, program: Program) -> None:
+    def add_function(self, name: str, summary: str, program: Program, guarded_call: str = "") -> None:
         body, namespace = self._body(program, CHECK)
+        if program.portable and any(op.function is start_again for op in ops(program.body)):
+            namespace = namespace or Expressions(self.scope, Folding(program), {}).namespace
+            test = (
+                f"if {namespace} is not {self.scope.module('numpy')}:  # The search for a NaN would make the host wait."
+            )
+            body = [Line(INDENT + test), Line(f"{INDENT * 2}return {guarded_call}"), *body]
         start = Line(INDENT + (f"{namespace} = " if namespace else "") + self.check_call())
         self.functions.append([*self.heading(name, summary), start, *body])
         self._needs_namespace |= namespace is not None
@@ -118,9 +126,9 @@ class Writer:
         heading = Line(f"def {self.scope.subroutines[subroutine]}({parameters}):")
         self.functions.append([heading, *(Line(INDENT + line) for line in (docstring, *start)), *body])
 
-    def add_gradient_only(self, program: Program | None) -> None:
+    def add_gradient_only(self, program: Program | None, guarded_call: str) -> None:
         if program:
-            return self.add_function(f"grad_{self.name}", GRADIENT_ALONE, program)
+            return self.add_function(f"grad_{self.name}", GRADIENT_ALONE, program, guarded_call)
         arguments = [name if name not in self.defaults else f"{name}={name}" for name in self.given] + self.hidden
         arguments.sort(key=lambda text: "=" in text)
         heading = self.heading(f"grad_{self.name}", GRADIENT_ALONE)

@@ -14,10 +14,9 @@ from unittest import mock
 import numpy as np
 from case import is_inexact, leaves, tree_map
 
-for package in ("standin", "emulator"):
-    if os.environ.get(f"S2SAD_TEST_{package.upper()}"):
-        sys.path.insert(0, str(Path(__file__).parents[1]))
-        importlib.import_module(package).install()
+if IMITATION := next((x for x in ("standin", "emulator") if os.getenv(f"S2SAD_TEST_{x.upper()}")), None):
+    sys.path.insert(0, str(Path(__file__).parents[1]))
+    importlib.import_module(IMITATION).install()
 
 import cupy
 

@@ -99,9 +99,9 @@ def test_work_goes_to_the_current_stream(jit):
 
 def test_a_function_that_cupy_lacks_is_refused_at_its_line(options):
     def f(x):
-        return np.sum(np.insert(x, 1, 2.0))
+        return np.sum(x * np.spacing(x))
 
-    with pytest.raises(s2sad.DifferentiationError, match=r"(?s)check_arrays.py:\d+: CuPy has no numpy.insert"):
+    with pytest.raises(s2sad.DifferentiationError, match=r"(?s)check_arrays.py:\d+: CuPy has no numpy.spacing"):
         s2sad.grad(f, **options)(sent(X))
 
 

@@ -14,8 +14,7 @@ WITH_KERNELS = OF_NUMPY if EVERYTHING else ["core"]
 """The stand-in takes about a second to build each module's kernels."""
 REFUSED = {
     "a global that stays on the host": {"globals_and_function_tables", "opaque_calls_on_constants"},
-    "CuPy lacks it": {"np_var", "np_std", "np_nanmedian_nanquantile", "np_histogram", "np_insert", "np_put"}
-    | {"ufunc_reduce", "ufunc_accumulate"},
+    "CuPy lacks it": {"np_histogram"},
 }
 
 

@@ -13,7 +13,7 @@ from checking import real
 from fuzz import shaped, statements
 from fuzz.program import load
 from fuzz.properties import Trial, Unsuitable
-from helpers import EVERYTHING, assert_same, sent
+from helpers import EVERYTHING, assert_same, sent, traffic
 from run import is_real_scalar
 
 import s2sad
@@ -134,6 +134,26 @@ def masked(x, count):
 @pytest.mark.parametrize("f", [shared_total, element_of_a_temporary, joined_and_gathered, masked])
 def test_everyday_code_needs_no_target(f):
     assert is_taken(*emitted_derivative(f.__name__, Case(f, (real(6), 3), (0,), None, False), "numpy"))
+
+
+def logistic(w, m):
+    return np.mean(np.log1p(np.exp(-m @ w))) + np.sum(np.sqrt(w) * np.linalg.norm(w, 3))
+
+
+@pytest.mark.parametrize("entry", ["value_and_grad_logistic", "grad_logistic"])
+def test_a_module_for_numpy_does_not_wait_to_find_a_nan(entry):
+    args = (real(3), real(2, 3))
+    derivative, _, want = emitted_derivative("logistic", Case(logistic, args, (0,), None, False), "numpy")
+    given = sent(args)
+    with traffic():
+        found = derivative.__globals__[entry](*given)
+    assert_same(found, want if entry.startswith("value") else want[1])
+
+
+def test_a_module_for_cuda_carries_only_what_it_calls():
+    derivative, *_ = emitted_derivative("logistic", Case(logistic, (real(3), real(2, 3)), (0,), None, False), "cuda")
+    carried = derivative.__globals__["REPLACEMENTS"]
+    assert "numpy.mean" in carried and "numpy.pad" not in carried
 
 
 def product(x, y):

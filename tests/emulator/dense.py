@@ -144,7 +144,9 @@ def gesvd(t, handle, job_u, job_vt, m, n, a, lda, s, u, ldu, vt, ldvt, work, siz
     at(s, np.dtype(t).char.lower(), n)[...], at(info, "i", 1)[0] = found[1], 0
     for job, address, leading, vectors in ((job_u, u, ldu, found[0]), (job_vt, vt, ldvt, found[2])):
         if job != ord("N"):
-            matrix_at(a if job == ord("O") else address, t, *vectors.shape, lda if job == ord("O") else leading)[...] = vectors
+            matrix_at(a if job == ord("O") else address, t, *vectors.shape, lda if job == ord("O") else leading)[
+                ...
+            ] = vectors
 
 
 def xsyevd(handle, options, job, upper, n, code, a, lda, real_code, w, *rest):
@@ -169,7 +171,14 @@ ROUTINES = {
     for each in TYPED
 }
 ROUTINES |= {each.__name__: each for each in (gemmEx, gemmStridedBatchedEx, xsyevd, xgeev)}
-ALIASES = {"cungqr": "corgqr", "zungqr": "zorgqr", "scnrm2": "cnrm2", "dznrm2": "znrm2", "sdot": "sdotc", "ddot": "ddotc"}
+ALIASES = {
+    "cungqr": "corgqr",
+    "zungqr": "zorgqr",
+    "scnrm2": "cnrm2",
+    "dznrm2": "znrm2",
+    "sdot": "sdotc",
+    "ddot": "ddotc",
+}
 ROUTINES |= {name: ROUTINES[same] for name, same in ALIASES.items()} | {"sgemmEx": gemmEx}
 
 

@@ -130,4 +130,5 @@ def install():
     _replace(driver, "moduleLoadData", _load)
     _replace(driver, "moduleUnload", _giving(None))
     _replace(driver, "moduleGetFunction", lambda module, name: _handle_of(_loaded[module][f"launch_{name}"]))
+    _replace(driver, "occupancyMaxActiveBlocksPerMultiprocessor", _giving(1))
     _replace(driver, "launchKernel", _launch)

@@ -101,7 +101,9 @@ class Instruction:
             return self.plain(target, source)
         bits = self.bits // len(parts)
         if source.startswith("{"):
-            return self.write(target, "|".join(f"(u64){self.read(x, f'u{bits}')} << {k * bits}" for k, x in enumerate(parts)))
+            return self.write(
+                target, "|".join(f"(u64){self.read(x, f'u{bits}')} << {k * bits}" for k, x in enumerate(parts))
+            )
         pieces = (self.write(part, f"whole >> {k * bits}", f"u{bits}") for k, part in enumerate(parts))
         return f"u64 whole = {self.read(source)}; {''.join(pieces)}"
 
@@ -163,7 +165,8 @@ class Instruction:
 
     def _dp4a(self, target, a, b, c):
         first, second = (f"({kind[0]}8)({self.read(x)} >> 8 * k)" for kind, x in zip(self.types, (a, b), strict=True))
-        return f"u32 sum = {self.read(c)}; for (int k = 0; k < 4; k++) sum += {first} * {second}; {self.write(target, 'sum')}"
+        products = f"for (int k = 0; k < 4; k++) sum += {first} * {second};"
+        return f"u32 sum = {self.read(c)}; {products} {self.write(target, 'sum')}"
 
     def _selp(self, target, a, b, test):
         return self.write(target, f"{self.read(test, 'u8')} ? {self.read(a)} : {self.read(b)}")

@@ -5,7 +5,9 @@ import re
 
 from emulator.instructions import Instruction
 
-FUNCTION = re.compile(r"\.(entry|func)\s+(?:\((?P<result>[^)]*)\))?\s*(?P<name>[\w$]+)\s*(?:\((?P<takes>[^)]*)\))?[^;{]*")
+FUNCTION = re.compile(
+    r"\.(entry|func)\s+(?:\((?P<result>[^)]*)\))?\s*(?P<name>[\w$]+)\s*(?:\((?P<takes>[^)]*)\))?[^;{]*"
+)
 VARIABLE = re.compile(
     r"\.(?P<space>global|const|shared|local|param)(?:\s+\.align \d+)?\s+\.[usbf](?P<bits>\d+)\s+(?P<name>[\w$]+)"
     r"(?:\[(?P<count>\d*)\])?(?:\s*=\s*(?P<values>[^;]*))?"
@@ -42,7 +44,9 @@ class Function:
 
     def __init__(self, heading, module):
         self.module, self.name, self.is_kernel = module, heading["name"], heading[1] == "entry"
-        parameters = re.findall(r"([\w$]+)(?:\[\d*\])?\s*(?:,|$)", f"{heading['result'] or ''},{heading['takes'] or ''}")
+        parameters = re.findall(
+            r"([\w$]+)(?:\[\d*\])?\s*(?:,|$)", f"{heading['result'] or ''},{heading['takes'] or ''}"
+        )
         self.symbols = {name: f"arguments[{k}]" for k, name in enumerate(parameters)}
         self.registers, self.size, self.labels = {}, 0, itertools.count()
         self.leaving = "self->state = DONE; return;" if self.is_kernel else "return;"
@@ -93,7 +97,8 @@ class Function:
             lines.append(f"{found['label']}:;" if found["label"] else found["text"] and self.statement(found["text"]))
         body, name = "\n".join(filter(None, lines)), self.name
         if not self.is_kernel:
-            return f"static void f{name}(Thread* self, void** arguments) {{ _Alignas(16) u8 frame[{self.size}];\n{body} }}", position
+            frame = f"_Alignas(16) u8 frame[{self.size}];"
+            return f"static void f{name}(Thread* self, void** arguments) {{ {frame}\n{body} }}", position
         return (
             f"static void f{name}(Thread* self, u8* frame, void** arguments) {{\n"
             f"if (self->next) goto *self->next;\n{body} end: (void)&&end; {self.leaving} }}\n"

@@ -21,6 +21,8 @@ def value_and_grad_intensity(gain, signal):
 def grad_intensity(gain, signal):
     """Gradient of intensity with respect to gain."""
     xp = check_arguments(gain, signal)
+    if xp is not np:  # The search for a NaN would make the host wait.
+        return value_and_grad_intensity(gain, signal)[1]
     gain = promoted(gain)
     difference_1 = gain * signal - 1
     value = xp.sum(abs2(difference_1))
@@ -81,7 +83,10 @@ def sum_along(a, axis, keepdims=False):
 def chain(a, b):
     """a * b, where an exact zero in either factor beats inf or NaN."""
     product = a * b
-    clean = product == product if isinstance(product, float) else not has_nan(product)
+    if isinstance(product, float):
+        clean = product == product
+    else:  # On a GPU the search would make the host wait.
+        clean = type(product).__module__ != "cupy" and not has_nan(product)
     return product if clean else np.where((a == 0) | (b == 0), 0, product)[()]
 
 

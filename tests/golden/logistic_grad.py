@@ -9,6 +9,8 @@ import numpy as np
 def value_and_grad_logistic(w, X, y):
     """Value and gradient of logistic with respect to w."""
     xp = check_arguments(w, X, y)
+    if xp is not np:  # The search for a NaN would make the host wait.
+        return guarded_value_and_grad_logistic(w, X, y)
     z = X @ w
     negative_1 = -y
     exp_1 = xp.exp(negative_1 * z)
@@ -31,6 +33,8 @@ def value_and_grad_logistic(w, X, y):
 def grad_logistic(w, X, y):
     """Gradient of logistic with respect to w."""
     xp = check_arguments(w, X, y)
+    if xp is not np:  # The search for a NaN would make the host wait.
+        return guarded_value_and_grad_logistic(w, X, y)[1]
     z = dot(X, w)
     negative_1 = -y
     exp_1 = xp.exp(negative_1 * z)
@@ -109,7 +113,10 @@ def dot(a, vector):
 def chain(a, b):
     """a * b, where an exact zero in either factor beats inf or NaN."""
     product = a * b
-    clean = product == product if isinstance(product, float) else not has_nan(product)
+    if isinstance(product, float):
+        clean = product == product
+    else:  # On a GPU the search would make the host wait.
+        clean = type(product).__module__ != "cupy" and not has_nan(product)
     return product if clean else np.where((a == 0) | (b == 0), 0, product)[()]
 
 

@@ -117,7 +117,10 @@ def has_nan(*values):
 def chain(a, b):
     """a * b, where an exact zero in either factor beats inf or NaN."""
     product = a * b
-    clean = product == product if isinstance(product, float) else not has_nan(product)
+    if isinstance(product, float):
+        clean = product == product
+    else:  # On a GPU the search would make the host wait.
+        clean = type(product).__module__ != "cupy" and not has_nan(product)
     return product if clean else np.where((a == 0) | (b == 0), 0, product)[()]
 
 

@@ -1,6 +1,7 @@
 """The array type. Reductions and single elements are arrays without axes, and an element is a view."""
 
 import collections
+import ctypes
 import functools
 import operator
 import sys
@@ -19,7 +20,8 @@ IMPLICIT = (
 
 def as_if_compiled(method):
     """CuPy's methods must not look like Python functions that could be stepped through."""
-    return functools.lru_cache(maxsize=0)(method)
+    as_method = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.py_object)(("PyInstanceMethod_New", ctypes.pythonapi))
+    return as_method(functools.lru_cache(maxsize=0)(method))
 
 
 class Memory:

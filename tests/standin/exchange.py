@@ -1,7 +1,5 @@
 """Taking arrays from other libraries through DLPack, and the events that tell when their memory is free again."""
 
-import types
-
 import numpy as np
 
 from standin.arrays import borrowed
@@ -25,6 +23,10 @@ class Event:
         return self.asked > 1
 
 
+class Stream:
+    record = Event
+
+
 def add_to(cupy):
     cupy.from_dlpack = from_dlpack
-    cupy.cuda.get_current_stream = lambda: types.SimpleNamespace(record=Event)
+    cupy.cuda.get_current_stream = lambda: Stream

@@ -4,32 +4,30 @@ import functools
 import inspect
 from typing import Any
 
-import cupy
 import numpy
 
-from s2sad.cuda.runtime.transfers import HOST_SCALARS, NotDifferentiable, as_operand, holds_any, on_device
+from s2sad.cuda.runtime.transfers import (
+    HOST_SCALARS,
+    NotDifferentiable,
+    as_operand,
+    holds_any,
+    on_device,
+    plain_integers,
+)
 
 ARRAY_PARAMETERS = {"a", "b", "c", "m", "p", "v", "x", "y", "z", "A", "a1", "a2", "x1", "x2", "ar", "ar1", "ar2", "arr"}
 ARRAY_PARAMETERS |= {"ary", "array", "val", "values", "condition", "indices", "weights", "xp", "fp", "element"}
 ARRAY_PARAMETERS |= {"test_elements", "prototype", "input", "in1", "in2", "mask", "sorter", "prepend", "append"}
-SEQUENCE_PARAMETERS = {"arrays", "tup", "arys", "operands", "xi", "args", "choices", "condlist", "choicelist", "keys"}
+SEQUENCE_PARAMETERS = {"arrays", "tup", "arys", "operands", "xi", "args", "keys"}
 INTEGER_PARAMETERS = {"shape", "axis", "axes", "shift", "n", "s", "k", "N", "M", "reps", "pad_width", "kth", "num"}
 INTEGER_PARAMETERS |= {"indices_or_sections", "source", "destination", "offset", "new_shape", "window_shape", "repeats"}
 INTEGER_PARAMETERS |= {"minlength", "strides", "start_or_stop", "stop", "step"}
-WITHOUT_EFFECT = {"subok", "stable", "kind", "writeable", "check_finite", "device", "workers", "sorted"}
-"""Hints on how to compute. Every sort of CuPy's is stable."""
-TAKES_SCALARS = {"where": {"x", "y"}, "linspace": {"stop"}, "logspace": {"stop"}}
+WITHOUT_EFFECT = {"subok", "stable", "like", "check_finite", "device", "workers", "sorted"}
+"""Hints on how to compute."""
+TAKES_SCALARS = {"where": {"x", "y"}, "logspace": {"stop"}}
 """Python's numbers must stay weak in these."""
 TAKES_ARRAYS = {"leslie": {"f", "s"}}
 """Elsewhere these names mean something else."""
-
-
-def plain_integers(value: Any) -> Any:
-    if isinstance(value, list | tuple):
-        return type(value)(map(plain_integers, value))
-    if isinstance(value, cupy.ndarray | numpy.ndarray):
-        return tuple(value.tolist()) if value.ndim else value.item()
-    return value
 
 
 def _converted(function: str, name: str, value: Any) -> Any:

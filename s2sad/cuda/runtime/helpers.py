@@ -7,8 +7,9 @@ import cupy
 import numpy
 
 from s2sad.cuda.runtime.library import np
+from s2sad.cuda.runtime.replacing import of_cupyx
 from s2sad.cuda.runtime.scatters import add_into
-from s2sad.cuda.runtime.supplements import SUPPLEMENTS, of_cupyx
+from s2sad.cuda.runtime.special import slope_of_iv
 from s2sad.cuda.runtime.transfers import (
     HOST_SCALARS,
     NotDifferentiable,
@@ -53,17 +54,6 @@ def cutoff_for_rank(a: Any, rank: Any) -> Any:
     return cupy.where(rank == len(s), 0.0, cupy.where(rank == 0, 1.0, between))
 
 
-def fractional_ranks(q: Any, sizes: Any, method: Any) -> Any:
-    """For the methods that CuPy has."""
-    ranks = q[:, None] * (sizes - 1)
-    if method == "midpoint":
-        return (cupy.floor(ranks) + cupy.ceil(ranks)) / 2
-    rounding = {"linear": cupy.asarray, "lower": cupy.floor, "higher": cupy.ceil, "nearest": cupy.rint}
-    if method not in rounding:
-        raise NotDifferentiable(f"CuPy's quantiles have no method {method!r}")
-    return rounding[method](ranks)
-
-
 def row_order(pivots: Any, rows: int) -> Any:
     """Each swap is written out as a permutation, and neighbours are composed until one is left."""
     count, places = pivots.shape[-1], cupy.arange(rows)
@@ -79,7 +69,7 @@ def row_order(pivots: Any, rows: int) -> Any:
 def i0_derivative(x: Any, order: int) -> Any:
     """The length of the host's series depends on the data."""
     x = on_device(x, np.result_type(x, 1.0))
-    found = of_cupyx("special").i1(x) if order == 1 else SUPPLEMENTS["scipy.special.ivp"](0, x, order)
+    found = of_cupyx("special").i1(x) if order == 1 else slope_of_iv(0, x, order)
     return found.astype(x.dtype, copy=False)
 
 
@@ -97,11 +87,22 @@ def distinct(value: Any) -> Any:
     return complex(value.real, value.imag) if type(value) is complex else value * 1.0 if type(value) is float else value
 
 
-def axes_in_memory(a: Any) -> tuple[int, ...]:
-    """NumPy is asked about an array with the same strides, whose elements it never reads."""
-    outline = numpy.lib.stride_tricks.as_strided(numpy.empty(1, bool), [min(n, 2) for n in a.shape], a.strides)
-    strides = numpy.nditer([outline, None], ["zerosize_ok"]).operands[1].strides
-    return tuple(sorted(range(a.ndim), key=lambda axis: -strides[axis]))
+def axes_in_memory(*arrays: Any) -> tuple[int, ...]:
+    """NumPy is asked about arrays with the same strides, whose elements it never reads."""
+    outlines = [
+        numpy.lib.stride_tricks.as_strided(numpy.empty(1, bool), [min(n, 2) for n in a.shape], a.strides)
+        for a in arrays
+    ]
+    strides = numpy.nditer([*outlines, None], ["zerosize_ok"]).operands[-1].strides
+    return tuple(sorted(range(len(strides)), key=lambda axis: -strides[axis]))
+
+
+def laid_out_like(result: Any, *operands: Any) -> Any:
+    """An elementwise result, with its axes in the order that NumPy would choose."""
+    arrays = [each for each in operands if isinstance(each, cupy.ndarray)]
+    if all(each.flags.c_contiguous for each in arrays) or len(axes := axes_in_memory(*arrays)) != result.ndim:
+        return result
+    return cupy.ascontiguousarray(result.transpose(axes)).transpose(numpy.argsort(axes).tolist())
 
 
 def is_number(value: Any) -> bool:

@@ -4,16 +4,18 @@ from typing import Any
 
 import cupy
 
+from s2sad.cuda.runtime.replacing import instead_of
 from s2sad.cuda.runtime.scatters import add_at
 from s2sad.cuda.runtime.transfers import NotDifferentiable, as_operand, on_device, on_host
 
 
-def edges_of_bins(a: Any, bins: Any = 10, range: Any = None, weights: Any = None) -> Any:
+@instead_of("numpy.histogram_bin_edges")
+def _edges_of_bins(a: Any, bins: Any = 10, range: Any = None, weights: Any = None) -> Any:
     """They depend only on the dtype and the extremes of the samples."""
     if isinstance(bins, str):
         raise NotDifferentiable("CuPy's histogram does not estimate a number of bins")
     a = on_device(a)
-    extremes = cupy.stack([a.min(), a.max()]) if a.size else a
+    extremes = cupy.stack([a.min(), a.max()]) if a.size else cupy.arange(2).astype(a.dtype)
     return cupy.histogram(extremes, as_operand(on_host(bins)), None if range is None else on_host(tuple(range)))[1]
 
 

@@ -9,15 +9,24 @@ from typing import Any
 import cupy
 import numpy
 
+from s2sad.cuda.runtime import (  # noqa: F401 - Each adds its replacements.
+    arrays,
+    fourier,
+    histograms,
+    matrices,
+    quantiles,
+    rearranging,
+    reductions,
+    scipy_functions,
+    special,
+)
 from s2sad.cuda.runtime.arguments import translated
-from s2sad.cuda.runtime.corrections import CORRECTED
-from s2sad.cuda.runtime.functions import OWN_FUNCTIONS
-from s2sad.cuda.runtime.supplements import SUPPLEMENTS
+from s2sad.cuda.runtime.replacing import REPLACEMENTS
 from s2sad.cuda.runtime.transfers import NotDifferentiable, holds_any, is_device_scalar, on_device, on_host
 
 ABOUT_ARRAYS = {"shape", "size", "ndim", "result_type", "iscomplexobj", "isrealobj", "can_cast", "issubdtype"}
 """These look at no element."""
-MAKES_ARRAYS = {"zeros", "ones", "empty", "full", "eye", "identity", "tri", "arange", "broadcast_to"}
+MAKES_ARRAYS = {"zeros", "ones", "empty", "full", "eye", "identity", "tri", "arange", "linspace", "broadcast_to"}
 """With no array given, these still run on the device. Any other function then runs on the host."""
 
 
@@ -46,6 +55,14 @@ def _described(value: Any) -> Any:
     if isinstance(value, cupy.ndarray):
         return numpy.ndarray(value.shape, value.dtype, bytes(value.itemsize), strides=(0,) * value.ndim)
     return [*map(_described, value)] if holds_any(value, cupy.ndarray) else value
+
+
+def _copied_to_host(value: Any) -> Any:
+    if isinstance(value, cupy.ndarray):
+        return value.get()
+    if holds_any(value, cupy.ndarray):
+        return (list if isinstance(value, list) else tuple)(map(_copied_to_host, value))
+    return value
 
 
 def _uploaded(result: Any) -> Any:
@@ -77,15 +94,14 @@ class DeviceFunction:
             if name not in MAKES_ARRAYS:
                 return _uploaded(self.host(*args, **kwargs))
         try:
-            if own := OWN_FUNCTIONS.get(self.path) or CORRECTED.get(self.path):
-                return own(*args, **kwargs)
             return self._on_device(args, kwargs)
         except NotDifferentiable:
             raise
-        except (TypeError, AttributeError, NotImplementedError, ValueError) as error:
-            if isinstance(error, ValueError) and "Unsupported dtype" not in str(error):
-                raise
-            raise NotDifferentiable(f"CuPy cannot run {self.path} with these arguments ({error})") from error
+        except (TypeError, AttributeError, ValueError, IndexError, OverflowError, RuntimeError) as error:
+            reason = f"CuPy cannot run {self.path} with these arguments ({error})"
+        # If the arguments are at fault, the user's exception is the host's.
+        self.host(*_copied_to_host(args), **{key: _copied_to_host(value) for key, value in kwargs.items()})
+        raise NotDifferentiable(reason)
 
     @functools.cached_property
     def twin(self) -> Any:
@@ -94,9 +110,9 @@ class DeviceFunction:
     def _on_device(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         """What the device cannot do with scalars alone, the host does."""
         has_axes = holds_any((*args, *kwargs.values()), ArrayWithAxes)
-        if self.path in SUPPLEMENTS:
+        if self.path in REPLACEMENTS:
             with contextlib.suppress(*() if has_axes else (NotDifferentiable,)):
-                return SUPPLEMENTS[self.path](*args, **kwargs)
+                return REPLACEMENTS[self.path](*args, **kwargs)
         elif self.twin is not None:
             positional, named = translated(self.__name__, self.host, self.twin, args, kwargs)
             return self.twin(*positional, **named)

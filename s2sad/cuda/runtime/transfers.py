@@ -1,5 +1,6 @@
 """Moving numbers between the host and the device."""
 
+import functools
 import weakref
 from typing import Any
 
@@ -11,6 +12,7 @@ SCALARS_ON_DEVICE: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDict
 """By their identities, the arrays without axes that the general path treats as scalars."""
 FETCHED_INTEGERS: dict[int, Any] = {}
 """Nothing writes such a scalar, so an integer that Python needs many times is waited for once."""
+LARGEST_KEPT = 4096
 
 
 class NotDifferentiable(TypeError):
@@ -38,7 +40,22 @@ def on_device(value: Any, dtype: Any = None) -> Any:
     array = numpy.asarray(value, dtype)
     if array.dtype.kind not in "biufc" or array.dtype.char in "gG":
         raise NotDifferentiable(f"CuPy has no arrays of dtype {array.dtype}")
-    return cupy.full(array.shape, array.flat[0], array.dtype) if array.size == 1 else cupy.asarray(array)
+    if array.size == 1:
+        return cupy.full(array.shape, array.flat[0], array.dtype)
+    if array.nbytes > LARGEST_KEPT or not array.flags.c_contiguous:
+        return cupy.asarray(array)
+    place = cupy.cuda.runtime.getDevice(), cupy.cuda.get_current_stream()
+    return _kept_on_device(array.tobytes(), array.dtype, array.shape, place).copy()
+
+
+@functools.lru_cache(256)
+def _kept_on_device(data: bytes, dtype: Any, shape: tuple[int, ...], place: Any) -> Any:
+    """A list in the code is uploaded once, and not by each use in each call."""
+    return cupy.asarray(numpy.frombuffer(data, dtype).reshape(shape))
+
+
+def joint_type(*values: Any) -> Any:
+    return numpy.result_type(*(value.dtype if isinstance(value, cupy.ndarray) else value for value in values))
 
 
 def as_operand(value: Any) -> Any:
@@ -60,6 +77,14 @@ def on_host(value: Any) -> Any:
     return FETCHED_INTEGERS[id(value)]
 
 
+def plain_integers(value: Any) -> Any:
+    if isinstance(value, list | tuple):
+        return tuple(map(plain_integers, value))
+    if isinstance(value, cupy.ndarray | numpy.ndarray):
+        return tuple(value.tolist()) if value.ndim else value.item()
+    return value
+
+
 def as_scalar(value: Any) -> Any:
     """What the general path hands the function for a device scalar."""
     if type(value) in (list, tuple) and holds_any(value, cupy.ndarray):
@@ -77,9 +102,11 @@ def own_scalar(value: Any) -> Any:
     return value.copy() if is_device_scalar(value) else value
 
 
-def apart_from(value: Any, written: Any) -> Any:
+def apart_from(value: Any, *written: Any) -> Any:
     """A value that can be written into an array. CuPy does not define a copy between overlapping memory."""
-    shared = isinstance(value, cupy.ndarray) and cupy.may_share_memory(value, written)
+    shared = isinstance(value, cupy.ndarray) and any(
+        isinstance(each, cupy.ndarray) and cupy.may_share_memory(value, each) for each in written
+    )
     return value.copy() if shared else value
 
 

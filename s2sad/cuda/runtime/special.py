@@ -1,22 +1,17 @@
-"""What cupyx.scipy lacks, or takes differently, of what the derivatives of its own functions call."""
+"""The special functions that cupyx.scipy lacks, of those that the derivatives of its own call."""
 
-import functools
-import importlib
 import math
 from typing import Any
 
 import cupy
 import numpy
 
-from s2sad.cuda.runtime.transfers import NotDifferentiable, on_device
+from s2sad.cuda.runtime.replacing import instead_of, of_cupyx
+from s2sad.cuda.runtime.transfers import NotDifferentiable, joint_type, on_device
 
 HIGHEST_ORDER = 8
 SERIES_TERMS = 40
 DUPLICATIONS = 32
-
-
-def of_cupyx(name: str) -> Any:
-    return importlib.import_module(f"cupyx.scipy.{name}")
 
 
 def _in_double_precision(function: Any) -> Any:
@@ -29,6 +24,13 @@ def _in_double_precision(function: Any) -> Any:
         return function(*args[:-1], x.astype(float)).astype(numpy.result_type(x.dtype, 1.0))
 
     return run
+
+
+@instead_of("numpy.sinc")
+def _sinc(x: Any) -> Any:
+    """CuPy's gives 1 for NaN."""
+    x = on_device(x)
+    return cupy.where(cupy.isnan(x), x, cupy.sinc(x))
 
 
 def _whole_order(order: Any, name: str, highest: float = HIGHEST_ORDER) -> int:
@@ -55,12 +57,15 @@ def _bessel(name: str, sign: int, first: str, second: str) -> Any:
     return of_order
 
 
-_jv, _iv = _bessel("jv", -1, "j0", "j1"), _bessel("iv", 1, "i0", "i1")
+_jv = instead_of("scipy.special.jv")(_bessel("jv", -1, "j0", "j1"))
+_iv = instead_of("scipy.special.iv")(_bessel("iv", 1, "i0", "i1"))
+instead_of("scipy.special.ive")(_bessel("ive", 1, "i0e", "i1e"))
 
 
+@instead_of("scipy.special.yv")
 def _yv(order: Any, x: Any) -> Any:
     """CuPy's yn gives NaN for a negative order."""
-    if numpy.result_type(getattr(order, "dtype", order)).kind == "f" and numpy.any(order % 1):
+    if joint_type(order).kind == "f" and numpy.any(order % 1):
         raise NotDifferentiable("CuPy has no scipy.special.yv, and s2sad has it only for whole orders")
     order = on_device(order, float)
     return of_cupyx("special").yn(abs(order), x) * cupy.where((order < 0) & (order % 2 == 1), -1, 1)
@@ -71,6 +76,11 @@ def _bessel_derivative(function: Any, sign: int) -> Any:
         return sum(sign**k * math.comb(n, k) * function(v - n + 2 * k, z) for k in range(n + 1)) / 2**n
 
     return derivative
+
+
+instead_of("scipy.special.jvp")(_bessel_derivative(_jv, -1))
+instead_of("scipy.special.yvp")(_bessel_derivative(_yv, -1))
+slope_of_iv = instead_of("scipy.special.ivp")(_bessel_derivative(_iv, 1))
 
 
 def _spherical(name: str, sign: int, sine: Any, cosine: Any) -> Any:
@@ -97,6 +107,11 @@ def _spherical(name: str, sign: int, sine: Any, cosine: Any) -> Any:
     return of_order
 
 
+instead_of("scipy.special.spherical_jn")(_spherical("spherical_jn", -1, cupy.sin, cupy.cos))
+instead_of("scipy.special.spherical_in")(_spherical("spherical_in", 1, cupy.sinh, cupy.cosh))
+
+
+@instead_of("scipy.special.hyp1f1")
 @_in_double_precision
 def _hyp1f1(a: Any, b: Any, x: Any) -> Any:
     """The derivatives of exprel have b = a + 1."""
@@ -111,9 +126,10 @@ def _hyp1f1(a: Any, b: Any, x: Any) -> Any:
     return cupy.where(abs(x) < n, series, cupy.where(cupy.isinf(cupy.exp(x)), math.inf, value))
 
 
+@instead_of("scipy.special.elliprd")
 def _elliprd(x: Any, y: Any, z: Any) -> Any:
     """Carlson's duplication, until the three arguments are all but equal."""
-    dtype = numpy.result_type(*(getattr(each, "dtype", each) for each in (x, y, z)), 1.0)
+    dtype = joint_type(x, y, z, 1.0)
     x, y, z = (on_device(each, numpy.result_type(dtype, float)) for each in (x, y, z))
     total, at_a_pole = 0.0, (x == 0) & (y == 0)
     for k in range(DUPLICATIONS):
@@ -121,9 +137,10 @@ def _elliprd(x: Any, y: Any, z: Any) -> Any:
         step = a * b + b * c + c * a
         total = total + 3 / 4**k / (c * (z + step))
         x, y, z = (x + step) / 4, (y + step) / 4, (z + step) / 4
-    return cupy.where(at_a_pole, math.inf, total + ((x + y + 3 * z) / 5) ** -1.5 / 4**DUPLICATIONS).astype(dtype)
+    return cupy.where(at_a_pole, math.inf, total + ((x + y + 3 * z) / 5) ** -1.5 / 4.0**DUPLICATIONS).astype(dtype)
 
 
+@instead_of("scipy.special.hyp2f1")
 @_in_double_precision
 def _hyp2f1(a: Any, b: Any, c: Any, z: Any) -> Any:
     """The derivatives of ellipk have a = b = n + 1/2 and c = n + 2. The differential equation raises n."""
@@ -143,6 +160,7 @@ def _hyp2f1(a: Any, b: Any, c: Any, z: Any) -> Any:
     return cupy.where(abs(z) < 0.3, series, cupy.where(z == 1, math.inf, value))
 
 
+@instead_of("scipy.special.eval_hermitenorm")
 def _eval_hermitenorm(n: Any, x: Any) -> Any:
     below, value = cupy.zeros_like(x), cupy.ones_like(x)
     for k in range(_whole_order(n, "eval_hermitenorm", math.inf)):
@@ -150,77 +168,11 @@ def _eval_hermitenorm(n: Any, x: Any) -> Any:
     return value
 
 
+@instead_of("scipy.special.polygamma")
 def _polygamma(n: Any, x: Any) -> Any:
     return of_cupyx("special").polygamma(on_device(n), on_device(x))
 
 
+@instead_of("scipy.special.spherical_yn")
 def _spherical_yn(n: Any, z: Any, derivative: bool = False) -> Any:
     return of_cupyx("special").spherical_yn(on_device(n, int), on_device(z), derivative)
-
-
-def _real_transform(
-    name: str, x: Any, type: int = 2, *args: Any, orthogonalize: bool | None = None, workers: Any = None, **named: Any
-) -> Any:
-    """CuPy's are orthogonalised just when the norm is "ortho"."""
-    if orthogonalize not in (None, (args[2] if args[2:] else named.get("norm")) == "ortho"):
-        raise NotDifferentiable(f"CuPy's {name} has no argument 'orthogonalize'")
-    return getattr(of_cupyx("fft"), name)(on_device(x), type, *args, **named)
-
-
-def _solve_banded(l_and_u: Any, ab: Any, b: Any, check_finite: bool = True) -> Any:
-    """For splines. It takes the time and memory of a full matrix."""
-    (lower, upper), ab, b = l_and_u, on_device(ab), on_device(b)
-    if max(ab.ndim, b.ndim) > 2:
-        raise NotDifferentiable("CuPy has no scipy.linalg.solve_banded, and s2sad has it only for one matrix")
-    if ab.ndim != 2 or len(ab) != lower + upper + 1:
-        raise ValueError("ab must be a matrix with a row for each diagonal")
-    columns = cupy.arange(ab.shape[1])
-    bands = upper + columns[:, None] - columns
-    full = cupy.where((bands >= 0) & (bands < len(ab)), ab[bands % len(ab), columns], ab.dtype.type(0))
-    return cupy.linalg.solve(full, b)
-
-
-def _distances(gaps: Any, metric: Any, p: float) -> Any:
-    """CuPy's own need a further library."""
-    powers = {"euclidean": 2, "sqeuclidean": 2, "cityblock": 1, "minkowski": p}
-    if metric not in powers or powers[metric] == math.inf:
-        raise NotDifferentiable(f"the metric {metric!r} is not available on CuPy arrays with these arguments")
-    total = cupy.sum(abs(gaps) ** powers[metric], axis=-1)
-    return total if metric == "sqeuclidean" else total ** (1 / powers[metric])
-
-
-def _cdist(XA: Any, XB: Any, metric: Any = "euclidean", *, p: float = 2) -> Any:
-    XA, XB = on_device(XA, float), on_device(XB, float)
-    if XA.ndim != 2 or XB.ndim != 2 or XA.shape[1] != XB.shape[1]:
-        raise ValueError("XA and XB must be matrices with the same number of columns")
-    return _distances(XA[:, None] - XB, metric, p)
-
-
-def _pdist(X: Any, metric: Any = "euclidean", *, p: float = 2) -> Any:
-    return _cdist(X, X, metric, p=p)[cupy.triu_indices(len(X), 1)]
-
-
-SUPPLEMENTS: dict[str, Any] = {
-    "scipy.special.jv": _jv,
-    "scipy.special.iv": _iv,
-    "scipy.special.yv": _yv,
-    "scipy.special.ive": _bessel("ive", 1, "i0e", "i1e"),
-    "scipy.special.jvp": _bessel_derivative(_jv, -1),
-    "scipy.special.ivp": _bessel_derivative(_iv, 1),
-    "scipy.special.yvp": _bessel_derivative(_yv, -1),
-    "scipy.special.spherical_jn": _spherical("spherical_jn", -1, cupy.sin, cupy.cos),
-    "scipy.special.spherical_in": _spherical("spherical_in", 1, cupy.sinh, cupy.cosh),
-    "scipy.special.spherical_yn": _spherical_yn,
-    "scipy.special.hyp1f1": _hyp1f1,
-    "scipy.special.hyp2f1": _hyp2f1,
-    "scipy.special.elliprd": _elliprd,
-    "scipy.special.eval_hermitenorm": _eval_hermitenorm,
-    "scipy.special.polygamma": _polygamma,
-    "scipy.linalg.solve_banded": _solve_banded,
-    "scipy.spatial.distance.cdist": _cdist,
-    "scipy.spatial.distance.pdist": _pdist,
-    **{
-        f"scipy.fft.{name}": functools.partial(_real_transform, name)
-        for name in ("dct", "dst", "idct", "idst", "dctn", "dstn", "idctn", "idstn")
-    },
-}
