@@ -40,6 +40,42 @@ def matmul(a: Array, b: Array, /, *, dy: Array) -> Array:
     return matmul_left(dy, a, b), matmul_right(dy, a, b)
 
 
+@helper
+def dot_left(d: Array, a: Array, b: Array) -> Array:
+    """The transpose of np.dot(a, b) as a function of a."""
+    if np.ndim(a) == 0 or np.ndim(b) == 0 or a.ndim == b.ndim == 1:
+        return unbroadcast(d * b, np.shape(a))
+    return np.tensordot(d, np.moveaxis(b, max(b.ndim - 2, 0), -1), b.ndim - 1)
+
+
+@helper
+def dot_right(d: Array, a: Array, b: Array) -> Array:
+    """The transpose of np.dot(a, b) as a function of b."""
+    if np.ndim(a) == 0 or np.ndim(b) == 0 or a.ndim == b.ndim == 1:
+        return unbroadcast(d * a, np.shape(b))
+    return np.moveaxis(np.tensordot(np.moveaxis(a, -1, 0), d, a.ndim - 1), 0, max(b.ndim - 2, 0))
+
+
+@multilinear(dot_left, wrt=("d", "b"), inert=("a",))
+def dot_left_adjoint(d: Array, a: Array, b: Array, *, dy: Array) -> Any:
+    return np.dot(dy, b), dot_right(d, dy, b)
+
+
+@multilinear(dot_right, wrt=("d", "a"), inert=("b",))
+def dot_right_adjoint(d: Array, a: Array, b: Array, *, dy: Array) -> Any:
+    return np.dot(a, dy), dot_left(d, a, dy)
+
+
+def has_unknown_rank(a: Any, b: Any) -> bool:
+    """The composite would then print a branch for each rank."""
+    return any(hasattr(each, "kind") and each.kind.numeric and each.kind.ndim is None for each in (a, b))
+
+
+@multilinear(np.dot, when=has_unknown_rank)
+def dot_of_any_ranks(a: Array, b: Array, *, dy: Array) -> Array:
+    return dot_left(dy, a, b), dot_right(dy, a, b)
+
+
 @composite(np.dot)
 def dot(a: Array, b: Array) -> Array:
     if np.ndim(b) == 0 or np.ndim(a) == 0:
