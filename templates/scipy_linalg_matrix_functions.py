@@ -5,11 +5,12 @@ from typing import Any
 import numpy as np
 import scipy.linalg
 
-from s2sad.registry import OneOf, composite, constant, general, helper
+from s2sad.registry import OneOf, composite, constant, general, helper, linear
 from s2sad.templates import Array
 from s2sad.templates.broadcast import unbroadcast
 from s2sad.templates.checks import NotDifferentiable
 from s2sad.templates.eigen import or_complex
+from s2sad.templates.guards import unless
 from s2sad.templates.matrices import dagger, like_first
 
 
@@ -160,19 +161,38 @@ def sylvester(a: Array, b: Array, q: Array) -> Array:
     return scipy.linalg.solve_sylvester(a, b, q)
 
 
+@helper
+def if_solved(derivative: Array, residual: Array, size: Array) -> Array:
+    """`size` bounds the terms that cancel in the residual."""
+    failed = np.abs(residual) > np.sqrt(np.finfo(residual.dtype).eps) * np.max(size, (-2, -1), keepdims=True, initial=0)
+    reason = "SciPy's result does not solve this equation, which mixes real and complex matrices: make them all complex"
+    return unless(np.array(derivative), failed, reason)
+
+
+@linear(if_solved, inert=("residual", "size"))
+def if_solved_adjoint(derivative: Array, residual: Array, size: Array, *, dy: Array) -> Array:
+    return if_solved(dy, residual, size)
+
+
+def if_sylvester_solved(derivative: Array, a: Array, b: Array, q: Array, x: Array) -> Array:
+    if not np.iscomplexobj(x) or (np.iscomplexobj(a) and np.iscomplexobj(b)):
+        return derivative
+    return if_solved(derivative, a @ x + x @ b - q, abs(a) @ abs(x) + abs(x) @ abs(b))
+
+
 def solve_sylvester_adjoint(a: Array, b: Array, q: Array, *, y: Array, dy: Array) -> Array:
-    dq = sylvester(dagger(a), dagger(b), dy)
+    dq = sylvester(dagger(a), dagger(b), if_sylvester_solved(dy, a, b, q, y))
     return unbroadcast(-dq @ dagger(y), a.shape), unbroadcast(-dagger(y) @ dq, b.shape), unbroadcast(dq, q.shape)
 
 
 @general(scipy.linalg.solve_sylvester, wrt=("a", "b", "q"), adjoint=solve_sylvester_adjoint)
 def solve_sylvester(a: Array, b: Array, q: Array, *, y: Array, da: Array, db: Array, dq: Array) -> Array:
-    return sylvester(a, b, dq - da @ y - y @ db)
+    return if_sylvester_solved(sylvester(a, b, dq - da @ y - y @ db), a, b, q, y)
 
 
 @general(scipy.linalg.solve_continuous_lyapunov, wrt=("a", "q"))
 def solve_continuous_lyapunov(a: Array, q: Array, *, y: Array, da: Array, dq: Array) -> Array:
-    return sylvester(a, dagger(a), dq - da @ y - y @ dagger(da))
+    return if_sylvester_solved(sylvester(a, dagger(a), dq - da @ y - y @ dagger(da)), a, dagger(a), q, y)
 
 
 def stein(a: Array, q: Array, method: Any = None) -> Array:
@@ -180,14 +200,20 @@ def stein(a: Array, q: Array, method: Any = None) -> Array:
     return scipy.linalg.solve_discrete_lyapunov(a + 0j if np.iscomplexobj(q) else a, q, method)
 
 
+def if_stein_solved(derivative: Array, a: Array, q: Array, x: Array) -> Array:
+    if np.iscomplexobj(a) or not np.iscomplexobj(x):
+        return derivative
+    return if_solved(derivative, a @ x @ dagger(a) + q - x, abs(a) @ abs(x) @ dagger(abs(a)) + abs(x))
+
+
 def solve_discrete_lyapunov_adjoint(a: Array, q: Array, method: Any = None, *, y: Array, dy: Array) -> Array:
-    dq = stein(dagger(a), dy, method)
+    dq = stein(dagger(a), if_stein_solved(dy, a, q, y), method)
     return unbroadcast(dq @ a @ dagger(y) + dagger(dq) @ a @ y, a.shape), unbroadcast(dq, q.shape)
 
 
 @general(scipy.linalg.solve_discrete_lyapunov, wrt=("a", "q"), adjoint=solve_discrete_lyapunov_adjoint)
 def solve_discrete_lyapunov(a: Array, q: Array, method: Any = None, *, y: Array, da: Array, dq: Array) -> Array:
-    return stein(a, dq + da @ y @ dagger(a) + a @ y @ dagger(da), method)
+    return if_stein_solved(stein(a, dq + da @ y @ dagger(a) + a @ y @ dagger(da), method), a, q, y)
 
 
 def riccati_source(left: Array, gain: Array, da: Array, db: Array, dq: Array, dr: Array, ds: Array) -> Array:

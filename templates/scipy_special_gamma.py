@@ -107,11 +107,15 @@ def comb(N: Array, k: Array, *, exact: bool = False, repetition: bool = False, y
 
 @elementwise(special.betaln)
 def betaln(a: Array, b: Array, /) -> Array:
-    both = special.psi(a + b)
-    return special.psi(a) - both, special.psi(b) - both
+    # Where two poles cancel, so do the terms that the reflection formula adds.
+    cancel = is_pole(a + b) & (a == np.floor(a))
+    both = special.psi(np.where(cancel, 1 - a - b, a + b))
+    return special.psi(np.where(cancel, 1 - a, a)) - both, special.psi(np.where(cancel, 1 - b, b)) - both
 
 
 @elementwise(special.beta)
 def beta(a: Array, b: Array, /, *, y: Array) -> Array:
     by_a, by_b = betaln(a, b)
-    return y * by_a, y * by_b
+    at_zero = is_pole(a + b) & (y == 0)
+    both = times_psi(y, a + b, special.gamma(a) * special.gamma(b) * special.gamma(1 - a - b))
+    return tuple(np.where(at_zero, y * special.psi(x) - both, y * by_x) for x, by_x in ((a, by_a), (b, by_b)))

@@ -19,12 +19,16 @@ def hyp0f1(b: Array, z: Array, /) -> Array:
 
 @elementwise(special.hyp1f1, wrt=("z",))
 def hyp1f1(a: Array, b: Array, z: Array, /) -> Array:
-    return chain(np.divide(a, b), special.hyp1f1(np.add(a, 1.0), np.add(b, 1.0), z))
+    # A series that ends after its first term is 1, but SciPy gives inf for it at a pole in b.
+    higher = np.where(np.equal(a, -1), 1.0, np.add(b, 1.0))
+    return chain(np.divide(a, b), special.hyp1f1(np.add(a, 1.0), higher, z))
 
 
 @elementwise(special.hyp2f1, wrt=("z",))
 def hyp2f1(a: Array, b: Array, c: Array, z: Array, /) -> Array:
-    return chain(np.multiply(a, b) / c, special.hyp2f1(np.add(a, 1.0), np.add(b, 1.0), np.add(c, 1.0), z))
+    # For real z, SciPy cancels a against c even where both are 0.
+    ratio = np.where(np.equal(a, 0) & np.equal(c, 0), 0 if np.iscomplexobj(z) else 1, np.divide(a, c))
+    return chain(chain(ratio, b), special.hyp2f1(np.add(a, 1.0), np.add(b, 1.0), np.add(c, 1.0), z))
 
 
 @elementwise(special.hyperu, wrt=("x",))

@@ -50,6 +50,10 @@ def slopes(function, x):
         (lambda n: special.binom(n, np.array([1, 2, 3])), [0, 1, 1], [1, 0.5, -1 / 6]),
         (lambda k: special.binom(2.0, k), [-1, 3], [1 / 3, -1 / 3]),
         (lambda z: special.poch(z, 2), [0, -1, -2], [1, -1, -3]),
+        (lambda a: special.beta(a, np.array([1, 2, -0.5])), [-3, -2, 0.5], [-1 / 9, 3 / 4, -2 * math.pi]),
+        (lambda b: special.betaln(2, b), [-3], [5 / 6]),
+        (lambda z: special.hyp1f1(np.array([-1, -2]), np.array([-1, -2]), z), [0.3, 0.3], [1, 1.3]),
+        (lambda z: special.hyp2f1(1.5, 0, 0, z), [0.3], [0]),
         (lambda x: special.lambertw(x).real, [0], [1]),
         (lambda x: special.j1(x) + special.i1(x), [0], [1]),
         (lambda x: special.spherical_jn(1, x), [0], [1 / 3]),
@@ -179,6 +183,24 @@ def test_a_library_function_that_is_given_to_an_operator_keeps_its_rule():
 
 def test_a_real_derivative_of_a_complex_array():
     assert_right(lambda x: fft.dct(x + 1j, orthogonalize=True).real, real(3), strict=True)
+
+
+@pytest.mark.parametrize(
+    "solve",
+    [
+        lambda a, q: linalg.solve_sylvester(a, a, q),
+        lambda a, q: linalg.solve_continuous_lyapunov(a, q),
+        lambda a, q: linalg.solve_discrete_lyapunov(a, q, "bilinear"),
+    ],
+)
+def test_a_wrong_solution_of_a_real_and_complex_equation_is_refused(solve):
+    a, q = np.array([[0.1, 0.2], [-0.3, 0.1]]), 1j * real(2, 2)
+    if np.allclose(solve(a, q), solve(a + 0j, q)):
+        pytest.skip("this SciPy solves it")
+    with pytest.raises(s2sad.DifferentiationError, match="does not solve"):
+        s2sad.vjp(solve, a, q)[1](q)
+    with pytest.raises(s2sad.DifferentiationError, match="does not solve"):
+        s2sad.jvp(solve, (a, q), (None, q))
 
 
 def test_degenerate_shapes():

@@ -21,6 +21,7 @@ sample([scipy_linalg_matrix_functions.off_the_cut, scipy_linalg_matrix_functions
 sample(scipy.linalg.expm_frechet, lambda f, a, e: (f(a, e), f(a, e, compute_expm=False)), 0.2 * SQUARE, OTHER)
 sample(scipy.linalg.fractional_matrix_power, lambda f, a: (f(a, 0.3), f(a, -1.5)), SQUARE)
 sample(scipy.linalg.fractional_matrix_power, None, SQUARE, 0.7, complex_too=False)
+sample(scipy_linalg_matrix_functions.if_solved, lambda f, a: f(a, 0 * a, abs(a)), SQUARE)
 sample(scipy.linalg.solve_sylvester, None, SQUARE, SMALL, COLUMNS)
 sample([scipy.linalg.solve_continuous_lyapunov, scipy.linalg.solve_discrete_lyapunov], None, 0.08 * SQUARE, OTHER)
 sample(
