@@ -6,6 +6,7 @@ import copy
 import dataclasses
 import inspect
 from collections.abc import Callable, Iterable, Iterator
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -111,6 +112,8 @@ def arrays_in(tree: Any) -> Iterator[Any]:
             seen.add(id(part))
             if isinstance(part, np.ndarray) or is_array(part):
                 yield part
+            elif isinstance(part, SimpleNamespace):
+                queue += vars(part).values()
             elif not is_number(part):
                 queue += (parts_of(part, subclasses=True) or {}).values()
 

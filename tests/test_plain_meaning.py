@@ -16,7 +16,7 @@ import pytest
 from checking import real
 from numpy.testing import assert_allclose
 
-from s2sad import DifferentiationError, grad, value_and_grad
+from s2sad import DifferentiationError, grad, value_and_grad, vjp
 
 X = real(3)
 SETTINGS = {"scale": 2.0}
@@ -399,6 +399,70 @@ def test_a_list_from_outside_is_read_as_the_loop_goes():
         return total
 
     assert grad(f)(1.0) == 8.0
+
+
+@case
+def written_into_a_masked_array(x):
+    masked = np.ma.array([1.0, 2.0], mask=[0, 1])
+    masked[0] = x[0]
+    return np.sum(np.asarray(masked) ** 2) + x[1]
+
+
+class Margin(Box):
+    def __gt__(self, other):
+        return self.v * other
+
+
+MARGIN = Margin(2.0)
+case(lambda x: (x[0] < MARGIN) * x[1])
+
+
+def test_a_list_from_uncompiled_code_is_not_scaled():
+    def f(x):
+        items = sorted([1.0, 2.0]) if x[0] > 0 else x
+        return np.sum(items * 2) * len(items * 2) * x[0]
+
+    assert_as_plain(f)
+
+
+def test_an_index_from_outside_is_kept_for_the_pullback():
+    span, queue = range(2), collections.deque([0, 1])
+    pullback = vjp(lambda x: x[span] + x[queue], X)[1]
+    span, queue[0] = range(1, 3), 2
+    assert_allclose(pullback(np.ones(2))[0], [2, 2, 0])
+
+
+@pytest.mark.parametrize("length", [2, 20])
+def test_a_list_argument_grows_as_in_a_plain_call(length):
+    def f(x, history):
+        history.append(1.0)
+        return len(history) * x
+
+    history = [0.0] * length
+    assert grad(f, strict=True)(1.0, history) == len(history) == length + 1
+
+
+def test_arrays_in_an_argument_that_changes_are_left_as_they_were():
+    def f(x, state, table):
+        state.steps += 1
+        state.u *= 2
+        table["u"] += 1
+        return (state.u + table["u"]) @ x
+
+    state, table = types.SimpleNamespace(steps=0, u=np.ones(3)), {"u": np.ones(3)}
+    assert_allclose(grad(f)(X, state, table), 4)
+    assert state.steps == 1
+    assert_allclose([state.u, table["u"]], 1)
+
+
+def test_a_method_of_a_library_may_change_its_object():
+    solver = pytest.importorskip("scipy.integrate").RK45(lambda t, y: -y, np.float64(0), [1.0], 9)
+
+    def f(x):
+        solver.step()
+        return solver.t * x
+
+    assert grad(f)(1.0) == solver.t > 0
 
 
 @pytest.mark.parametrize("f", CASES, ids=lambda f: f"{f.__name__}-{f.__code__.co_firstlineno}")

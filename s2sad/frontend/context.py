@@ -134,6 +134,8 @@ class Context(abc.ABC):
         """The latest list of each site, in the order of their first ones."""
         self.lent: list[Container] = []
         """Containers of which the result of an opaque call may hold a copy."""
+        self.borrowed: set[Var] = set()
+        """The caller's arrays that are not copied at entry, since unknown code reaches them, and what holds some."""
         self.makers: dict[Var, Any] = {}
         """The callable that gave each result of unknown code, where that is known."""
         self.subroutines: dict[Any, Any] = {}
@@ -199,6 +201,10 @@ class Context(abc.ABC):
         for target in targets:
             target.op = op
         self.region.block.append(op)
+        if self.borrowed and args and type(args[0]) is Var and args[0] in self.borrowed:
+            self.borrowed.update(targets if aliasing is not Aliasing.NEVER else ())
+            if effect is Effect.WRITES:
+                self.refuse_borrowed(args[0])
         if effect is Effect.ANYTHING:
             self._note_unknown_code(op)
         return tuple.__new__(items.container, targets) if items else targets[0] if targets else None
@@ -213,6 +219,11 @@ class Context(abc.ABC):
             self.hints.world_changes = True
             self.hints.escaped |= reached
             raise Restart
+
+    def refuse_borrowed(self, target: Value) -> None:
+        """The general path puts such an array back afterwards."""
+        if type(target) is Var and target in self.borrowed:
+            self.refuse("this may write an array of the caller's, in an argument that the function also changes")
 
     def may_have_changed(self, since: tuple[int, int] = (0, 0)) -> bool:
         """Whether unknown code may have run since there were this many calls of it, and loops around."""

@@ -27,7 +27,7 @@ from s2sad.conditions import Namespace, member_count
 from s2sad.errors import DifferentiationError, Position
 from s2sad.frontend.context import Context
 from s2sad.frontend.twins import load_twins
-from s2sad.frontend.values import Declared, External, Home, Partial, Value
+from s2sad.frontend.values import Declared, External, Home, Partial, Range, Value
 from s2sad.ir.kinds import BOOL, UNKNOWN, Items, Kind, Other, is_array, is_device_class, is_number, kind_of, union
 from s2sad.ir.nodes import Effect, Guard, Input, Phase, Symbol, Var
 from s2sad.ir.walk import leaves, rebuild_tuple
@@ -35,7 +35,7 @@ from s2sad.places import home_of
 from s2sad.registry import TEMPLATES, is_hashable, load_scipy_templates, templates_of
 from s2sad.templates import checks
 from s2sad.templates.syntax import identity
-from s2sad.trees import WRITTEN_IN_C
+from s2sad.trees import WRITTEN_IN_C, arrays_in
 
 FIXED_LIBRARIES = {"builtins", "cmath", "math", "numpy", "operator", "_operator", "scipy"}
 """Nobody rebinds the names in these, so what is found there is not guarded."""
@@ -228,6 +228,8 @@ def read(ctx: Context, text: str, kind: Kind, value: object = None) -> Var:
     if ctx.oracle and kind.inexact:
         var.varied = ctx.oracle.holds(value)
         check(ctx, f"{ctx.oracle.PARAMETER}.holds({text}) is {var.varied}")
+    if ctx.parameter_of(text) and (shared or kind.unknown) and next(arrays_in(value), None) is not None:
+        ctx.borrowed.add(var)
     assumptions.inputs.append(Input(var, text, ctx.parameter_of(text) is not None, shared, var.varied))
     return var
 
@@ -274,7 +276,7 @@ def lift(ctx: Context, value: Any, text: str | None) -> Value:
     if text is None or ctx.simplify:
         return _lift_fixed(ctx, value)
     if text in ctx.hints.volatile:
-        return read(ctx, text, UNKNOWN)
+        return read(ctx, text, UNKNOWN, value)
     if value is None or type(value) in (str, bool):
         guard(ctx, text, value)
         return value
@@ -305,6 +307,8 @@ def lift(ctx: Context, value: Any, text: str | None) -> Value:
         check(ctx, f"{text}.dtype == {ctx.assumptions.name(value.dtype)}")
     if isinstance(value, slice):
         return slice(*(lift(ctx, getattr(value, part), f"{text}.{part}") for part in ("start", "stop", "step")))
+    if type(value) is range:
+        return Range(*(lift(ctx, getattr(value, part), f"{text}.{part}") for part in ("start", "stop", "step")))
     if isinstance(value, types.MethodType) and isinstance(value.__func__, types.FunctionType):
         return Partial(lift(ctx, value.__func__, f"{text}.__func__"), (lift(ctx, value.__self__, f"{text}.__self__"),))
     if isinstance(value, functools.partial):

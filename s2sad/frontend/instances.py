@@ -12,6 +12,7 @@ from s2sad.frontend.context import Context
 from s2sad.frontend.externals import assume_members, check, has_template, is_plain_tuple, is_standard, lift, peek, root
 from s2sad.frontend.operands import change, class_of, setting
 from s2sad.frontend.values import Cell, Container, External, Intrinsic, Partial, Value
+from s2sad.ir.walk import ops
 from s2sad.points import Derived
 from s2sad.registry import OWN_CODE
 from s2sad.trees import WRITTEN_IN_C, is_plain_class
@@ -51,7 +52,13 @@ def class_member(ctx: Context, cls: type, name: str, receiver: Value, after: typ
     if isinstance(member, types.FunctionType | Wrapper):
         return Partial(lift(ctx, member, text), (receiver,))
     if isinstance(member, property):
-        return ctx.call(lift(ctx, member.fget, text and f"{text}.fget"), receiver)
+        getter = lift(ctx, member.fget, text and f"{text}.fget")
+        if not (text and hasattr(cls, "__getattr__")):
+            return ctx.call(getter, receiver)
+        region = ctx.isolated(lambda: ctx.call(getter, receiver), conditional=False)
+        if any(op.function is AttributeError for op in ops(region.block)):
+            ctx.refuse(f"{cls.__name__}.{name} may leave the answer to __getattr__")
+        return ctx.commit(region)
     if member is object.__init__:
         return Intrinsic(lambda: None)
     return ctx.refuse(f"{cls.__name__}.{name} is a {type(member).__name__}, which the compiler does not follow")

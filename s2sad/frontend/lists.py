@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from s2sad.frontend.context import Context, NeedsUnrolling
-from s2sad.frontend.operands import items_of, materialise
+from s2sad.frontend.operands import items_of, make_volatile, materialise
 from s2sad.frontend.values import Cell, Container, Site, Value
 from s2sad.ir.kinds import INT, UNKNOWN, Items, Kind, union
 from s2sad.ir.nodes import Effect, Operand, Var
@@ -110,13 +110,22 @@ def unpacked(ctx: Context, value: Value) -> Value:
     return tuple.__new__(items.container, parts)
 
 
+def _note_change(ctx: Context, sequence: Var) -> None:
+    """A long list from outside is changed itself, as a short one is. Only a differentiated one is copied."""
+    for each in ctx.assumptions.inputs:
+        if each.var is sequence and each.argument and not sequence.varied:
+            make_volatile(ctx, each.text)
+
+
 def append_element(ctx: Context, sequence: Var, value: Value) -> None:
+    _note_change(ctx, sequence)
     operands = (sequence, _stored(ctx, sequence.kind, value))
     sequence.varied |= sequence.kind.inexact
     ctx.emit(append, operands, template=templates_of(append)[0], effect=Effect.WRITES)
 
 
 def replace_element(ctx: Context, sequence: Var, index: Operand, value: Value) -> None:
+    _note_change(ctx, sequence)
     operands = (sequence, index, _stored(ctx, sequence.kind, value))
     sequence.varied |= sequence.kind.inexact
     ctx.emit(replace, operands, template=templates_of(replace)[0], effect=Effect.WRITES)

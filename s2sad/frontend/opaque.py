@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import array
 import functools
 import inspect
 import logging
@@ -10,13 +11,14 @@ import types
 import warnings
 from typing import Any
 
+import gast
 import numpy as np
 
 from s2sad.errors import DifferentiationError
 from s2sad.frontend.context import Context
 from s2sad.frontend.externals import FIXED_LIBRARIES, can_look_up, check_identity, library_of, peek
 from s2sad.frontend.operands import is_static, materialise, may_vary, reachable
-from s2sad.frontend.source import is_library
+from s2sad.frontend.source import is_library, source_of
 from s2sad.frontend.values import Conflict, Container, External, Partial, Value
 from s2sad.ir.kinds import UNKNOWN, Kind
 from s2sad.ir.nodes import Effect, Symbol, Var
@@ -181,11 +183,35 @@ def _only_reads(function: Any, args: tuple[Value, ...], kwargs: dict[str, Value]
     draws = isinstance(owner, np.random.Generator | np.random.RandomState)
     if not (draws or is_template_code(function) or library_of(function) in {*FIXED_LIBRARIES, "time"}):
         return False
+    if args and isinstance(args[0], External) and _changes_its_object(function):
+        return False
     given = list(leaves((args, kwargs)))
     names = positional_names(function)[: len(args)] if len(args) > 1 and can_look_up(function) else ()
     return not (
         peek(function, "__name__", "") in WRITING_NAMES
         or any(key.startswith(WRITING_KEYWORDS) for key in (*names, *kwargs))
         or (isinstance(function, np.ufunc) and len(args) > function.nin)
-        or any(isinstance(leaf, Partial) or (isinstance(leaf, External) and callable(leaf.value)) for leaf in given)
+        or any(isinstance(leaf, Partial) or (isinstance(leaf, External) and _is_open(leaf.value)) for leaf in given)
     )
+
+
+def _changes_its_object(method: Any) -> bool:
+    """Whether a library's method assigns to an attribute, or gives nothing and so is called for its effect."""
+    if not isinstance(method, types.FunctionType) or "." not in method.__code__.co_qualname or is_template_code(method):
+        return False
+    try:
+        definition = source_of(method).node
+    except DifferentiationError:
+        return True
+    nodes, first = [*gast.walk(definition)], method.__code__.co_varnames[:1]
+    stored = (node.value for node in nodes if isinstance(node, gast.Attribute) and isinstance(node.ctx, gast.Store))
+    gives = isinstance(definition, gast.Lambda) or any(isinstance(node, gast.Return) and node.value for node in nodes)
+    return not gives or any(getattr(owner, "id", None) in first for owner in stored)
+
+
+def _is_open(thing: Any) -> bool:
+    """Whether a function that is given this could run it, use it up, or give back a view of its memory."""
+    if type(thing) is np.ndarray and thing.dtype.kind in "SUMm":
+        return False
+    lends = isinstance(thing, array.array | bytearray | memoryview) or hasattr(type(thing), "__array__")
+    return lends or callable(thing) or hasattr(type(thing), "__next__")

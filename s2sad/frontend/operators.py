@@ -22,7 +22,9 @@ from s2sad.ir.walk import operand_kind, ops
 from s2sad.registry import Function, templates_of
 from s2sad.templates import checks, powers, sequences, syntax
 
-COMPARISONS = {operator.lt, operator.le, operator.gt, operator.ge, operator.eq, operator.ne}
+MIRRORED: dict[Any, Any] = {operator.lt: operator.gt, operator.le: operator.ge, operator.eq: operator.eq}
+MIRRORED |= {operator.gt: operator.lt, operator.ge: operator.le, operator.ne: operator.ne}
+COMPARISONS = set(MIRRORED)
 ARITHMETIC = {operator.add, operator.sub, operator.mul, operator.truediv, operator.floordiv, operator.mod}
 ARITHMETIC |= {operator.pow, operator.matmul, operator.and_, operator.or_, operator.xor}
 ARITHMETIC |= {operator.lshift, operator.rshift}
@@ -139,6 +141,7 @@ def binary(function: Function, ctx: Context, a: Value, b: Value) -> Value:
         result = _on_objects(ctx, function, a, b)
         if result is not NotImplemented:
             return result
+        a, b = _no_list(ctx, function, a, b), _no_list(ctx, function, b, a)
     if function is operator.pow and _may_turn_complex(a, b):
         function = powers.real_power
     if function is operator.pow and _is_square(b) and isinstance(a, Var) and a.op and not ctx.in_template:
@@ -147,6 +150,15 @@ def binary(function: Function, ctx: Context, a: Value, b: Value) -> Value:
             a.op.effect = Effect.NONE
             return ctx.call(square, *a.op.args, **a.op.kwargs)
     return apply(ctx, function, (a, b), {})
+
+
+def _no_list(ctx: Context, function: Function, value: Value, other: Value) -> Value:
+    """An unknown object is taken for an array, even if it is a list. That is wrong where the list would grow."""
+    if not (isinstance(value, Var) and value.kind.unknown and may_vary(ctx, (value, other))):
+        return value
+    counts = _is_number(other) and any(n.rank == SCALAR and not n.inexact for n in operand_kind(other).numbers)
+    grows = (counts and function is operator.mul) if _is_number(other) else function in (operator.add, operator.mul)
+    return as_number(ctx, value, checks.as_array) if grows else value
 
 
 def _unwritten_since(ctx: Context, op: Op) -> bool:
@@ -172,10 +184,11 @@ def _may_turn_complex(base: Value, exponent: Value) -> bool:
 def _on_objects(ctx: Context, function: Function, a: Value, b: Value) -> Value:
     if isinstance(a, View) or isinstance(b, View):
         return _on_views(ctx, function, a, b)
-    attempts = [(a, b, ""), (b, a, "r")]
-    for receiver, other, prefix in reversed(attempts) if _overrides(b, a, _dunder(function, "r")) else attempts:
-        method = special_method(ctx, receiver, _dunder(function, prefix))
-        if method and prefix:
+    reflected = _dunder(MIRRORED[function]) if function in MIRRORED else _dunder(function, "r")
+    attempts = [(a, b, _dunder(function), False), (b, a, reflected, True)]
+    for receiver, other, name, is_right in reversed(attempts) if _overrides(b, a, reflected) else attempts:
+        method = special_method(ctx, receiver, name)
+        if method and is_right:
             _require_deferral(ctx, other, class_of(receiver))
         if method and (result := _answer(ctx, method, other)) is not NotImplemented:
             return result
@@ -320,6 +333,7 @@ def augmented(ctx: Context, function: Function, target: Value, value: Value) -> 
         ctx.refuse(f"this operator changes a {class_of(target).__name__} in place")  # type: ignore[union-attr]
     if isinstance(target, External) or (isinstance(target, Var) and target.kind.unknown):
         if isinstance(target, External) or not may_vary(ctx, (target, value)):
+            ctx.refuse_borrowed(target)
             in_place = getattr(operator, _dunder(function, "i"))
             return unknown_call(ctx, in_place, (target, value), {}, no_rule(ctx, "changing this object in place"))
         target = as_number(ctx, target, checks.as_array)
@@ -354,7 +368,10 @@ def augmented_item(ctx: Context, function: Function, container: Value, index: Va
     mark = len(ctx.region.block)
     right = value()
     if not is_array:
-        return setitem(ctx, container, index, augmented(ctx, function, current, right))
+        updated = augmented(ctx, function, current, right)
+        holds_it = isinstance(container, External) and type(container.value) in (list, dict) and updated is current
+        unchanged = holds_it and any(each is current for each in ctx.assumptions.read_at_entry.values())
+        return None if unchanged else setitem(ctx, container, index, updated)
     operand = array_index(ctx, index)
     undisturbed = all(op.effect < Effect.WRITES for op in ops(ctx.region.block[mark:]))
     if function in ACCUMULATE and undisturbed and not may_repeat(operand):

@@ -67,7 +67,7 @@ def apply(ctx: Context, function: Function, args: tuple[Value, ...], kwargs: dic
         if template.when is None or template.when(**given):
             return apply_template(ctx, function, template, args, kwargs)
     if isinstance(function, np.ufunc) and list(kwargs) == ["dtype"]:
-        return ctx.call(function, *(ctx.call(np.asarray, arg, dtype=kwargs["dtype"]) for arg in args))
+        return ctx.call(function, *(ctx.call(np.asanyarray, arg, dtype=kwargs["dtype"]) for arg in args))
     return opaque_call(ctx, function, args, kwargs, no_rule(ctx, f"{name_of(function)} with {problem}"))
 
 
@@ -198,7 +198,10 @@ def _operand(ctx: Context, template: Template, name: str, value: Value, varied: 
     if type(value) is Var and value.kind.numeric:
         return value
     if name not in template.wrt:
-        return materialise(ctx, value)
+        operand = materialise(ctx, value)
+        # NumPy reads a mask's plain data, whatever its class, and a formula must see the same.
+        is_mask = varied and template.style is Style.ELEMENTWISE and name in template.inert
+        return ctx.call(np.asarray, value) if is_mask and operand_kind(operand).unknown else operand
     if template.sequence and name == template.wrt[0]:
         return _numbers_inside(ctx, value, varied)
     if isinstance(value, Range):

@@ -29,7 +29,7 @@ from s2sad.ir.nodes import Operand, Var
 from s2sad.ir.walk import operand_kind
 from s2sad.registry import Aliasing, Function, templates_of
 from s2sad.templates import checks, sequences
-from s2sad.templates.syntax import gather, item, scatter, store
+from s2sad.templates.syntax import gather, identity, item, scatter, store
 
 
 def getitem(ctx: Context, container: Value, index: Value) -> Value:
@@ -45,6 +45,8 @@ def getitem(ctx: Context, container: Value, index: Value) -> Value:
     if isinstance(container, Var) and container.kind.sequence:
         if isinstance(index, slice):
             return _slice_of_list(ctx, container, index)
+        if isinstance(index, Var) and index.kind.unknown and container.kind.inexact:
+            as_number(ctx, index, checks.as_array)  # It may be a slice.
         return lists.read_element(ctx, container, index)
     if isinstance(container, Var) and container.kind.unknown and may_vary(ctx, container):
         container = as_number(ctx, container, checks.as_array)
@@ -110,7 +112,11 @@ def array_index(ctx: Context, index: Value) -> Operand:
 
 
 def _index_part(ctx: Context, part: Value) -> Operand:
-    return materialise(ctx, opened(ctx, part))
+    part = opened(ctx, part)
+    if isinstance(part, External) and hasattr(type(part.value), "__len__"):
+        # The backward sweep must not find it changed or replaced.
+        return read_only_call(ctx, np.array, (part,), "this index")
+    return materialise(ctx, part)
 
 
 def _parts(index: Operand) -> list[Operand]:
@@ -186,6 +192,8 @@ def setitem(ctx: Context, container: Value, index: Value, value: Value) -> None:
         operand = array_index(ctx, index)
         write_array(ctx, scatter if may_repeat(operand) else store, array, operand, value)
     else:
+        if not (container.op and container.op.function is identity):
+            ctx.refuse_borrowed(container)
         unknown_call(ctx, operator.setitem, (container, index, value), {}, no_rule(ctx, "writing into this object"))
 
 

@@ -12,7 +12,7 @@ from s2sad.analyses.activity import Activity
 from s2sad.analyses.aliases import Aliases
 from s2sad.analyses.liveness import Liveness
 from s2sad.frontend.operators import truth
-from s2sad.ir.kinds import Kind, Number
+from s2sad.ir.kinds import UNKNOWN, Kind, Number
 from s2sad.ir.nodes import QUIET, Block, Effect, If, Merge, Op, Operand, Origin, Phase, Program, Var
 from s2sad.ir.walk import frozen, operand_kind, ops, results, rewrite, statements
 from s2sad.modes.splicer import Splicer
@@ -90,6 +90,8 @@ def _protect_arguments(program: Program) -> None:
     aliases = Aliases(program)
     present = {target for op in program.body if isinstance(op, Op) for target in op.targets}
     inputs = [each for each in program.inputs if each.var in present and each.var.kind.reference and not each.shared]
+    # An unknown one is a container or an attribute that the function changes, which is a side effect like any other.
+    inputs = [each for each in inputs if each.var.kind != UNKNOWN]
     changed = [e for e in inputs if aliases[e.var].written or aliases[e.var].grown or aliases[e.var].replaced]
     if not changed:
         return
