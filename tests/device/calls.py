@@ -36,7 +36,7 @@ def outline(leaf):
     return (leaf.dtype.kind, leaf.ndim) if isinstance(leaf, np.ndarray) else float if isinstance(leaf, float) else leaf
 
 
-def calls_made_by(samples):
+def calls_made_by(*samples):
     """One of each outline: the function, and its arguments as they would be on the host."""
     found, call = {}, DeviceFunction.__call__
 
@@ -46,7 +46,7 @@ def calls_made_by(samples):
         return call(function, *args, **kwargs)
 
     with on_device._globals_sent(), mock.patch.object(DeviceFunction, "__call__", noting):
-        for sample in samples:
+        for sample in (each for each in samples if leaves(each.args)):
             wrt = tuple(i for i, arg in enumerate(sample.args) if leaves(arg))
             with contextlib.suppress(s2sad.DifferentiationError):
                 f = functools.partial(sample.call, sample.function)

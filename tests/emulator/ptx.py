@@ -1,5 +1,6 @@
 """A module of PTX as C, which exports `launch_NAME` for each kernel."""
 
+import collections
 import itertools
 import re
 
@@ -48,7 +49,7 @@ class Function:
             r"([\w$]+)(?:\[\d*\])?\s*(?:,|$)", f"{heading['result'] or ''},{heading['takes'] or ''}"
         )
         self.symbols = {name: f"arguments[{k}]" for k, name in enumerate(parameters)}
-        self.registers, self.size, self.labels = {}, 0, itertools.count()
+        self.registers, self.size, self.labels = collections.ChainMap(), 0, itertools.count()
         self.leaving = "self->state = DONE; return;" if self.is_kernel else "return;"
 
     def reserve(self, size):
@@ -57,8 +58,8 @@ class Function:
 
     def register(self, name):
         if name not in self.registers:
-            self.registers[name] = f"(*(Register*){self.reserve(16)})"
-        return self.registers[name]
+            self.registers.maps[-1][name] = self.reserve(16)
+        return f"(*(Register*){self.registers[name]})"
 
     def value(self, name, kind):
         known = SPECIAL.get(name) or self.symbols.get(name) or self.module.symbols.get(name)
@@ -75,6 +76,8 @@ class Function:
         return f"f{name}(self, (void*[]){{{''.join(f'{self.symbols[each]},' for each in passed)} 0}});"
 
     def statement(self, text):
+        if text.startswith(".reg"):
+            self.registers.update({name: self.reserve(16) for name in re.findall(r"([%\w]+)\s*(?:,|$)", text)})
         if text.startswith("."):
             variable = VARIABLE.match(text)
             if variable and variable["space"] == "shared":
@@ -90,10 +93,12 @@ class Function:
 
     def translate(self, text, position):
         """The C, and where the body that begins at the position ends."""
-        lines, depth = [], 0
-        while depth or not lines:
+        lines = []
+        while self.registers.maps[1:] or not lines:
             found = STATEMENT.match(text, position)
-            position, depth = found.end(), depth + {"{": 1, "}": -1, None: 0}[found["brace"]]
+            position = found.end()
+            if found["brace"]:
+                self.registers = self.registers.new_child() if found["brace"] == "{" else self.registers.parents
             lines.append(f"{found['label']}:;" if found["label"] else found["text"] and self.statement(found["text"]))
         body, name = "\n".join(filter(None, lines)), self.name
         if not self.is_kernel:

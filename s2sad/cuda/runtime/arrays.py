@@ -35,8 +35,9 @@ def _asarray(a: Any, dtype: Any = None, order: Any = None, *, copy: Any = None, 
 @instead_of("numpy.require")
 def _require(a: Any, dtype: Any = None, requirements: Any = None) -> Any:
     """Every array on a device is aligned and can be written."""
-    flags = {flag[0].upper() for flag in requirements or ()}
-    return cupy.require(on_device(a), dtype, sorted(flags - {"A", "E", "W"}))
+    flags, a = {flag[0].upper() for flag in requirements or ()}, on_device(a, dtype)
+    order = "C" if "C" in flags else "F" if "F" in flags else "K"
+    return new_array(a, copy="O" in flags and a.base is not None, order=order)
 
 
 @instead_of("numpy.ravel")

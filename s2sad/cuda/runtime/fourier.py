@@ -10,28 +10,28 @@ from s2sad.cuda.runtime.replacing import instead_of, of_cupyx
 from s2sad.cuda.runtime.transfers import NotDifferentiable, on_device, plain_integers
 
 
-def _irfft(a: Any, n: Any, axis: int, norm: Any) -> Any:
+def _irfft(a: Any, n: int, axis: int, norm: Any) -> Any:
     """NumPy ignores the imaginary parts that no real signal has. What cuFFT makes of them is undefined."""
     if a.dtype.kind == "c":
         a = a.copy()
         imaginary = cupy.moveaxis(a.imag, axis, 0)
-        length = 2 * (len(imaginary) - 1) if n is None else n
         imaginary[:1] = 0
-        if length % 2 == 0:
-            imaginary[length // 2 : length // 2 + 1] = 0
+        if n % 2 == 0:
+            imaginary[n // 2 : n // 2 + 1] = 0
     return cupy.fft.irfft(a, n, axis, norm)
 
 
-def _lengths_and_axes(a: Any, s: Any, axes: Any) -> tuple[list[Any], list[int]]:
+def _lengths_and_axes(a: Any, s: Any, axes: Any, *, to_real: bool) -> tuple[list[int], list[int]]:
     s, axes = (each if each is None else numpy.ravel(plain_integers(each)).tolist() for each in (s, axes))
     axes = [range(a.ndim)[axis] for axis in (range(-(a.ndim if s is None else len(s)), 0) if axes is None else axes)]
-    lengths = [None] * len(axes) if s is None else s
-    return [a.shape[axis] if n == -1 else n for n, axis in zip(lengths, axes, strict=True)], axes
+    if s is None:
+        s = [2 * (a.shape[axis] - 1) if to_real and k == len(axes) else -1 for k, axis in enumerate(axes, 1)]
+    return [a.shape[axis] if n == -1 else n for n, axis in zip(s, axes, strict=True)], axes
 
 
-def _complex_transform(a: Any, lengths: list[Any], axes: list[int], norm: Any, *, inverse: bool) -> Any:
+def _complex_transform(a: Any, lengths: list[int], axes: list[int], norm: Any, *, inverse: bool) -> Any:
     """All axes at once only where CuPy has nothing to resize or to sort."""
-    is_whole = all(n in (None, a.shape[axis]) for n, axis in zip(lengths, axes, strict=True))
+    is_whole = all(n == a.shape[axis] for n, axis in zip(lengths, axes, strict=True))
     if is_whole and a.size and axes[1:] and axes == sorted(set(axes)):
         return (cupy.fft.ifftn if inverse else cupy.fft.fftn)(a, None, tuple(axes), norm)
     for n, axis in reversed([*zip(lengths, axes, strict=True)]):
@@ -41,12 +41,12 @@ def _complex_transform(a: Any, lengths: list[Any], axes: list[int], norm: Any, *
 
 def _transform(kind: str, a: Any, s: Any = None, axes: Any = None, norm: Any = None) -> Any:
     a = on_device(a)
-    lengths, axes = _lengths_and_axes(a, s, axes)
     if kind in ("hfft", "ihfft"):
         other_way = {"forward": "backward", "ortho": "ortho"}.get(norm, "forward")
         if kind == "hfft":
             return _transform("irfft", a.conj(), s, axes, other_way)
         return _transform("rfft", a, s, axes, other_way).conj()
+    lengths, axes = _lengths_and_axes(a, s, axes, to_real=kind == "irfft")
     if kind == "rfft":
         a = cupy.fft.rfft(a, lengths[-1], axes[-1], norm)
     inner = slice(-1 if "r" in kind else None)
