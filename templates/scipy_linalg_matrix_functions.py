@@ -162,22 +162,26 @@ def sylvester(a: Array, b: Array, q: Array) -> Array:
 
 
 @helper
-def if_solved(derivative: Array, residual: Array, size: Array) -> Array:
-    """`size` bounds the terms that cancel in the residual."""
-    failed = np.abs(residual) > np.sqrt(np.finfo(residual.dtype).eps) * np.max(size, (-2, -1), keepdims=True, initial=0)
+def if_solved(derivative: Array, residual: Array, allowed: Array) -> Array:
+    failed = np.abs(residual) > np.max(allowed, (-2, -1), keepdims=True, initial=0)
     reason = "SciPy's result does not solve this equation, which mixes real and complex matrices: make them all complex"
     return unless(np.array(derivative), failed, reason)
 
 
-@linear(if_solved, inert=("residual", "size"))
-def if_solved_adjoint(derivative: Array, residual: Array, size: Array, *, dy: Array) -> Array:
-    return if_solved(dy, residual, size)
+@linear(if_solved, inert=("residual", "allowed"))
+def if_solved_adjoint(derivative: Array, residual: Array, allowed: Array, *, dy: Array) -> Array:
+    return if_solved(dy, residual, allowed)
+
+
+def slack(a: Array) -> Array:
+    """SciPy factorises each matrix in its own precision."""
+    return np.finfo(np.result_type(a, 1.0)).eps ** 0.5 * abs(a)
 
 
 def if_sylvester_solved(derivative: Array, a: Array, b: Array, q: Array, x: Array) -> Array:
     if not np.iscomplexobj(x) or (np.iscomplexobj(a) and np.iscomplexobj(b)):
         return derivative
-    return if_solved(derivative, a @ x + x @ b - q, abs(a) @ abs(x) + abs(x) @ abs(b))
+    return if_solved(derivative, a @ x + x @ b - q, slack(a) @ abs(x) + abs(x) @ slack(b) + slack(q))
 
 
 def solve_sylvester_adjoint(a: Array, b: Array, q: Array, *, y: Array, dy: Array) -> Array:
@@ -203,7 +207,7 @@ def stein(a: Array, q: Array, method: Any = None) -> Array:
 def if_stein_solved(derivative: Array, a: Array, q: Array, x: Array) -> Array:
     if np.iscomplexobj(a) or not np.iscomplexobj(x):
         return derivative
-    return if_solved(derivative, a @ x @ dagger(a) + q - x, abs(a) @ abs(x) @ dagger(abs(a)) + abs(x))
+    return if_solved(derivative, a @ x @ dagger(a) + q - x, slack(a) @ abs(x) @ dagger(abs(a)) + slack(x))
 
 
 def solve_discrete_lyapunov_adjoint(a: Array, q: Array, method: Any = None, *, y: Array, dy: Array) -> Array:

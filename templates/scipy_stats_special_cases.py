@@ -1,4 +1,4 @@
-"""scipy.stats: the values at which the source of a distribution without a formula loses a derivative."""
+"""scipy.stats: the values at which the source of a function without a formula loses a derivative."""
 
 from typing import Any
 
@@ -39,6 +39,34 @@ def median(self: Any, q: Array, *shapes: Array) -> Cases:
     yield q, q == 0.5
 
 
+def order_as_shape(self: Any, n: int, b: Array, c: Array) -> Cases:
+    yield b, b == n
+
+
+def flat_to_the_end(self: Any, n: int, c: Array, d: Array) -> Cases:
+    yield d, (d == 0) | (d == 1)
+
+
+def geometric(a: Array, p: Array, **options: Any) -> Cases:
+    yield p, p == 0
+
+
+def named_divergence(
+    f_obs: Array, f_exp: Array = None, ddof: int = 0, axis: int = 0, lambda_: Any = None, **options: Any
+) -> Cases:
+    yield lambda_, lambda_ in (-1, 0, 1)
+
+
+def unit_scale(x: Array, axis: Any = None, rng: Any = None, scale: Any = 1.0, *args: Any, **options: Any) -> Cases:
+    yield scale, not isinstance(scale, str) and scale == 1
+
+
+refuse_at(unit_scale, "a scale of 1", stats.iqr)
+refuse_at(geometric, "a power of 0", stats.pmean)
+refuse_at(named_divergence, "a power of -1, 0 or 1", stats.power_divergence)
+refuse_at(order_as_shape, "a shape equal to the moment's order", *methods(stats.truncpareto, "_munp"))
+refuse_at(flat_to_the_end, "a shape of 0 or 1", *methods(stats.trapezoid, "_munp"))
+refuse_at(zero_shapes, "a shape of 0", *methods(stats.genpareto, "_munp"))
 refuse_at(zero_shapes, "a shape of 0", *methods(stats.kappa4, "_logpdf", "_logcdf", "_ppf"))
 refuse_at(zero_shapes_of_support, "a shape of 0", *methods(stats.kappa4, "_get_support"))
 refuse_at(nearly_normal, "a skew near 0", *methods(stats.pearson3, "_preprocess"))

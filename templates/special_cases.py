@@ -18,11 +18,11 @@ path meets a guard, and a call without derivatives is left as it is."""
 ADVICE = "Take the derivative a little away from this point, or write the formula out."
 
 
-def require_fixed(numbers: Array, reason: str) -> None:
+def check_at_special_value(numbers: Array, reason: str) -> None:
     """The recorder takes this call over if the numbers are tracked."""
 
 
-@recorded(require_fixed)
+@recorded(check_at_special_value)
 def refuse_if_varied(recorder: Any, numbers: Array, reason: str) -> None:
     """A tracked array may hold constants, such as padding."""
     # Every compilation loads this file, and few need the general path.
@@ -60,5 +60,5 @@ def _guard(function: Any, cases: Callable[..., Cases], what: str) -> None:
         for numbers, special in cases(*args, **kwargs):
             if np.any(special):
                 numbers, special = np.broadcast_arrays(numbers, special)
-                require_fixed(numbers[special], reason)
+                check_at_special_value(numbers[special], reason)
         return source(*args, **kwargs)

@@ -1,4 +1,4 @@
-"""scipy.signal: where the leading zeros of a transfer function are dropped."""
+"""scipy.signal: the values at which the source of a function without a formula loses a derivative."""
 
 import sys
 
@@ -23,6 +23,11 @@ def leading_zeros(b: Array, a: Array) -> Cases:
             yield numerator, np.cumsum(np.abs(numerator / leading) > NEGLIGIBLE) == 0
 
 
+def unit_cutoff(b: Array, a: Array, wo: Array = 1.0) -> Cases:
+    yield wo, np.equal(wo, 1)
+
+
+refuse_at(unit_cutoff, "a cutoff of 1", signal.lp2hp)
 refuse_at(leading_zeros, "a leading coefficient of 0", signal.normalize)
 own_trim_zeros = getattr(sys.modules.get("scipy.signal._polyutils"), "_trim_zeros", None)
 refuse_at(zeros_at_ends, "a leading coefficient of 0", own_trim_zeros)
