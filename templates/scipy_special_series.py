@@ -20,7 +20,7 @@ def hyp0f1(b: Array, z: Array, /) -> Array:
 @elementwise(special.hyp1f1, wrt=("z",))
 def hyp1f1(a: Array, b: Array, z: Array, /) -> Array:
     # A series that ends after its first term is 1, but SciPy gives inf for it at a pole in b.
-    higher = np.where(np.equal(a, -1), 1.0, np.add(b, 1.0))
+    higher = np.multiply(np.not_equal(a, -1), b) + 1.0
     return chain(np.divide(a, b), special.hyp1f1(np.add(a, 1.0), higher, z))
 
 

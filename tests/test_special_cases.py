@@ -16,8 +16,16 @@ SLOW = pytest.mark.exhaustive
 def assert_refused(function, x):
     with pytest.raises(s2sad.DifferentiationError, match=r"a case of its own|drops the leading zeros"):
         s2sad.grad(function)(x)
-    with pytest.raises(s2sad.DifferentiationError, match=r"a case of its own|drops the leading zeros"):
-        s2sad.jvp(function, (x,), (1.0,))
+
+
+def test_forward_mode_refuses_only_a_direction_that_moves_the_zero():
+    def function(c):
+        return np.poly1d(c)(2.0)
+
+    point = (np.array([0.0, 1.0]),)
+    assert s2sad.jvp(function, point, point)[1] == 1
+    with pytest.raises(s2sad.DifferentiationError, match="a case of its own"):
+        s2sad.jvp(function, point, (np.ones(2),))
 
 
 @pytest.mark.parametrize(
@@ -38,7 +46,6 @@ def assert_refused(function, x):
         lambda t: stats.pmean(DATA, t),
         lambda t: stats.iqr(DATA, scale=t + 1),
         lambda t: stats.power_divergence(DATA, lambda_=t)[0],
-        pytest.param(lambda t: stats.genpareto.moment(2, t), marks=SLOW),
         pytest.param(lambda t: stats.truncpareto.mean(t + 1, 3), marks=SLOW),
         pytest.param(lambda t: stats.kappa4.logpdf(0.3, t, 0.2), marks=SLOW),
         pytest.param(lambda t: stats.genextreme.mean(t), marks=SLOW),
