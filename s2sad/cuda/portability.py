@@ -36,13 +36,15 @@ ALIKE |= {unbroadcast, buffers.zeros_for, buffers.direction_like, np.empty, np.e
 ALIKE |= {checks.check_real_scalar, checks.check_structure, checks.check_casting, products.matmul_left}
 ALIKE |= {products.matmul_right, syntax.identity, syntax.element, syntax.new_stack, syntax.push, syntax.fetch}
 ALIKE |= {np.radians, np.degrees, np.logaddexp2, np.heaviside, np.ldexp, np.modf, np.frexp, np.fmod}
+ALIKE |= {buffers.promoted}
 ON_ARRAYS: set[Any] = {np.concatenate, np.stack, np.expand_dims, np.squeeze, np.moveaxis, np.flip, np.diff, np.tile}
 ON_ARRAYS |= {np.cumsum, np.cumprod, np.prod, np.var, np.std, np.any, np.all, np.amax, np.amin, np.triu, np.tril}
 ON_ARRAYS |= {np.einsum, np.tensordot, np.linalg.solve, np.linalg.norm, np.linalg.slogdet, np.array, np.asarray}
 ON_ARRAYS |= {refitted, diff_transpose, previous_rows}
-ON_ARRAYS |= {np.fft.fft, np.fft.ifft, np.fft.rfft, np.fft.fftshift, np.fft.ifftshift, buffers.promoted}
+ON_ARRAYS |= {np.fft.fft, np.fft.ifft, np.fft.rfft, np.fft.irfft, np.fft.hfft, np.fft.ihfft}
+ON_ARRAYS |= {np.fft.fftshift, np.fft.ifftshift}
 """CuPy's do not convert a number or a list."""
-ON_WHOLE_AXES: set[Any] = {np.fft.fft2, np.fft.ifft2, np.fft.fftn, np.fft.ifftn}
+ON_WHOLE_AXES: set[Any] = {getattr(np.fft, name) for name in np.fft.__all__ if name.endswith(("2", "n"))}
 """CuPy's misread some lengths, and transform a repeated axis only once."""
 FROM_THE_HOST: set[Any] = {np.array, np.asarray, np.arange, np.linspace, np.fft.fftfreq, np.fft.rfftfreq}
 FOR_ANY_KIND = {buffers.promoted, buffers.derivative_like, unbroadcast, real_like, np.ndim, np.real}
@@ -102,7 +104,10 @@ def _names_whole_axes(op: Op) -> bool:
     axes = given.get("axes")
     if given.get("s") is not None or not isinstance(axes, tuple | list | None) or vars_in(axes):
         return False
-    return axes is None or bool(rank and axes and len({axis % rank for axis in axes}) == len(axes))
+    if not axes:
+        return axes is None
+    is_comparable = bool(rank) or len({axis < 0 for axis in axes}) == 1
+    return is_comparable and len({axis % rank if rank else axis for axis in axes}) == len(axes)
 
 
 class _Judge:
@@ -123,8 +128,6 @@ class _Judge:
             return self._is_alike_subscript(op)
         if self._on_host((op.args, op.kwargs)) and (self._on_host(op.targets) or function in FROM_THE_HOST):
             return True
-        if function is np.linalg.solve and {operand_kind(each).ndim for each in op.args} - {1, 2}:
-            return False  # CuPy's broadcasts no stacks.
         if function is np.broadcast_to and operand_kind(op.args[0]).may_be_python:
             return False
         if function in FOR_ANY_KIND and operand_kind(op.args[0]).ndim is None:

@@ -12,4 +12,5 @@ def install():
     import cupy
 
     libraries.install()
+    cupy.cuda.Stream(non_blocking=True).__enter__()
     cupy.cuda.set_allocator(None)  # A pool would hand out old numbers, where new memory is NaN.

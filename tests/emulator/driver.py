@@ -7,12 +7,13 @@ import itertools
 import os
 import re
 import subprocess
+import sys
 import traceback
 from pathlib import Path
 
 from emulator import ptx
 
-TRAFFIC, STREAMS, FAULTS = collections.Counter(), set(), []
+TRAFFIC, FAULTS = collections.Counter(), []
 """An exception cannot pass through CuPy's C, so it is kept in FAULTS."""
 KERNEL_FAULTS = {1: "a misaligned address", 2: "threads that wait for each other for ever", 3: "a trap"}
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "s2sad-emulator"
@@ -38,14 +39,19 @@ def _free(address):
     _libc.free(ctypes.c_void_p(address))
 
 
+def _require_current(stream):
+    """The current one is never the default one here."""
+    assert stream == sys.modules["cupy"].cuda.get_current_stream().ptr, "work went to another stream"
+
+
 def _copy(target, source, size, kind, stream=0):
     TRAFFIC[{TO_DEVICE: "uploads", TO_HOST: "waits"}.get(kind, "copies")] += 1
-    STREAMS.add(stream)
+    _require_current(stream)
     ctypes.memmove(target, source, size)
 
 
 def _fill(address, byte, size, stream=0):
-    STREAMS.add(stream)
+    _require_current(stream)
     ctypes.memset(address, byte, size)
 
 
@@ -68,7 +74,7 @@ def _load(code):
 def _launch(kernel, *given):
     *sizes, _, stream, arguments, _ = given
     TRAFFIC["launches"] += 1
-    STREAMS.add(stream)
+    _require_current(stream)
     assert all(sizes) and sizes[3] * sizes[4] * sizes[5] <= 1024, f"no kernel can have the sizes {sizes}"
     if fault := _loaded[kernel]((ctypes.c_uint * 6)(*sizes), ctypes.c_void_p(arguments)):
         raise RuntimeError(f"{_loaded[kernel].__name__} met {KERNEL_FAULTS[fault]}")
@@ -120,7 +126,7 @@ def install():
         **dict.fromkeys(("memset", "memsetAsync"), _fill),
         "_getCUDAMajorVersion": _giving(13),
         "getDeviceCount": _giving(1),
-        "getDeviceProperties": _giving({"name": b"an emulated GPU", "warpSize": 32}),
+        "getDeviceProperties": _giving({"name": b"an emulated GPU, whose times mean nothing", "warpSize": 32}),
         "deviceGetAttribute": lambda attribute, device: ATTRIBUTES.get(attribute, 0),
         "pointerGetMemoryType": _giving(DEVICE_MEMORY),
         "pointerGetAttributes": lambda address: runtime.PointerAttributes(0, address, 0, DEVICE_MEMORY),

@@ -156,6 +156,5 @@ def add_own(cupy):
         runtime=types.SimpleNamespace(
             getDevice=lambda: 0,
             deviceSynchronize=lambda: None,
-            getDeviceProperties=lambda device: {"name": b"no GPU: this is a rehearsal, and its times mean nothing"},
         )
     )

@@ -12,8 +12,8 @@ import numpy as np
 from peers import jax_jit, tree_map
 from workloads import WORKLOADS
 
-REHEARSAL = bool(os.environ.get("S2SAD_TEST_STANDIN"))
-"""s2sad then runs on the stand-in for CuPy and its peers on the CPU, all at tiny sizes."""
+REHEARSAL = bool(os.environ.get("S2SAD_TEST_EMULATOR"))
+"""s2sad then runs on the emulator and its peers on the CPU, all at tiny sizes."""
 SECONDS, SCALE, DEVICE = (0, 1e-4, "cpu") if REHEARSAL else (0.5, 1.0, "cuda")
 
 
@@ -115,7 +115,7 @@ def median_seconds(call):
 
 def main(racer):
     if REHEARSAL and racer in ("device", "unfused", "jit"):
-        importlib.import_module("standin").install()
+        importlib.import_module("emulator").install()
     if racer == "device":
         import cupy
 
