@@ -1,6 +1,8 @@
 """scipy.signal: the values at which the source of a function without a formula loses a derivative."""
 
 import sys
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from scipy import signal
@@ -23,11 +25,30 @@ def leading_zeros(b: Array, a: Array) -> Cases:
             yield numerator, np.cumsum(np.abs(numerator / leading) > NEGLIGIBLE) == 0
 
 
+def zeros_of_both(end: str) -> Callable[..., Cases]:
+    def cases(b: Array, a: Array, *others: Any, **options: Any) -> Cases:
+        yield from zeros_at_ends(b, end)
+        yield from zeros_at_ends(a, end)
+
+    return cases
+
+
+def zeros_of_direct_term(end: str) -> Callable[..., Cases]:
+    def cases(r: Array, p: Array, k: Array, *others: Any, **options: Any) -> Cases:
+        yield from zeros_at_ends(k, end)
+
+    return cases
+
+
 def unit_cutoff(b: Array, a: Array, wo: Array = 1.0) -> Cases:
     yield wo, np.equal(wo, 1)
 
 
 refuse_at(unit_cutoff, "a cutoff of 1", signal.lp2hp)
 refuse_at(leading_zeros, "a leading coefficient of 0", signal.normalize)
+refuse_at(zeros_of_both("f"), "a leading coefficient of 0", signal.residue, signal.bilinear)
+refuse_at(zeros_of_both("b"), "a last coefficient of 0", signal.residuez)
+refuse_at(zeros_of_direct_term("f"), "a leading coefficient of 0", signal.invres)
+refuse_at(zeros_of_direct_term("b"), "a last coefficient of 0", signal.invresz)
 own_trim_zeros = getattr(sys.modules.get("scipy.signal._polyutils"), "_trim_zeros", None)
 refuse_at(zeros_at_ends, "a leading coefficient of 0", own_trim_zeros)

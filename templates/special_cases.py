@@ -48,11 +48,16 @@ def refuse_at(cases: Callable[..., Cases], what: str, *functions: Any) -> None:
         _guard(function, cases, what)
 
 
-def _guard(function: Any, cases: Callable[..., Cases], what: str) -> None:
+def source_of(function: Any) -> Any:
+    """A copy has no template, so a call of it is differentiated from its source."""
     python = getattr(function, "_implementation", function)
-    # A copy has no template, so a call of it does not come back here.
     source = types.FunctionType(python.__code__, python.__globals__, None, python.__defaults__, python.__closure__)
     source.__kwdefaults__ = python.__kwdefaults__
+    return source
+
+
+def _guard(function: Any, cases: Callable[..., Cases], what: str) -> None:
+    source = source_of(function)
     reason = f"{function.__qualname__} treats {what} as a case of its own, and loses the derivative there"
 
     @composite(function)

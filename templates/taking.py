@@ -54,6 +54,29 @@ def extract(condition: Any, arr: Array) -> Array:
     return np.compress(np.ravel(condition), arr)
 
 
+@helper
+def nonzero_span(a: Array) -> tuple[int, int]:
+    (places,) = np.nonzero(a)
+    return (int(places[0]), int(places[-1]) + 1) if places.size else (0, 0)
+
+
+constant(nonzero_span, example=lambda a: (0, 0))
+
+
+def is_vector(filt: Any, **others: Any) -> bool:
+    return getattr(getattr(filt, "kind", None), "ndim", None) == 1
+
+
+@composite(np.trim_zeros, when=is_vector)
+def trim_zeros(filt: Array, trim: str = "fb") -> Array:
+    if trim.lower() not in ("fb", "bf", "f", "b"):
+        raise ValueError(f"unexpected character(s) in `trim`: {trim!r}")
+    start, stop = nonzero_span(filt)
+    if "b" not in trim.lower() and stop > 0:
+        stop = len(filt)
+    return filt[start if "f" in trim.lower() else 0 : stop]
+
+
 def shared_out(dy: Array, chosen: Array, choices: Any) -> Any:
     """For each choice, the part of dy where it was chosen."""
     parts = [unbroadcast(np.where(chosen == i, dy, 0), np.shape(choice)) for i, choice in enumerate(choices)]

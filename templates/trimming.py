@@ -1,26 +1,29 @@
-"""Where NumPy drops zeros from the ends of an array, or of a polynomial's coefficients."""
+"""Where NumPy drops zeros from the ends of a polynomial's coefficients."""
 
 from typing import Any
 
 import numpy as np
 from numpy.polynomial import chebyshev, hermite, hermite_e, laguerre, legendre, polynomial, polyutils
 
-from s2sad.registry import recorded
+from s2sad.registry import composite, general, helper, linear
 from s2sad.templates import Array
-from s2sad.templates.special_cases import ADVICE, Cases, refuse_at
+from s2sad.templates.guards import unless
+from s2sad.templates.special_cases import Cases, refuse_at, source_of
 
 SERIES = {"poly": polynomial, "cheb": chebyshev, "leg": legendre, "lag": laguerre, "herm": hermite, "herme": hermite_e}
-SHORT_REMAINDER = "polydiv drops the leading zeros of this remainder, and their derivative with them"
 
 
-def zeros_at_ends(filt: Array, trim: str = "fb", axis: Any = None) -> Cases:
-    filt = np.asarray(filt)
-    if filt.ndim > 1:
-        yield filt, filt == 0
-    if filt.ndim == 1 and "f" in trim.lower():
+def zeros_at_ends(filt: Array, trim: str = "fb") -> Cases:
+    filt = np.ravel(filt)
+    if "f" in trim.lower():
         yield filt, np.cumsum(filt != 0) == 0
-    if filt.ndim == 1 and "b" in trim.lower():
+    if "b" in trim.lower():
         yield filt, np.cumsum(filt[::-1] != 0)[::-1] == 0
+
+
+def leading_coefficients(self: np.poly1d, c_or_r: Array, r: bool = False, variable: Any = None) -> Cases:
+    if not (r or isinstance(c_or_r, np.poly1d)):
+        yield from zeros_at_ends(c_or_r, "f")
 
 
 def highest_zeros(seq: Array) -> Cases:
@@ -42,7 +45,7 @@ def zero_integrand(c: Array, m: int = 1, k: Array = (), lbnd: Array = 0, scl: Ar
         yield np.ravel(k)[: m - 1], np.ravel(k)[: m - 1] == 0
 
 
-refuse_at(zeros_at_ends, "a zero at the end of an array", np.trim_zeros)
+refuse_at(leading_coefficients, "a leading coefficient of 0", np.poly1d.__init__)
 refuse_at(highest_zeros, "a highest coefficient of 0", polyutils.trimseq)
 refuse_at(zero_series, "a series that is 0", polyutils.trimcoef)
 for prefix, module in SERIES.items():
@@ -51,12 +54,35 @@ for prefix, module in SERIES.items():
     refuse_at(zero_slope, "a slope of 0", getattr(module, f"{prefix}line"))
 
 
-@recorded(np.polydiv)
-def polydiv(recorder: Any, u: Array, v: Array) -> Any:
-    """The quotient is right in any case."""
-    from s2sad.general import callbacks
+@helper
+def checked_remainder(remainder: Array, is_short: bool) -> Array:
+    return np.array(remainder)
 
-    quotient, remainder = recorder.step_through(np.polydiv._implementation, (u, v), {})  # type: ignore[attr-defined]
-    if np.size(np.asarray(remainder)) < min(np.size(np.asarray(u)), np.size(np.asarray(v)) - 1):
-        callbacks.spoil(recorder, [np.asarray(remainder)], SHORT_REMAINDER, ADVICE)
-    return quotient, remainder
+
+@helper
+def unless_short(d: Array, is_short: bool) -> Array:
+    reason = "polydiv drops the leading zeros of this remainder, and their derivative with them"
+    return unless(np.array(d), is_short, reason)
+
+
+@linear(unless_short, example=lambda d, is_short: d)
+def unless_short_adjoint(d: Array, is_short: bool, *, dy: Array) -> Array:
+    return unless_short(dy, is_short)
+
+
+@general(checked_remainder)
+def remainder_tangent(remainder: Array, is_short: bool, *, dremainder: Array) -> Array:
+    return unless_short(dremainder, is_short)
+
+
+_divide = source_of(np.polydiv)
+
+
+@composite(np.polydiv)
+def polydiv(u: Array, v: Array) -> Any:
+    """The quotient is right in any case."""
+    quotient, remainder = _divide(u, v)
+    is_short = np.size(np.asarray(remainder)) < min(np.size(np.asarray(u)), np.size(np.asarray(v)) - 1)
+    if isinstance(remainder, np.poly1d):
+        return quotient, np.poly1d(checked_remainder(remainder.coeffs, is_short))
+    return quotient, checked_remainder(remainder, is_short)

@@ -32,7 +32,8 @@ def test_forward_mode_refuses_only_a_direction_that_moves_the_zero():
     "function",
     [
         lambda t: np.poly1d([t, 1])(2.0),
-        lambda t: np.sum(np.trim_zeros(np.array([1, t]))),
+        pytest.param(lambda t: np.sum(signal.bilinear([t, 1], [2, 1])[0]), marks=SLOW),
+        pytest.param(lambda t: np.sum(signal.invres([1], [2], [t])[0]), marks=SLOW),
         lambda t: np.sum(np.polydiv([1, 0, 1 + t, 2], [1, 0, 1])[1]),
         lambda t: (Polynomial([1, t]) + 1)(2.0),
         lambda t: np.sum(polyutils.trimcoef([t])),
@@ -67,7 +68,6 @@ def test_likelihood_of_a_power_with_options(name):
 @pytest.mark.parametrize(
     "function",
     [
-        lambda t: np.trim_zeros(np.pad(t * DATA, 2)),
         lambda t: np.poly1d([0, t, 1])(2.0),
         lambda t: np.polydiv([1, 0, 0.5 + t, 2], [1, 0, 1])[0],
         pytest.param(lambda t: (Polynomial([t, 1]) - Polynomial([0, 1]))(2.0), marks=SLOW),
@@ -77,13 +77,8 @@ def test_a_constant_may_be_at_a_special_value(function):
     assert_right(function, 0.5)
 
 
-def test_a_trimmed_array_is_a_view():
-    def function(x):
-        a = np.pad(x, 1)
-        np.trim_zeros(a)[0] *= x[1]
-        return a
-
-    assert_right(function, DATA)
+def test_polynomial_functions_give_a_poly1d_for_one():
+    assert_right(lambda x: np.polyder(np.poly1d(x))(2.0) + np.sum((np.polymul(np.poly1d(x), [1, 2]) * x).coeffs), DATA)
 
 
 def test_yeojohnson_likelihood_at_a_datum_of_zero():
@@ -93,3 +88,4 @@ def test_yeojohnson_likelihood_at_a_datum_of_zero():
 
 def test_second_order_away_from_special_values():
     assert s2sad.grad(s2sad.grad(lambda t: np.poly1d([t * t, 1])(2.0)))(1.0) == 4
+    assert s2sad.grad(s2sad.grad(lambda t: np.polydiv([t * t, 0, 1], [1, 2])[1][0]))(1.0) == 8

@@ -20,6 +20,7 @@ WRITABLE = {
     "asfortranarray": lambda a: np.asfortranarray(a),
     "require": lambda a: np.require(a, requirements="C"),
     "require_ownership": lambda a: np.require(a, requirements="O"),
+    "trim_zeros": lambda a: np.trim_zeros(a[0]),
     "astype": lambda a: a.astype(float),
     "astype_if_needed": lambda a: a.astype(float, copy=False),
     "reshape": lambda a: a.reshape(-1),

@@ -54,6 +54,9 @@ def apply(recorder: Recorder, function: Any, args: Arguments, kwargs: Keywords) 
     templates, plain = templates_of(function), PLAIN.issuperset(map(type, args)) and not kwargs
     if not plain and (result := _overridden(recorder, function, args, kwargs)) is not NotImplemented:
         return result
+    if getattr(function, "__name__", "").startswith("poly") and any(isinstance(arg, np.poly1d) for arg in args):
+        # NumPy's polynomial functions give a poly1d for one, which their templates do not.
+        return recorder.step_through(getattr(function, "_implementation", function), args, kwargs)
     if not plain and (not isinstance(function, types.FunctionType) or "." not in function.__qualname__):
         keeps_objects = library_of(function) in ("numpy", "_operator") and not _is_given_dtype(function, args, kwargs)
         args, given = _converted(recorder, (args, tuple(kwargs.values())), keeps_objects)

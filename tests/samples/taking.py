@@ -16,3 +16,4 @@ sample(np.choose, lambda f, a, s: (f(PLACES, [a, s, a[0]]), f([1, 0, 1], a), f(P
 sample(np.select, lambda f, a, s: (f([MASK, PLACES == 1], [a, s], a[0]), f([MASK[0]], [a]), f(MASK, a, s)), A, 0.7)
 sample(np.ix_, lambda f, a: (a[f([1, 1, 0], MASK[0])], a[f(range(2), PLACES[0])], a[f([], (1,))]), A)
 sample(np.take, lambda f, a: (f(a, [7], None, None, "wrap"), f(a, 0, 1, np.empty(2, a.dtype))), A)
+sample(np.trim_zeros, lambda f, v: (f(np.pad(v, 2)), f(np.pad(v, 1), "f"), f(np.pad(v, 1), "B"), f(0 * v, "f")), V)

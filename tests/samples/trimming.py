@@ -1,0 +1,8 @@
+import numpy as np
+from checking import real
+
+from s2sad.templates import trimming
+from samples import sample
+
+sample(np.polydiv, None, real(4), real(3, seed=1))
+sample([trimming.checked_remainder, trimming.unless_short], lambda f, p: f(p, False), real(2))
