@@ -65,6 +65,19 @@ def exponential(a):
     return np.real((v * np.exp(w)) @ np.linalg.inv(v))
 
 
+def twice_the_same(z):
+    size = np.abs(z)
+    return size * size
+
+
+@pytest.mark.parametrize(
+    "square",
+    [lambda z: np.square(np.abs(z)), lambda z: np.power(abs(z), 2), lambda z: np.abs(z) * np.abs(z), twice_the_same],
+)
+def test_a_squared_magnitude_is_smooth_however_it_is_written(square):
+    np.testing.assert_array_equal(s2sad.hessian(lambda x: np.sum(square(x * (1 + 1j))))(np.zeros(2)), 4 * np.eye(2))
+
+
 @pytest.mark.parametrize("a", [np.eye(3), np.diag([1.0, 1.0, 2.0]), REPEATED], ids=["identity", "diagonal", "rotated"])
 @pytest.mark.parametrize("function", [logarithm, squared_by_svd, exponential])
 def test_the_vectors_of_repeated_values_are_refused(function, a):

@@ -17,7 +17,7 @@ from s2sad.frontend.primitives import apply, as_number
 from s2sad.frontend.subscripts import array_index, getitem, may_repeat, setitem, write_array
 from s2sad.frontend.values import Container, External, Partial, Range, Value, View
 from s2sad.ir.kinds import BOOL, NONE, PYTHON_NUMBERS, SCALAR, TEXT, UNKNOWN, Items, Kind, open_tuple
-from s2sad.ir.nodes import Effect, Op, Var
+from s2sad.ir.nodes import Effect, Var
 from s2sad.ir.walk import operand_kind, ops
 from s2sad.registry import Function, templates_of
 from s2sad.templates import checks, powers, sequences, syntax
@@ -144,11 +144,6 @@ def binary(function: Function, ctx: Context, a: Value, b: Value) -> Value:
         a, b = _no_list(ctx, function, a, b), _no_list(ctx, function, b, a)
     if function is operator.pow and _may_turn_complex(a, b):
         function = powers.real_power
-    if function is operator.pow and _is_square(b) and isinstance(a, Var) and a.op and not ctx.in_template:
-        square = powers.SQUARES.get(a.op.function)
-        if square and _unwritten_since(ctx, a.op):
-            a.op.effect = Effect.NONE
-            return ctx.call(square, *a.op.args, **a.op.kwargs)
     return apply(ctx, function, (a, b), {})
 
 
@@ -159,17 +154,6 @@ def _no_list(ctx: Context, function: Function, value: Value, other: Value) -> Va
     counts = _is_number(other) and any(n.rank == SCALAR and not n.inexact for n in operand_kind(other).numbers)
     grows = (counts and function is operator.mul) if _is_number(other) else function in (operator.add, operator.mul)
     return as_number(ctx, value, checks.as_array) if grows else value
-
-
-def _unwritten_since(ctx: Context, op: Op) -> bool:
-    for later in reversed(ctx.region.block):
-        if later is op or any(each.effect >= Effect.WRITES for each in ops([later])):
-            return later is op
-    return False
-
-
-def _is_square(exponent: Value) -> bool:
-    return type(exponent) in (int, float) and exponent == 2
 
 
 def _may_turn_complex(base: Value, exponent: Value) -> bool:

@@ -15,6 +15,7 @@ from s2sad.frontend.externals import FIXED_LIBRARIES, library_of
 from s2sad.frontend.instances import is_template_class, special_method
 from s2sad.frontend.opaque import is_no_number, name_of, no_rule, opaque_call, positional_names
 from s2sad.frontend.operands import class_of, is_static, items_of, materialise, may_vary, opened, reachable
+from s2sad.frontend.squares import smooth_square
 from s2sad.frontend.ufunc_options import without_idle_options
 from s2sad.frontend.user_rules import assume_unchanged, is_users
 from s2sad.frontend.values import Closure, Container, External, Partial, Range, Value
@@ -45,6 +46,8 @@ HELPER = Template(Style.NO_DERIVATIVE, aliasing=Aliasing.SOMETIMES, read_only=Tr
 
 
 def apply(ctx: Context, function: Function, args: tuple[Value, ...], kwargs: dict[str, Value]) -> Value:
+    if not kwargs and (square := smooth_square(ctx, function, args)) is not None:
+        return square
     if not kwargs and (template := _plain_elementwise(function, args)):
         simpler = ctx.simplify(ctx, function, args) if ctx.simplify else None
         return emit_primitive(ctx, function, template, args, {}) if simpler is None else simpler
