@@ -11,7 +11,7 @@ import run
 import samples
 from case import leaves, tree_map
 from checking import real
-from helpers import EVERYTHING, ON_A_GPU, assert_right, assert_same, sent, traffic
+from helpers import EVERYTHING, ON_A_GPU, STAND_IN, assert_right, assert_same, sent, traffic
 from scipy import fft, interpolate, linalg, ndimage, signal, special
 
 import s2sad
@@ -33,7 +33,12 @@ def test_each_name_of_cupyx_meets_its_namesakes_template(library):
     registry.load_scipy_templates()
     names = [name for name in theirs if callable(theirs[name]) and registry.templates_of(ours.get(name))]
     names = [name for name in names if f"cupyx.scipy.{library}.{name}" not in namesakes.OTHER_MEANINGS]
-    assert names and all(host_twin(theirs[name], 1) is ours[name] for name in names if theirs[name] is not ours[name])
+    twins = {name: host_twin(theirs[name], 1) for name in names if theirs[name] is not ours[name]}
+    # A few of cupyx's functions are CuPy's, and so meet NumPy's template.
+    assert twins and all(
+        twin in (ours[name], vars(np).get(name), vars(np.fft).get(name, 0)) for name, twin in twins.items()
+    )
+    assert all(twins.values())
 
 
 WITH_CUPYX_NAMES = [
@@ -200,6 +205,8 @@ WITHOUT_WAITING = {
 
 @pytest.mark.parametrize("name", WITHOUT_WAITING)
 def test_lengths_and_orders_stay_on_the_host(name):
+    if name == "median_filter" and not STAND_IN:
+        pytest.skip("CuPy's own filter waits")
     gradient, a = s2sad.grad(total_of(WITHOUT_WAITING[name])), sent(A)
     with traffic():
         found = gradient(a)
@@ -221,6 +228,14 @@ def samples_in(file):
     return samples.SAMPLES[first:]
 
 
+def without_signs(sample):
+    """The sign of a singular vector or an eigenvector is the library's choice."""
+    call = functools.partial(sample.call, sample.function)
+    if getattr(sample.function, "__name__", "") not in ("svd", "eig", "eigh"):
+        return call
+    return lambda *args: [part * part for part in leaves_of(call(*args))]
+
+
 for_each_file = pytest.mark.parametrize("file", [module.name for module in pkgutil.iter_modules(samples.__path__)])
 
 
@@ -230,9 +245,7 @@ def test_each_sample_is_right_or_refused(file):
     for sample in samples_in(file):
         wrt = tuple(i for i, arg in enumerate(sample.args) if leaves(arg))
         try:
-            assert_right(
-                functools.partial(sample.call, sample.function), *sample.args, wrt=wrt, modes=[run.reverse], strict=True
-            )
+            assert_right(without_signs(sample), *sample.args, wrt=wrt, modes=[run.reverse], strict=True)
         except s2sad.DifferentiationError as refusal:
             assert "CuPy" in refusal.reason or "GPU" in refusal.reason, refusal
 

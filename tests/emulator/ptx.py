@@ -36,6 +36,7 @@ class Module:
             self.shared_size += _size(variable)
             return
         values = re.sub(r"\b0[fd]", "0x", variable["values"] or "0").strip("{}")
+        values = re.sub(r"generic\((\w+)\)", r"(u64)g\1", values)
         self.lines.append(f"static _Alignas(16) u{variable['bits']} g{name}[{variable['count'] or 1}] = {{{values}}};")
         self.symbols[name] = f"g{name}"
 

@@ -7,7 +7,7 @@ import cupy
 import numpy
 
 from s2sad.cuda.runtime.replacing import instead_of, of_cupyx
-from s2sad.cuda.runtime.transfers import NotDifferentiable, joint_type, on_device
+from s2sad.cuda.runtime.transfers import NotDifferentiable, as_operand, joint_type, on_device
 
 HIGHEST_ORDER = 8
 SERIES_TERMS = 40
@@ -33,8 +33,15 @@ def _sinc(x: Any) -> Any:
     return cupy.where(cupy.isnan(x), x, cupy.sinc(x))
 
 
+@instead_of("scipy.special.exprel")
+def _exprel(x: Any) -> Any:
+    """CuPy's gives 1 for NaN."""
+    x = on_device(x)
+    return cupy.where(cupy.isnan(x), x, of_cupyx("special").exprel(x))
+
+
 def _whole_order(order: Any, name: str, highest: float = HIGHEST_ORDER) -> int:
-    if isinstance(order, cupy.ndarray) or order % 1 or abs(order) > highest:
+    if isinstance(order, cupy.ndarray | list | tuple) or order % 1 or abs(order) > highest:
         raise NotDifferentiable(f"CuPy has no scipy.special.{name}, and s2sad has it only for a small whole order")
     return int(order)
 
@@ -65,6 +72,7 @@ instead_of("scipy.special.ive")(_bessel("ive", 1, "i0e", "i1e"))
 @instead_of("scipy.special.yv")
 def _yv(order: Any, x: Any) -> Any:
     """CuPy's yn gives NaN for a negative order."""
+    order = as_operand(order)
     if joint_type(order).kind == "f" and numpy.any(order % 1):
         raise NotDifferentiable("CuPy has no scipy.special.yv, and s2sad has it only for whole orders")
     order = on_device(order, float)
@@ -175,4 +183,6 @@ def _polygamma(n: Any, x: Any) -> Any:
 
 @instead_of("scipy.special.spherical_yn")
 def _spherical_yn(n: Any, z: Any, derivative: bool = False) -> Any:
-    return of_cupyx("special").spherical_yn(on_device(n, int), on_device(z), derivative)
+    """CuPy's own derivative is wrong."""
+    of_order, n, z = of_cupyx("special").spherical_yn, on_device(n, int), on_device(z)
+    return n / z * of_order(n, z) - of_order(n + 1, z) if derivative else of_order(n, z)
