@@ -2,6 +2,7 @@
 
 import ast
 import functools
+import importlib
 import inspect
 import os
 import re
@@ -28,13 +29,26 @@ def run_checks(file, **environment):
     assert done.returncode == 0, done.stdout + done.stderr
 
 
-@pytest.mark.parametrize("file", CHECKS)
-def test_on_the_stand_in(file):
+def require_compilers():
     pytest.importorskip("cupy")
     pytest.importorskip("nvidia.cu13", reason="NVRTC is not installed")
     if not shutil.which("c++"):
         pytest.skip("there is no C++ compiler")
+
+
+@pytest.mark.parametrize("file", CHECKS)
+def test_on_the_stand_in(file):
+    require_compilers()
     run_checks(file, S2SAD_TEST_STANDIN="1")
+
+
+@pytest.mark.exhaustive
+@pytest.mark.parametrize("file", ["check_kernels.py", "check_library.py"])
+def test_on_the_emulator(file):
+    require_compilers()
+    if not importlib.import_module("cuda.pathfinder").find_nvidia_header_directory("cudart"):
+        pytest.skip("CUDA's headers are not installed")
+    run_checks(file, S2SAD_TEST_EMULATOR="1")
 
 
 @pytest.mark.gpu
@@ -44,7 +58,7 @@ def test_on_a_gpu(file):
         pytest.importorskip("cupy").cuda.runtime.getDeviceCount()
     except RuntimeError as error:
         pytest.skip(f"there is no GPU: {error}")
-    run_checks(file, S2SAD_TEST_STANDIN="")
+    run_checks(file, S2SAD_TEST_STANDIN="", S2SAD_TEST_EMULATOR="")
 
 
 def numpy_calls(folder, module):
