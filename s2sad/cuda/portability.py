@@ -128,6 +128,8 @@ class _Judge:
             return self._is_alike_subscript(op)
         if self._on_host((op.args, op.kwargs)) and (self._on_host(op.targets) or function in FROM_THE_HOST):
             return True
+        if isinstance(function, np.ufunc) and any(operand_kind(arg).sequence for arg in op.args):
+            return False
         if function is np.broadcast_to and operand_kind(op.args[0]).may_be_python:
             return False
         if function in FOR_ANY_KIND and operand_kind(op.args[0]).ndim is None:

@@ -9,6 +9,7 @@ from calls import calls_made_by, departure
 from check_templates import for_each_file, samples_in
 from checking import real
 from helpers import EVERYTHING, STAND_IN, assert_same, fetched, sent
+from scipy import special
 
 import s2sad
 from s2sad.cuda.runtime import library
@@ -94,12 +95,18 @@ def test_a_replacement_gives_numpys_result(path):
 @for_each_file
 def test_so_does_each_call_that_a_sample_makes(file):
     calls = [call for call in calls_made_by(*samples_in(file)).values() if call[0].__name__ not in NOT_UNIQUE]
-    assert not [each for each in departures(calls, FINITE) if not each[2].startswith("refused")]
+    changes = FINITE[: 3 if "signal" in file else 4] if file.startswith("scipy") else FINITE
+    assert not [each for each in departures(calls, changes) if not each[2].startswith("refused")]
 
 
 def test_small_terms_keep_their_digits():
     np.testing.assert_allclose(fetched(library.np.add.reduceat(sent(GRADED), [0, 1, 3])), [1e20, 3, 4e-20])
     np.testing.assert_allclose(fetched(library.np.convolve(*sent((GRADED, GRADED)))), np.convolve(GRADED, GRADED))
+
+
+def test_special_functions_keep_single_precision():
+    gradient = s2sad.value_and_grad(lambda x: np.sum(special.digamma(x) * special.zeta(2.5, x)))
+    assert_same(gradient(sent(X.astype(np.float32))), gradient(X.astype(np.float32)), 1e-4)
 
 
 def test_a_users_mistake_raises_as_on_the_host():

@@ -24,7 +24,7 @@ C_TYPES = {"intptr_t": ctypes.c_ssize_t, "size_t": ctypes.c_size_t, "int": ctype
 C_TYPES |= {"PyObject": ctypes.py_object, "struct": ctypes.c_void_p}
 
 _libc = ctypes.CDLL(None)
-_libc.aligned_alloc.restype = ctypes.c_ssize_t
+_libc.aligned_alloc.restype, _libc.free.argtypes, _libc.free.restype = ctypes.c_ssize_t, [ctypes.c_void_p], None
 _handles, _loaded, _callbacks = itertools.count(16), {}, []
 
 
@@ -33,10 +33,6 @@ def _allocate(size, *flags):
     address = _libc.aligned_alloc(512, ctypes.c_size_t(size + 512 - size % 512))
     ctypes.memset(address, 255, size)
     return address
-
-
-def _free(address):
-    _libc.free(ctypes.c_void_p(address))
 
 
 def _require_current(stream):
@@ -121,7 +117,7 @@ def install():
         **dict.fromkeys(("driverGetVersion", "runtimeGetVersion", "_getLocalRuntimeVersion"), _giving(13000)),
         **dict.fromkeys(("eventCreateWithFlags", "streamCreateWithPriority"), lambda *flags: next(_handles)),
         **dict.fromkeys(("malloc", "hostAlloc"), _allocate),
-        **dict.fromkeys(("free", "freeHost"), _free),
+        **dict.fromkeys(("free", "freeHost"), _libc.free),
         **dict.fromkeys(("memcpy", "memcpyAsync"), _copy),
         **dict.fromkeys(("memset", "memsetAsync"), _fill),
         "_getCUDAMajorVersion": _giving(13),

@@ -22,7 +22,7 @@ from s2sad.cuda.runtime import (  # noqa: F401 - Each adds its replacements.
 )
 from s2sad.cuda.runtime.arguments import translated
 from s2sad.cuda.runtime.replacing import REPLACEMENTS
-from s2sad.cuda.runtime.transfers import NotDifferentiable, holds_any, is_device_scalar, on_device, on_host
+from s2sad.cuda.runtime.transfers import NotDifferentiable, example_of, holds_any, is_device_scalar, on_device, on_host
 
 ABOUT_ARRAYS = {"shape", "size", "ndim", "result_type", "iscomplexobj", "isrealobj", "can_cast", "issubdtype"}
 """These look at no element."""
@@ -94,7 +94,7 @@ class DeviceFunction:
             if name not in MAKES_ARRAYS:
                 return _uploaded(self.host(*args, **kwargs))
         try:
-            return self._on_device(args, kwargs)
+            return self._in_the_hosts_precision(self._on_device(args, kwargs), args, kwargs)
         except NotDifferentiable:
             raise
         except (TypeError, AttributeError, ValueError, IndexError, OverflowError, RuntimeError) as error:
@@ -102,6 +102,14 @@ class DeviceFunction:
         # If the arguments are at fault, the user's exception is the host's.
         self.host(*_copied_to_host(args), **{key: _copied_to_host(value) for key, value in kwargs.items()})
         raise NotDifferentiable(reason)
+
+    def _in_the_hosts_precision(self, result: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        """CuPy's special functions promote single precision otherwise than SciPy's, which the compiler has asked."""
+        is_single = any(isinstance(each, cupy.ndarray) and each.dtype.char in "fF" for each in args)
+        if not (is_single and self.path.startswith("scipy.special") and isinstance(result, cupy.ndarray)):
+            return result
+        example = self.host(*map(example_of, args), **{key: example_of(value) for key, value in kwargs.items()})
+        return result.astype(example.dtype, copy=False)
 
     @functools.cached_property
     def twin(self) -> Any:

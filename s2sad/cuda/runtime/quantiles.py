@@ -8,7 +8,7 @@ import cupy
 import numpy
 
 from s2sad.cuda.runtime.replacing import instead_of
-from s2sad.cuda.runtime.transfers import NotDifferentiable, as_operand, on_device, plain_integers
+from s2sad.cuda.runtime.transfers import NotDifferentiable, as_operand, example_of, on_device, plain_integers
 
 
 def fractional_ranks(q: Any, sizes: Any, method: Any) -> Any:
@@ -29,17 +29,13 @@ def fractional_ranks(q: Any, sizes: Any, method: Any) -> Any:
     return cupy.minimum(cupy.maximum(formulas[method](), 0), last)
 
 
-def _like(value: Any) -> Any:
-    return numpy.zeros((1,) * value.ndim, value.dtype) if isinstance(value, cupy.ndarray) else value
-
-
 def _quantile(
     host: Any, a: Any, q: Any, axis: Any = None, *, method: str = "linear", keepdims: Any = False, **others: Any
 ) -> Any:
     if unknown := [key for key, value in others.items() if value is not None and value is not False]:
         raise NotDifferentiable(f"CuPy's {host.__name__} has no argument {unknown[0]!r}")
     a, whole, axis = on_device(a), 100 if "percentile" in host.__name__ else 1, plain_integers(axis)
-    dtype = host(_like(a), _like(q if isinstance(q, cupy.ndarray) else as_operand(q)), axis, method=method).dtype
+    dtype = host(example_of(a), example_of(as_operand(q)), axis, method=method).dtype
     levels = on_device(q, float) / whole
     checked = levels if isinstance(q, cupy.ndarray) else numpy.divide(plain_integers(q), whole)
     if not ((checked >= 0) & (checked <= 1)).all():

@@ -54,6 +54,11 @@ def _kept_on_device(data: bytes, dtype: Any, shape: tuple[int, ...], place: Any)
     return cupy.asarray(numpy.frombuffer(data, dtype).reshape(shape))
 
 
+def example_of(value: Any) -> Any:
+    """For asking the host about the dtype of a result."""
+    return numpy.ones((1,) * value.ndim, value.dtype) if isinstance(value, cupy.ndarray) else value
+
+
 def joint_type(*values: Any) -> Any:
     return numpy.result_type(*(value.dtype if isinstance(value, cupy.ndarray) else value for value in values))
 
