@@ -271,3 +271,10 @@ def test_a_template_sees_changes_behind_its_helpers(monkeypatch):
 def test_a_function_that_cannot_have_a_template():
     with pytest.raises(TypeError, match="wrap it in a Python one"):
         rules.constant(LIBM.j0)
+
+
+def test_emit_says_that_it_reads_the_source_of_a_function_with_a_template(project):
+    source = "from s2sad import rules\n\ndef double(x):\n    return 2 * x\n\nrules.elementwise(double)(lambda x: 2)"
+    project.write("model.py", source)
+    done = project.s2sad("emit", "model.py:double", "--args", "f64")
+    assert "def grad_double" in done.stdout and "has a rule, but is read from its source" in done.stderr

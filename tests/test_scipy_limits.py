@@ -308,3 +308,9 @@ def test_what_scipy_rejects_is_rejected(function):
         function(3.0)
     with pytest.raises(ValueError):
         s2sad.grad(function, strict=True)(3.0)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_a_formula_for_real_numbers_is_not_used_for_complex_ones():
+    z = np.array([1 + 1j, 2 - 0.5j, 0.3 + 2j])
+    np.testing.assert_allclose(s2sad.jvp(lambda z: stats.kurtosis(z), (z,), (z,))[0], stats.kurtosis(z))

@@ -60,7 +60,8 @@ def module_text(target: Target, recipe: Recipe) -> str:
         kind = type(target.wrapper).__name__
         raise UsageError(f"{target.path} is of type {kind}: define a function that calls it, and emit that")
     if has_rule(target.function):
-        raise UsageError(f"{target.path} has a derivative rule: define a function that calls it, and emit that")
+        advice = "to use the rule, emit a function that calls it"
+        print(f"s2sad: warning: {target.path} has a rule, but is read from its source: {advice}", file=sys.stderr)
     parameters, emitted = parameters_of(target, *parse_kinds(recipe.kinds)), MODES[recipe.mode]
     chosen = choose(target, parameters, recipe.wrt)
     job = _Job(target, emitted, chosen, [widened(each) if each.name in chosen else each for each in parameters])

@@ -91,7 +91,7 @@ class GeneralCall:
 
     def notes(self) -> list[str]:
         found = self.recorder.notes.values()
-        return [note_on(function, why) for function, why in found if not function.__module__.startswith("s2sad.")]
+        return [note_on(function, why) for function, why in found if not str(function.__module__).startswith("s2sad.")]
 
     def _record(self) -> Any:
         try:

@@ -23,6 +23,7 @@ from s2sad.general.pairs import Signature
 from s2sad.general.recorder import Recorder
 from s2sad.general.watching import watched
 from s2sad.ir.kinds import is_number
+from s2sad.ir.walk import leaves
 from s2sad.registry import Aliasing, Style, templates_of
 from s2sad.request import Mode
 from s2sad.signatures import call_of
@@ -219,9 +220,15 @@ def _composite(function: Any, args: Arguments, kwargs: Keywords) -> Any:
             continue
         if template.style is not Style.COMPOSITE or "out" in kwargs:
             break
+        if template.real and any(map(_is_complex, leaves((args, kwargs)))):
+            continue
         if template.when is None or _holds(template.when, given):
             return template.formula
     return None
+
+
+def _is_complex(value: Any) -> bool:
+    return isinstance(value, complex) or (is_number(value) and np.iscomplexobj(value))
 
 
 def _holds(condition: Callable[..., bool], given: Keywords) -> bool:

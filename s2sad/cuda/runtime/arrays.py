@@ -128,7 +128,8 @@ def _interp(x: Any, xp: Any, fp: Any, left: Any = None, right: Any = None, perio
 
 
 def _sharing(test: Any, a: Any, b: Any) -> bool:
-    return isinstance(a, cupy.ndarray) and isinstance(b, cupy.ndarray) and cupy.may_share_memory(a, b) and test(a, b)
+    on_the_device = isinstance(a, cupy.ndarray) and isinstance(b, cupy.ndarray)
+    return on_the_device and cupy.may_share_memory(a, b) and bool(test(a, b))
 
 
 instead_of("numpy.may_share_memory")(functools.partial(_sharing, cupy.may_share_memory))
