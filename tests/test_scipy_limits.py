@@ -204,8 +204,12 @@ def test_a_wrong_solution_of_a_real_and_complex_equation_is_refused(solve):
 
 
 def test_degenerate_shapes():
-    assert_right(lambda a, b: linalg.solve(a, b), real(1, 1), real(3), wrt=(0, 1), strict=True)
     assert_right(lambda a, b: signal.fftconvolve(a, b), np.array(2.0), np.array(3.0), wrt=(0, 1), strict=True)
+    try:
+        linalg.solve(real(1, 1), real(3, 1))
+    except ValueError:
+        pytest.skip("this SciPy does not divide a column by a matrix of one element, as the derivative asks")
+    assert_right(lambda a, b: linalg.solve(a, b), real(1, 1), real(3), wrt=(0, 1), strict=True)
 
 
 def test_edges_of_a_complex_image():

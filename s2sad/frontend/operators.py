@@ -175,6 +175,9 @@ def _on_objects(ctx: Context, function: Function, a: Value, b: Value) -> Value:
         if method and is_right:
             _require_deferral(ctx, other, class_of(receiver))
         if method and (result := _answer(ctx, method, other)) is not NotImplemented:
+            is_numpys = is_right and _is_number(other) and not operand_kind(other).may_be_python
+            if is_numpys and function in COMPARISONS and numpy_keeps_only_truth(class_of(receiver)):
+                return ctx.call(np.bool_, truth(ctx, result))
             return result
     if is_static((a, b)):
         try:
@@ -237,6 +240,12 @@ def numpy_defers_to(operand: Any, *, scalar: bool) -> bool:
         return scalar or priority > 0
     converts = hasattr(operand, "__array__") or (hasattr(operand, "__len__") and hasattr(operand, "__getitem__"))
     return scalar and not converts
+
+
+def numpy_keeps_only_truth(cls: type | None) -> bool:
+    """Whether a NumPy scalar makes a bool of what this class's comparison gives, as in the oldest versions."""
+    probe = type("Probe", (), {"__gt__": lambda self, other: 0.5})()
+    return type(np.float64(0) < probe) is np.bool_ and not numpy_defers_to(cls, scalar=False)
 
 
 def _require_deferral(ctx: Context, left: Value, cls: type | None) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from s2sad.frontend.operators import numpy_defers_to
+from s2sad.frontend.operators import numpy_defers_to, numpy_keeps_only_truth
 from s2sad.frontend.placement import MIXED_ADVICE
 from s2sad.general import iteration, primitives, scalars, text
 from s2sad.general.device_scalars import fetched, is_integer
@@ -132,7 +132,8 @@ def compare(recorder: Recorder, name: str, a: Any, b: Any) -> Any:
         return _plainly(recorder, function, a, b) if recorder.recording.devices else function(a, b)
     result = _overloaded(recorder, f"__{name}__", f"__{MIRRORED[name]}__", a, b)
     if result is not NotImplemented:
-        return result
+        as_bool = isinstance(a, np.generic) and numpy_keeps_only_truth(type(b))
+        return np.bool_(truth(recorder, result)) if as_bool else result
     return function(a, b) if _is_flat(a) and _is_flat(b) else watched(recorder, function, a, b)
 
 

@@ -15,17 +15,25 @@ def get_current_plan():
     return None
 
 
+def _get_output_shape_and_dtype(a, fft_type, last_axis, last_size):
+    (takes, gives), shape = DTYPES[fft_type], list(a.shape)
+    shape[last_axis] = shape[last_axis] if takes == gives else last_size
+    return shape, gives
+
+
 class PlanNd:
     gpus = work_area = None
 
     def __init__(self, shape, *given):
-        *self.layouts, self.fft_type, self.batch, self.order, self.last_axis, self.last_size = given
+        self.layouts, (self.fft_type, self.batch), self.last = given[:6], given[6:8], given[9:]
         self.shape, (self.takes, self.gives) = tuple(shape), DTYPES[self.fft_type]
 
+    @classmethod
+    def _create(cls, *args, **kwargs):
+        return cls(*args, **kwargs)
+
     def get_output_array(self, a, order="C"):
-        shape = list(a.shape)
-        shape[self.last_axis] = shape[self.last_axis] if self.takes == self.gives else self.last_size
-        return sys.modules["cupy"].empty(shape, self.gives, order)
+        return sys.modules["cupy"].empty(*_get_output_shape_and_dtype(a, self.fft_type, *self.last), order)
 
     def _batches(self, array, embedding, step, distance):
         is_half = self.takes != self.gives and array.dtype.kind == "c"

@@ -24,7 +24,13 @@ class Library(types.ModuleType):
         return lambda *args: sys.exit(f"the emulator has no {self.__name__}.{name}")
 
 
-def _argsort(dtype, order, data, keys, shape):
+def _sort(dtype, data, keys, shape, descending=False):
+    assert not descending
+    at(data, dtype, shape).sort(stable=True)
+
+
+def _argsort(dtype, order, data, keys, shape, descending=False):
+    assert not descending
     at(order, np.intp, shape)[...] = np.argsort(at(data, dtype, shape), stable=True)
 
 
@@ -46,8 +52,7 @@ def _library(name, members):
 def install():
     from cupy.cuda import thrust
 
-    thrust.sort = lambda dtype, data, keys, shape: at(data, dtype, shape).sort(stable=True)
-    thrust.argsort, thrust.lexsort = _argsort, _lexsort
+    thrust.sort, thrust.argsort, thrust.lexsort = _sort, _argsort, _lexsort
     _register("cupy.cuda.cufft", fourier)
     for name in ("cublas", "cusolver", "cusparse"):
         _register(f"cupy_backends.cuda.libs.{name}", _library(name, dense.ROUTINES | dense.CONSTANTS | sparse.ROUTINES))
