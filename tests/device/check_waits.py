@@ -42,6 +42,7 @@ WITHOUT_WAITS = {
     "quantile": lambda a: (np.median(a, 0), np.quantile(a, 0.3), np.percentile(a, 40, 1, method="midpoint")),
     "writes": written,
     "pad": lambda a: (np.pad(a, (1, 2), "mean", stat_length=2), np.pad(a, 2, "reflect", reflect_type="odd")),
+    "convolve": lambda a: (np.convolve(a[0], a[1, :2]), np.lib.stride_tricks.sliding_window_view(a, 2, 0)),
     "split": lambda a: np.array_split(a, 2)[0] * np.split(a, 3)[1],
     "bessel": lambda a: (np.i0(a), special.yn(np.arange(len(a)), a)),
     "lu_solve": lambda a: linalg.lu_solve((a, np.arange(len(a)) // 2 + 1), a[0], check_finite=False),
@@ -153,14 +154,16 @@ def test_so_are_these_gradients(name):
 # CuPy's own function waits for the same thing, which the stand-in does not count or cannot run.
 LIKE_CUPYS = {
     "a length": "compress ix_ place where trim_zeros split array_split sosfiltfilt decimate"
-    " unique_all unique_counts unique_inverse union1d intersect1d setdiff1d"
+    " unique unique_all unique_counts unique_inverse union1d intersect1d setdiff1d"
     " gaussian_filter gaussian_laplace gaussian_gradient_magnitude",
     "a dtype": "real_if_close poly",
-    "a check of the arguments": "asarray_chkfinite cov lfilter_zi filtfilt interp1d"
+    "a check of the arguments": "asarray_chkfinite average cov quantile percentile lfilter_zi filtfilt interp1d"
     " CubicSpline CubicHermiteSpline PchipInterpolator",
 }
 ADDED = {
     "a leading zero would change the length of the result": "roots polymul polydiv",
+    "it runs element by element, where CuPy's compiles a kernel": "vectorize",
+    "its coefficients are tested for a pole": "fht ifht",
     "the derivative finds the length again": "repeat bincount",
     "the indices or conditions decide how much work there is": "reduceat at piecewise",
     "the weights, which CuPy's do not take, are checked, and SciPy's result is a float": "cdist canberra chebyshev"

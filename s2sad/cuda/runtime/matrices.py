@@ -5,6 +5,7 @@ from typing import Any
 import cupy
 import numpy
 
+from s2sad.cuda.runtime.rearranging import sliding_windows
 from s2sad.cuda.runtime.replacing import instead_of
 from s2sad.cuda.runtime.transfers import NotDifferentiable, on_device
 
@@ -29,7 +30,7 @@ def _convolve(a: Any, v: Any, mode: str = "full") -> Any:
         return cupy.convolve(long, short, mode)
     reach = len(short) - 1
     before, after = {"full": (reach, reach), "same": (reach - reach // 2, reach // 2), "valid": (0, 0)}[mode]
-    windows = cupy.lib.stride_tricks.sliding_window_view(cupy.pad(long, (before, after)), len(short))
+    windows = sliding_windows(cupy.pad(long, (before, after)), len(short))
     return windows @ short[::-1]
 
 

@@ -91,13 +91,16 @@ def _sums_of_segments(array: Any, indices: Any, axis: Any = 0, dtype: Any = None
 
 
 @instead_of("numpy.lib.stride_tricks.sliding_window_view")
-def _sliding_window_view(x: Any, window_shape: Any, axis: Any = None, **hints: Any) -> Any:
-    """CuPy's takes no axis twice."""
+def sliding_windows(x: Any, window_shape: Any, axis: Any = None, **hints: Any) -> Any:
+    """CuPy's waits for the device to check the widths, and takes no axis twice."""
     x, widths = on_device(x), numpy.ravel(plain_integers(window_shape)).tolist()
     axes = range(x.ndim) if axis is None else [range(x.ndim)[each] for each in numpy.ravel(plain_integers(axis))]
+    shape = list(x.shape)
     for width, each in zip(widths, axes, strict=True):
-        x = cupy.lib.stride_tricks.sliding_window_view(x, width, each)
-    return x
+        if not 0 <= width <= shape[each]:
+            raise ValueError("a window does not fit the array")
+        shape[each] -= width - 1
+    return cupy.lib.stride_tricks.as_strided(x, (*shape, *widths), (*x.strides, *(x.strides[each] for each in axes)))
 
 
 def _padded_with_copies(rows: Any, before: int, after: int, mode: str, is_odd: bool) -> Any:
