@@ -11,7 +11,7 @@ enum State { READY, AT_WARP, AT_BLOCK, DONE };
 enum Fault { NONE, MISALIGNED, DEADLOCK, TRAP };
 typedef struct { enum State state; void* next; u32 tid[3], lane, mask, offered, met[32], carry; } Thread;
 
-static u32 ntid[3], nctaid[3], ctaid[3], agreeing;
+static u32 ntid[3], nctaid[3], ctaid[3];
 static _Alignas(256) u8 shared[1 << 16];
 static enum Fault fault;
 
@@ -60,10 +60,9 @@ static int release(Thread* threads, int count) {
     int released = 0, waiting = 0;
     for (int first = 0; first < count; first += 32) released |= release_warp(threads + first, count - first < 32 ? count - first : 32);
     if (released) return 1;
-    agreeing = 0;
     for (int k = 0; k < count; k++) {
         if (threads[k].state == AT_WARP) fault = DEADLOCK;
-        if (threads[k].state == AT_BLOCK) threads[k].state = READY, agreeing += threads[k].offered, waiting++;
+        if (threads[k].state == AT_BLOCK) threads[k].state = READY, waiting++;
     }
     return waiting;
 }
