@@ -133,7 +133,8 @@ def check_separate(name: str, written: Any, others: dict[str, Any]) -> None:
     for other_name, other in others.items():
         for mine in written if isinstance(written, list | tuple) else [written]:
             for theirs in other if isinstance(other, list | tuple) else [other]:
-                if np.shares_memory(mine, theirs):
+                is_near = namespace(mine) is namespace(theirs) and np.may_share_memory(mine, theirs)
+                if is_near and np.shares_memory(mine, theirs):
                     raise NotDifferentiable(f"the function writes {name}, which shares memory with {other_name}")
 
 

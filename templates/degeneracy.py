@@ -18,7 +18,8 @@ from s2sad.templates.matrices import like_first, reciprocal_except
 @helper
 def negligible(gaps: Array, scale: Array) -> Array:
     """Whether dividing by a gap would leave little but rounding error, in a matrix with entries like `scale`."""
-    return abs(gaps) <= np.finfo(gaps.dtype).eps ** 0.75 * np.max(abs(scale), (-2, -1), keepdims=True, initial=0)
+    largest = np.max(abs(scale), (-2, -1), keepdims=True) if scale.size else 0
+    return abs(gaps) <= np.finfo(gaps.dtype).eps ** 0.75 * largest
 
 
 constant(negligible)

@@ -7,6 +7,7 @@ import numpy as np
 from s2sad.registry import METHODS, composite, constant, helper, linear, view
 from s2sad.templates import Array, Shape
 from s2sad.templates.broadcast import example_of_shape, unbroadcast
+from s2sad.templates.checks import namespace
 from s2sad.templates.positions import tiny
 
 METHODS.update(diagonal=np.diagonal, trace=np.trace)
@@ -18,7 +19,7 @@ constant(np.tril_indices_from, np.triu_indices_from, np.diag_indices_from)
 @helper
 def on_diagonal(d: Array, shape: Shape, offset: int, axis1: int, axis2: int) -> Array:
     """Zeros, with d where np.diagonal reads."""
-    result, steps = np.zeros_like(d, shape=shape), np.arange(d.shape[-1])
+    result, steps = np.zeros_like(d, shape=shape), namespace(d).arange(d.shape[-1])
     np.moveaxis(result, (axis1, axis2), (-2, -1))[..., steps - min(offset, 0), steps + max(offset, 0)] = d
     return result
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from s2sad.registry import ATTRIBUTES, METHODS, Aliasing, composite, constant, helper, linear, method, view
 from s2sad.templates import Array, Shape
+from s2sad.templates.checks import namespace
 from s2sad.templates.positions import as_ndarray, tiny
 from s2sad.templates.shapes import at_least_vector
 
@@ -114,7 +115,7 @@ def ndenumerate(arr: Array) -> Iterator[tuple[tuple[int, ...], Array]]:
 
 @helper
 def python_number(a: Array) -> Any:
-    return np.asanyarray(a).item()
+    return namespace(a).asanyarray(a).item()
 
 
 @linear(python_number, example=lambda a: tiny(a).item())

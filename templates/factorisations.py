@@ -36,7 +36,7 @@ def cholesky(a: Array, /, *, upper: bool = False, y: Array, da: Array) -> Array:
 @helper
 def inverse_of_factor(r: Array) -> Array:
     """The inverse of an upper triangular factor, whose columns must be independent."""
-    if np.any(abs(np.linalg.diagonal(r)) <= np.finfo(r.dtype).eps ** 0.9 * abs(r).sum(-2)):
+    if np.any(abs(r.diagonal(0, -2, -1)) <= np.finfo(r.dtype).eps ** 0.9 * abs(r).sum(-2)):
         raise NotDifferentiable("the factors have no derivative, because the leading columns are linearly dependent")
     return np.linalg.inv(r)
 

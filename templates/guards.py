@@ -4,12 +4,14 @@ import numpy as np
 
 from s2sad.registry import helper
 from s2sad.templates import Array
-from s2sad.templates.checks import NotDifferentiable
+from s2sad.templates.checks import NotDifferentiable, namespace
 
 
 @helper
 def may_hold(condition: Array) -> bool:
     """Whether to take the slower way, which is right in every case. A GPU always takes it, so as not to wait."""
+    if namespace(condition) is not np:
+        return True
     return condition.any() if condition.ndim else condition  # type: ignore[no-any-return]
 
 

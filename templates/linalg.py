@@ -1,5 +1,6 @@
 """Linear systems, inverses, determinants and powers of matrices."""
 
+import contextlib
 from typing import Any
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from s2sad.registry import composite, constant, general, helper, linear
 from s2sad.templates import Array
 from s2sad.templates.broadcast import chain, unbroadcast
-from s2sad.templates.checks import NotDifferentiable
+from s2sad.templates.checks import NotDifferentiable, namespace
 from s2sad.templates.guards import may_hold
 from s2sad.templates.matrices import as_columns, dagger, from_columns
 
@@ -37,10 +38,10 @@ def solve(a: Array, b: Array, *, y: Array, da: Array = None, db: Array = None) -
 @helper
 def inverse_of_regular(a: Array) -> Array:
     """The inverse, for a derivative that does not exist without one."""
-    try:
-        return np.linalg.inv(a)
-    except np.linalg.LinAlgError:
-        raise NotDifferentiable("this has no derivative at a singular matrix") from None
+    with contextlib.suppress(np.linalg.LinAlgError):
+        if namespace(a) is np or np.linalg.slogdet(a)[0].all():  # CuPy does not raise.
+            return np.linalg.inv(a)
+    raise NotDifferentiable("this has no derivative at a singular matrix")
 
 
 def inv_adjoint(a: Array, *, y: Array, dy: Array) -> Array:
@@ -69,7 +70,7 @@ def cofactors(a: Array) -> Array:
     vanishes = abs(determinant) < np.finfo(determinant.dtype).tiny
     if not may_hold(vanishes):
         return determinant * np.linalg.inv(a).mT
-    identity = np.eye(a.shape[-1], dtype=a.dtype)
+    identity = namespace(a).eye(a.shape[-1], dtype=a.dtype)
     inverse = np.linalg.inv(np.where(vanishes, identity, a)).mT
     # The condition of the determinant, whatever the units. Where it is large, det and inv must round alike.
     condition = np.sum(abs(a * inverse), (-2, -1), keepdims=True)
@@ -90,10 +91,10 @@ def cofactors_tangent(da: Array, a: Array) -> Array:
             change = inverse @ da
             return determinant * (change.trace() * inverse - change @ inverse).T
     u, s, vh = np.linalg.svd(a)
-    diagonal = np.eye(s.shape[-1], dtype=bool)
+    diagonal = namespace(a).eye(s.shape[-1], dtype=bool)
     minors = np.where(diagonal, 0, products_of_others(np.where(diagonal, 1, s[..., None, :])))
     rotated = u.conj().mT @ da @ vh.conj().mT
-    change = diagonal * (minors @ np.linalg.diagonal(rotated)[..., None]) - minors * rotated.mT
+    change = diagonal * (minors @ rotated.diagonal(0, -2, -1)[..., None]) - minors * rotated.mT
     return np.linalg.det(u @ vh)[..., None, None] * (u.conj() @ change @ vh.conj())
 
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from s2sad.registry import elementwise, helper, linear
 from s2sad.templates import Array
+from s2sad.templates.checks import namespace
 
 
 def dagger(a: Array) -> Array:
@@ -30,7 +31,7 @@ def from_columns(x: Array, b: Array) -> Array:
 def lower_half(a: Array) -> Array:
     """The lower triangle, with half of the diagonal."""
     half = np.tril(a / 1)
-    diagonal = np.arange(min(a.shape[-2:]))
+    diagonal = namespace(a).arange(min(a.shape[-2:]))
     half[..., diagonal, diagonal] /= 2
     return half
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from s2sad.registry import composite, constant, general, helper, linear, view
 from s2sad.templates import Array, Shape
+from s2sad.templates.checks import namespace
 from s2sad.templates.positions import as_ndarray, example_of_same_rank, positions_in, section, sent_back
 from s2sad.templates.shapes import is_column_major
 
@@ -37,7 +38,7 @@ constant(pad_pair, example=lambda widths, ndim, axis: (1, 1))
 @helper
 def unpadded(padded: Array, pad_width: Any) -> Array:
     pairs = zip(listed_pairs(pad_width, np.ndim(padded)), np.shape(padded), strict=True)
-    return np.asanyarray(padded)[(*(slice(before, n - after) for (before, after), n in pairs), ...)]
+    return namespace(padded).asanyarray(padded)[(*(slice(before, n - after) for (before, after), n in pairs), ...)]
 
 
 @view(unpadded, example=example_of_same_rank)

@@ -12,6 +12,7 @@ import numpy as np
 from s2sad.registry import Aliasing, composite, constant, helper, linear, view
 from s2sad.templates import Array, Shape
 from s2sad.templates.broadcast import example_of_shape
+from s2sad.templates.devices import add_at
 
 
 def as_ndarray(a: Any) -> Array:
@@ -33,8 +34,8 @@ def example_of_axis_or_flat(a: Array, selection: Any, axis: int | None = None) -
 
 
 @helper
-def positions_in(shape: Shape) -> Array:
-    return np.arange(math.prod(shape)).reshape(shape)
+def positions_in(shape: Shape, xp: Any = np) -> Array:
+    return xp.arange(math.prod(shape)).reshape(shape)
 
 
 constant(positions_in, example=lambda shape: example_of_shape(0, shape))
@@ -44,7 +45,7 @@ constant(positions_in, example=lambda shape: example_of_shape(0, shape))
 def sent_back(d: Array, positions: Array, shape: Shape) -> Array:
     """Zeros, with each element of d added at its flat position. One at position -1 is dropped."""
     total = np.zeros_like(d, shape=math.prod(shape) + 1)
-    np.add.at(total, np.ravel(positions), np.ravel(d))
+    add_at(total, np.ravel(positions), np.ravel(d))
     return total[:-1].reshape(shape)[()]
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from s2sad.registry import METHODS, composite, general, helper, linear, reduction
 from s2sad.templates import Array, Axes, Shape
 from s2sad.templates.broadcast import chain, example_of_shape, with_axes_kept
+from s2sad.templates.checks import namespace
 from s2sad.templates.scans import previous_rows
 from s2sad.templates.transcendental import log_ratio
 
@@ -100,7 +101,7 @@ def reduced_axes(ndim: int, axis: Any) -> tuple[int, ...]:
 def merge_axes(a: Array, axis: Axes) -> Array:
     """A copy in which the axes of a reduction are one, and come first."""
     axes = reduced_axes(np.ndim(a), axis)
-    moved = np.moveaxis(np.asarray(a), axes, range(len(axes))).copy()
+    moved = np.moveaxis(namespace(a).asarray(a), axes, tuple(range(len(axes)))).copy()
     return moved.reshape(np.prod(moved.shape[: len(axes)], dtype=int), *moved.shape[len(axes) :])
 
 
@@ -108,7 +109,7 @@ def merge_axes(a: Array, axis: Axes) -> Array:
 def unmerge_axes(rows: Array, shape: Shape, axis: Axes) -> Array:
     axes = reduced_axes(len(shape), axis)
     moved = rows.reshape((*(shape[each] for each in axes), *rows.shape[1:]))
-    return np.moveaxis(moved, range(len(axes)), axes).copy()
+    return np.moveaxis(moved, tuple(range(len(axes))), axes).copy()
 
 
 @linear(merge_axes)

@@ -38,7 +38,7 @@ def previous_rows_adjoint(rows: Array, first: Array, *, dy: Array) -> Array:
 @helper
 def linear_recurrence(factors: Array, terms: Array) -> Array:
     """s[k] = factors[k] * s[k - 1] + terms[k] from s[0] = terms[0], by merging the steps in pairs."""
-    states = np.array(terms, np.result_type(factors, terms))
+    states = terms.astype(np.result_type(factors, terms))
     if len(states) > 1:
         even, odd = slice(0, -1, 2), slice(1, None, 2)
         merged = chain(factors[odd], factors[even]), chain(factors[odd], terms[even]) + terms[odd]

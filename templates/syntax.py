@@ -152,11 +152,13 @@ def decrement_adjoint(a: Array, index: Any, value: Array, /, *, da: Array) -> Ar
 @helper
 def updated(result: Array, target: Array) -> Array:
     """What `target op= ...` leaves in target, which is an array on some paths and a scalar on others."""
-    if isinstance(target, np.ndarray) and (np.shape(result), np.result_type(result)) != (target.shape, target.dtype):
+    if not (isinstance(target, np.ndarray) or getattr(target, "shape", None)):
+        return result
+    if (np.shape(result), np.result_type(result)) != (target.shape, target.dtype):
         target = np.empty_like(target)
         np.copyto(target, result)
         return target
-    return np.asarray(result) if isinstance(target, np.ndarray) else result
+    return result if target.ndim else np.asarray(result)
 
 
 @view(updated, aliasing=Aliasing.SOMETIMES, inert=("target",), broadcasts=True)

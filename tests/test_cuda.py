@@ -18,6 +18,7 @@ from s2sad import registry
 from s2sad.cli.config import read_config
 from s2sad.cli.usage import UsageError
 from s2sad.cuda.excerpts import runtime_names
+from s2sad.cuda.portable import alike
 
 ROOT = Path(__file__).parents[1]
 CHECKS = sorted(path.name for path in (ROOT / "tests" / "device").glob("check_*.py"))
@@ -99,6 +100,21 @@ def test_cupy_has_what_the_templates_use_or_the_docs_say_that_it_does_not():
     assert not missing, " ".join(missing)
 
 
+def test_cupy_takes_what_a_module_for_numpy_may_give_it():
+    cupy = pytest.importorskip("cupy")
+    for function in {each for each in alike.ELEMENTWISE if isinstance(each, np.ufunc)} - {np.matmul}:
+        assert callable(getattr(cupy, function.__name__))
+    special = importlib.import_module("cupyx.scipy.special")
+    assert all(isinstance(getattr(special, name), cupy.ufunc) for name in alike.OF_SCIPY)
+    for function, signature in alike.SIGNATURES.items():
+        theirs = found_in(cupy, f"{function.__module__}.{function.__name__}".partition(".")[2])
+        if inspect.isfunction(theirs):
+            names, skipped = list(inspect.signature(theirs).parameters), len(signature.arrays)
+            assert tuple(names[skipped : len(signature.positional)]) == signature.positional[skipped:], function
+            inspect.signature(theirs).bind_partial(**dict.fromkeys(signature.keywords))
+        assert theirs is not None, function
+
+
 def test_cupy_has_what_the_runtime_calls():
     cupy = pytest.importorskip("cupy")
     calls = list(numpy_calls(ROOT / "s2sad" / "cuda" / "runtime", "cupy"))
@@ -116,6 +132,7 @@ def test_the_runtime_replaces_helpers_only_on_purpose():
     registry.load_templates("scipy")
     clashes = {helper.__name__ for helper in registry.HELPERS} & runtime_names().keys()
     assert {name for name in clashes if runtime_names()[name] != "helpers"} == {
+        "add_at",
         "surviving",
         "totals_by_bin",
         "fractional_ranks",

@@ -14,7 +14,7 @@ from s2sad.cli.parameters import EMPTY, Parameter, choose, is_literal, parameter
 from s2sad.cli.target import Target
 from s2sad.cli.usage import UsageError
 from s2sad.cuda.module import DeviceOptions, print_device_module
-from s2sad.cuda.portability import accept_device_arrays
+from s2sad.cuda.portable.module import print_portable_module
 from s2sad.dispatch.invocation import direction_name
 from s2sad.dispatch.native import require_numba
 from s2sad.errors import DifferentiationError, Position
@@ -78,9 +78,8 @@ def module_text(target: Target, recipe: Recipe) -> str:
             options = DeviceOptions(fused=True, standalone=True)
             module = print_device_module(program, emitted.mode, options, _defaults(job, program))
         else:
-            if not recipe.jit:
-                accept_device_arrays(program)
-            module = print_module(program, emitted.mode, _defaults(job, program))
+            printer = print_module if recipe.jit else print_portable_module
+            module = printer(program, emitted.mode, _defaults(job, program))
         text = _with_native(module, program, job) if recipe.jit else module.text
     if module.supplied:
         raise DifferentiationError(

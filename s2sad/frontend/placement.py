@@ -44,24 +44,22 @@ def place(program: Program, on_gpu: bool | None) -> None:
     else:
         program.on_device = bool(device or on_gpu)
         for op in ops(program.body) if program.on_device else ():
-            _require_portable(op)
+            if obstacle := obstacle_on_device(op):
+                raise DifferentiationError(obstacle, op.origin.position)
         return
     raise DifferentiationError(reason, program.position, MIXED_ADVICE)
 
 
-def _require_portable(op: Op) -> None:
+def obstacle_on_device(op: Op) -> str | None:
     kinds = [var.kind for var in op.targets]
-    if "raise" in dict(op.origin.errstate).values() and any(var.kind.numeric for var in op.targets):
-        reason = "CuPy never raises floating-point errors, which np.errstate asks for here"
-    elif any(
-        0 in ranks(item) for kind in kinds if kind.sequence and not kind.sequence.fixed for item in kind.sequence.items
-    ):
-        reason = "this list holds arrays without axes, which on a GPU cannot be told from scalars"
-    elif op.function in (syntax.updated, buffers.box) and any({0, SCALAR} <= ranks(kind) for kind in kinds):
-        reason = "this is a scalar or an array without axes, which on a GPU cannot be told apart"
-    else:
-        return
-    raise DifferentiationError(reason, op.origin.position)
+    if "raise" in dict(op.origin.errstate).values() and any(kind.numeric for kind in kinds):
+        return "CuPy never raises floating-point errors, which np.errstate asks for here"
+    lists = [kind.sequence for kind in kinds if kind.sequence and not kind.sequence.fixed]
+    if any(0 in ranks(item) for each in lists for item in each.items):
+        return "this list holds arrays without axes, which on a GPU cannot be told from scalars"
+    if op.function in (syntax.updated, buffers.box) and any({0, SCALAR} <= ranks(kind) for kind in kinds):
+        return "this is a scalar or an array without axes, which on a GPU cannot be told apart"
+    return None
 
 
 def ranks(kind: Kind) -> set[int]:

@@ -58,9 +58,7 @@ class Expressions:
 
     def __init__(self, scope: Scope, folding: Folding, names: dict[Var, str]) -> None:
         self.scope, self.folding, self.names = scope, folding, names
-        self.namespace = "xp"
-        while self.namespace in scope.parameters:
-            self.namespace += "_"
+        self.namespace = scope.namespace()
         self.uses_namespace = False
 
     def operand(self, operand: Operand) -> Node:

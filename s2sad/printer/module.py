@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from typing import Any
 
-from s2sad.finishing.guards import start_again
 from s2sad.finishing.passes import finished, gradient_alone, shortcut
 from s2sad.generated import CHECK, FUNCTION_PARAMETER, Module, SourceText
 from s2sad.ir.nodes import Guard, Program, Subroutine, Symbol
@@ -36,6 +35,7 @@ class Writer:
     """Collects the functions of a module. `defaults` holds the text of each parameter's default, if it has one."""
 
     takes_shortcuts = True
+    expressions = Expressions
 
     def __init__(self, program: Program, mode: Mode, defaults: dict[str, str] | None = None) -> None:
         self.program, self.mode, self.defaults = program, mode, defaults or {}
@@ -69,11 +69,14 @@ class Writer:
     def check_call(self) -> str:
         return f"{self.scope.global_name(CHECK)}({', '.join(self.given + self.hidden)})"
 
+    def _finished(self, program: Program) -> Program:
+        return finished(program)
+
     def _body(self, program: Program, find_namespace: str) -> tuple[list[Line], str | None]:
         """The lines of a function, and the name of its array namespace if it needs one."""
-        program = finished(program)
+        program = self._finished(program)
         folding = Folding(program)
-        expressions = Expressions(self.scope, folding, {})
+        expressions = self.expressions(self.scope, folding, {})
         self.scope.global_name(find_namespace)
         while True:
             expressions.names = assign_names(program, folding, {*self.scope.names, expressions.namespace})
@@ -98,12 +101,6 @@ class Writer:
 
     def add_function(self, name: str, summary: str, program: Program, guarded_call: str = "") -> None:
         body, namespace = self._body(program, CHECK)
-        if program.portable and any(op.function is start_again for op in ops(program.body)):
-            namespace = namespace or Expressions(self.scope, Folding(program), {}).namespace
-            test = (
-                f"if {namespace} is not {self.scope.module('numpy')}:  # The search for a NaN would make the host wait."
-            )
-            body = [Line(INDENT + test), Line(f"{INDENT * 2}return {guarded_call}"), *body]
         start = Line(INDENT + (f"{namespace} = " if namespace else "") + self.check_call())
         self.functions.append([*self.heading(name, summary), start, *body])
         self._needs_namespace |= namespace is not None
@@ -139,19 +136,18 @@ class Writer:
             '"""Raise TypeError for kinds that this module was not generated for."""',
             *map(self._guard, self.program.guards),
         ]
-        texts = [each.text for each in self.program.inputs if each.var.kind.may_be_array and not each.shared]
-        if self.program.portable and texts != self.given[:1]:
-            named = ", ".join(f"{_quoted(text)}: {self.scope.symbol(text)}" for text in dict.fromkeys(texts))
-            lines.append(f"return {self.scope.reference(checks.common_namespace)}({{{named}}})")
-        elif gives_namespace:
-            arrays = [each.text for each in self.program.inputs if each.argument and each.var.kind.may_be_array]
-            lines.append(f"return {self.scope.reference(checks.namespace)}({', '.join(arrays)})")
+        if found := self._namespace_of_arguments(is_needed=gives_namespace):
+            lines.append(f"return {found}")
         heading = Line(f"def {CHECK}({', '.join(self.given + self.hidden)}):")
         self.functions.append([heading, *(Line(INDENT + line) for line in lines)])
 
+    def _namespace_of_arguments(self, *, is_needed: bool) -> str | None:
+        arrays = [each.text for each in self.program.inputs if each.argument and each.var.kind.may_be_array]
+        return f"{self.scope.reference(checks.namespace)}({', '.join(arrays)})" if is_needed else None
+
     def _guard(self, guard: Guard) -> str:
         check = checks.expect_each if guard.each else checks.expect if guard.descriptions else checks.expect_number
-        arguments = [_quoted(guard.text), self.scope.symbol(guard.text), *map(_quoted, guard.descriptions)]
+        arguments = [quoted(guard.text), self.scope.symbol(guard.text), *map(quoted, guard.descriptions)]
         arguments += ["anywhere=True"] * guard.anywhere
         return f"{self.scope.reference(check)}({', '.join(arguments)})"
 
@@ -178,7 +174,7 @@ def _operands(program: Program) -> Any:
     return [(op.function, op.args, op.kwargs) for op in ops(program.body)], program.result
 
 
-def _quoted(text: str) -> str:
+def quoted(text: str) -> str:
     return repr(text) if '"' in text or "\\" in repr(text) else f'"{text}"'
 
 

@@ -42,6 +42,13 @@ class Scope:
         self.names.add(alias)
         return alias
 
+    def namespace(self) -> str:
+        """The local variable that holds NumPy or CuPy."""
+        name = "xp"
+        while name in self.parameters:
+            name += "_"
+        return name
+
     def subroutine(self, subroutine: Subroutine) -> str:
         if subroutine not in self.subroutines:
             name = f"linearize_{subroutine.name}"

@@ -1,5 +1,6 @@
 """Standalone modules of the conformance cases on device arrays, against the same derivatives on the host."""
 
+import contextlib
 import inspect
 import random
 import sys
@@ -7,13 +8,14 @@ import sys
 import numpy as np
 import on_device
 import pytest
-from case import Case, random_like
+from case import Case, leaves, random_like
 from check_conformance import CASES, OF_NUMPY, REFUSED
+from check_templates import for_each_file, samples_in, total_of, without_signs
 from checking import real
 from fuzz import shaped, statements
 from fuzz.program import load
 from fuzz.properties import Trial, Unsuitable
-from helpers import EVERYTHING, assert_same, sent, traffic
+from helpers import EVERYTHING, ON_A_GPU, assert_same, sent, traffic
 from run import is_real_scalar
 
 import s2sad
@@ -45,11 +47,11 @@ def cases(*files):
     ]
 
 
-def emitted_derivative(name, case, platform):
+def emitted_derivative(name, case, platform, *, declared=True):
     """A function of the case's arguments and tangents, and what s2sad gives for them on the host."""
     function, names = case.function, list(inspect.signature(case.function).parameters)
     is_gradient = is_real_scalar(function(*on_device.fetched(sent(case.args))))
-    kinds, wrt = ", ".join(map(kind_text, case.args)), ",".join(names[i] for i in case.wrt)
+    kinds, wrt = ", ".join(map(kind_text, case.args)) * declared, ",".join(names[i] for i in case.wrt)
     target = Target(sys.modules[function.__module__], function, name, name)
     try:
         text = module_text(target, Recipe("reverse" if is_gradient else "forward", wrt, kinds, platform=platform))
@@ -94,7 +96,7 @@ def test_for_numpy(name, case):
 
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("seed", range(600 if EVERYTHING else 20))
-def test_a_random_program_for_numpy(seed, tmp_path):
+def test_a_random_program(seed, tmp_path):
     choices = random.Random(seed)
     source, args, wrt = choices.choice([statements, shaped]).program(choices, choices.choice([float, complex]))
     f, args = load(source, tmp_path), on_device.fetched(sent(args))
@@ -104,7 +106,24 @@ def test_a_random_program_for_numpy(seed, tmp_path):
         pytest.skip(str(why))
     print(source)
     if all(map(is_plain, args)):
-        is_taken(*emitted_derivative("f", Case(f, args, wrt, None, False), "numpy"))
+        platform = "cuda" if seed % 5 == 1 else "numpy"
+        is_taken(*emitted_derivative("f", Case(f, args, wrt, None, False), platform, declared=seed % 2 == 0))
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.skipif(ON_A_GPU or not EVERYTHING, reason="it takes minutes, more than a check on a GPU has to spare")
+@for_each_file
+def test_each_sample_for_numpy(file, tmp_path):
+    for sample in samples_in(file):
+        if all(map(is_plain, sample.args)) and not isinstance(sample.function, str):
+            wrt = tuple(i for i, arg in enumerate(sample.args) if leaves(arg))
+            names = ", ".join(f"a{i}" for i in range(len(sample.args)))
+            f = load(f"def f({names}):\n    return total({names})", tmp_path)
+            f.__globals__["total"] = total_of(without_signs(sample))
+            for turn in (1, 1 + 0.3j)[: 1 + sample.complex_too]:
+                args = tuple(arg * turn if i in wrt else arg for i, arg in enumerate(sample.args))
+                with contextlib.suppress(pytest.skip.Exception):
+                    is_taken(*emitted_derivative("f", Case(f, args, wrt, None, False), "numpy"))
 
 
 def shared_total(x, count):
@@ -131,9 +150,109 @@ def masked(x, count):
     return np.sum(y[x > 0.6] * x[0])
 
 
-@pytest.mark.parametrize("f", [shared_total, element_of_a_temporary, joined_and_gathered, masked])
+def recurrence(x, count):
+    y = x.copy()
+    for i in range(1, len(x)):
+        y[i], y[i - 1] = y[i - 1] * np.sin(y[i]), y[i]
+    y[1:] = y[:-1]
+    y[:count] -= y[0]
+    return np.sum(y * x) + y[0]
+
+
+def repeated_writes(x, count):
+    z, places = x * (1 + 2j), np.arange(len(x)) % count
+    z[places] = np.exp(1j * x)
+    np.subtract.at(z, [0, 0, 1], z[:3])
+    return np.sum(np.abs(z[places] * z - x) ** 2)
+
+
+def stepped(x, count):
+    state, history = x[:2], []
+    for _ in range(count):
+        state = state + 0.1 * np.array([state[1], 1.0]) * np.cos(state[0])
+        history.append(state[0] * x[2])
+    return np.sum(np.array(history) ** 2)
+
+
+def row_of_the_largest(x, count):
+    table, largest = np.outer(x, x), np.argmax(x)
+    row = table[largest]
+    row *= x
+    return np.sum(table[: largest + 1] ** 2)
+
+
+def filtered(x, count):
+    spectrum = np.fft.rfft(x) * np.exp(1j * x[:4])
+    return np.sum(np.sort(np.fft.irfft(spectrum, 6)) * np.cumprod(x)) + np.sum(np.fft.irfft(spectrum, 5) ** 3)
+
+
+def factorised(x, count):
+    a = np.outer(x, x) + np.diag(x)
+    return np.linalg.det(a) + np.sum(np.linalg.cholesky(a)) + np.linalg.slogdet(a)[1] + np.linalg.eigvalsh(a)[-1]
+
+
+def written_through_a_reshape(x, count):
+    cells = np.zeros(len(x))
+    cells.reshape(count, 2)[1] = x[:2]
+    return np.sum(np.sin(cells * x))
+
+
+def listed_in_a_loop(x, count):
+    total = 0.0
+    for _ in range(count):
+        total = total + np.sum(np.array([np.sin(each) for each in x]) * x)
+    return total
+
+
+EVERYDAY = [shared_total, element_of_a_temporary, joined_and_gathered, masked, recurrence, repeated_writes, stepped]
+EVERYDAY += [row_of_the_largest, filtered, factorised, written_through_a_reshape]
+
+
+@pytest.mark.parametrize("f", EVERYDAY)
 def test_everyday_code_needs_no_target(f):
     assert is_taken(*emitted_derivative(f.__name__, Case(f, (real(6), 3), (0,), None, False), "numpy"))
+
+
+@pytest.mark.parametrize("platform", ["numpy", "cuda"])
+@pytest.mark.parametrize("f", [shared_total, recurrence, listed_in_a_loop])
+def test_nor_any_kinds(f, platform):
+    case = Case(f, (real(6), 3), (0,), None, False)
+    assert is_taken(*emitted_derivative(f.__name__, case, platform, declared=False))
+
+
+def written_if_in_c_order(m):
+    y = np.exp(m)
+    y.reshape(-1)[1] = m[0, 0]
+    return np.sum(y * y)
+
+
+def test_a_write_that_depends_on_the_layout_asks_for_the_target():
+    case = Case(written_if_in_c_order, (real(3, 2).T,), (0,), None, False)
+    assert not is_taken(*emitted_derivative("written_if_in_c_order", case, "numpy"))
+
+
+def scaled_norm(x, scale):
+    return np.sum(np.sin(scale * x)) * scale
+
+
+@pytest.mark.parametrize("declared", [False, True])
+@pytest.mark.parametrize("scale", [0.5, np.float64(0.5)])
+def test_the_gradient_of_a_number_is_on_the_host(scale, declared):
+    case = Case(scaled_norm, (real(3), scale), (0, 1), None, False)
+    derivative, args, want = emitted_derivative("scaled_norm", case, "numpy", declared=declared)
+    found = derivative(*sent(args))[1][1]
+    assert isinstance(found, float) and found == pytest.approx(want[1][1])
+
+
+def log_of_determinant(a):
+    return np.linalg.slogdet(a)[1]
+
+
+def test_a_module_for_numpy_refuses_what_the_host_does():
+    case = Case(log_of_determinant, (np.eye(2),), (0,), None, False)
+    derivative, *_ = emitted_derivative("log_of_determinant", case, "numpy")
+    with pytest.raises(TypeError, match="singular"):
+        derivative(sent(np.ones((2, 2))))
 
 
 def logistic(w, m):

@@ -109,6 +109,7 @@ def derivative_like(d, primal):
         return None
     result = zeros_for(primal)
     if d is not None:
+        d = d.item() if np.isscalar(primal) and type(d).__module__ == "cupy" else d
         result[...] = d if np.iscomplexobj(primal) else np.real(d)
     return (result[()] if hasattr(primal, "dtype") else result.item()) if np.isscalar(primal) else result
 
@@ -121,6 +122,8 @@ def zeros_for(value, dtype=None):
     dtype = np.dtype(dtype or (value.dtype if value.dtype.kind in "fc" else float))
     zeros = np.zeros_like(value, dtype)
     if zeros.strides == value.strides or dtype != value.dtype or not value.size or 0 in value.strides:
+        return zeros
+    if not isinstance(value, np.ndarray):  # Code that runs on a GPU as it stands cannot tell the strides.
         return zeros
     reach = [(length - 1) * stride for length, stride in zip(value.shape, value.strides, strict=True)]
     memory = np.zeros(sum(map(abs, reach)) + value.itemsize, np.uint8)

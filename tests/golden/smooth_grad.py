@@ -8,6 +8,8 @@ import numpy as np
 def value_and_grad_smooth(u, rate, steps):
     """Value and gradient of smooth with respect to u and rate."""
     xp = check_arguments(u, rate, steps)
+    if xp is not np:  # The search for a NaN would make the host wait.
+        return guarded_value_and_grad_smooth(u, rate, steps)
     u_1 = u.copy()
     stack = []
     for _ in range(steps):
@@ -42,6 +44,8 @@ def value_and_grad_smooth(u, rate, steps):
 def grad_smooth(u, rate, steps):
     """Gradient of smooth with respect to u and rate."""
     xp = check_arguments(u, rate, steps)
+    if xp is not np:  # The search for a NaN would make the host wait.
+        return guarded_value_and_grad_smooth(u, rate, steps)[1]
     u_1 = u.copy()
     stack = []
     for _ in range(steps):
@@ -94,16 +98,16 @@ def guarded_value_and_grad_smooth(u, rate, steps):
             # Reverse of: u[1:-1] += rate * (u[2:] - 2 * u[1:-1] + u[:-2])
             dproduct = unbroadcast(du[1:-1], sum_1.shape)
             dsum_1 = chain(dproduct, rate)
-            drate += chain(dproduct, sum_1).sum()
+            drate = drate + chain(dproduct, sum_1).sum()
             du[:-2] += dsum_1
             du[2:] += dsum_1
             du[1:-1] -= 2.0 * dsum_1
-        return value, (du, np.float64(drate))
+        return value, (du, np.float64(fetched(drate)))
 
 
 def check_arguments(u, rate, steps):
     """Raise TypeError for kinds that this module was not generated for."""
-    expect("u", u, "float64[:]")
+    expect("u", u, "float64[:]", "float64[:] on a GPU")
     expect("rate", rate, "float", "float64")
     expect("steps", steps, "int", "int64")
     return namespace(u)
@@ -148,6 +152,11 @@ def chain(a, b):
     else:  # On a GPU the search would make the host wait.
         clean = type(product).__module__ != "cupy" and not has_nan(product)
     return product if clean else np.where((a == 0) | (b == 0), 0, product)[()]
+
+
+def fetched(scalar):
+    """The gradient of a scalar is on the host, as that scalar is."""
+    return scalar.get()[()] if type(scalar).__module__ == "cupy" else scalar
 
 
 def expect(name, value, *kinds):

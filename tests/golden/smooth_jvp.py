@@ -91,6 +91,8 @@ def zeros_for(value, dtype=None):
     zeros = np.zeros_like(value, dtype)
     if zeros.strides == value.strides or dtype != value.dtype or not value.size or 0 in value.strides:
         return zeros
+    if not isinstance(value, np.ndarray):  # Code that runs on a GPU as it stands cannot tell the strides.
+        return zeros
     reach = [(length - 1) * stride for length, stride in zip(value.shape, value.strides, strict=True)]
     memory = np.zeros(sum(map(abs, reach)) + value.itemsize, np.uint8)
     return np.ndarray(value.shape, dtype, memory, -sum(r for r in reach if r < 0), value.strides)

@@ -35,17 +35,6 @@ def chain_matmul(a: Any, b: Any) -> Any:
     return cupy.where(a.any() & b.any(), product, product.dtype.type(0))
 
 
-def may_hold(condition: Any) -> bool:
-    return isinstance(condition, cupy.ndarray) or bool(condition)
-
-
-def inverse_of_regular(a: Any) -> Any:
-    """CuPy does not raise at a singular matrix, and does not say what it gives instead."""
-    if not cupy.linalg.slogdet(a)[0].all():
-        raise NotDifferentiable("this has no derivative at a singular matrix")
-    return cupy.linalg.inv(a)
-
-
 def cutoff_for_rank(a: Any, rank: Any) -> Any:
     if not a.size:
         return 0.0
@@ -146,14 +135,29 @@ def zeros_for(value: Any, dtype: Any = None) -> Any:
 
 
 def add_to(shadow: Any, d: Any) -> None:
+    """In a list, an array without axes may be the shadow of an item whose rank was not known, so it is written."""
     if not isinstance(shadow, list | tuple):
         add_into(shadow, on_device(np.reshape(d if shadow.dtype.kind == "c" else np.real(d), shadow.shape)))
         return
     for i, part in enumerate(d):
-        if np.isscalar(shadow[i]):
+        if isinstance(shadow[i], HOST_SCALARS):
             shadow[i] = shadow[i] + np.sum(part)  # type: ignore[index]
         else:
             add_to(shadow[i], part)
+
+
+def references(shadow: list[Any]) -> list[Any]:
+    nested = any(isinstance(part, list | cupy.ndarray) for part in shadow)
+    return [references(part) if isinstance(part, list) else part for part in shadow] if nested else shadow
+
+
+def clear(shadows: list[Any]) -> None:
+    for shadow in shadows:
+        if isinstance(shadow, list):
+            clear([part for part in shadow if is_device_scalar(part)])
+            shadow[:] = [0.0 if isinstance(part, HOST_SCALARS) else part for part in shadow]
+        else:
+            shadow[...] = 0
 
 
 def derivative_like(d: Any, primal: Any) -> Any:
