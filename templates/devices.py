@@ -7,6 +7,7 @@ import numpy as np
 
 from s2sad.registry import helper
 from s2sad.templates import Array, Shape
+from s2sad.templates.checks import namespace
 
 
 @helper
@@ -49,10 +50,12 @@ def array_of(xp: Any, items: Any, dtype: Any = None) -> Array:
 @helper
 def add_at(a: Array, index: Any, value: Array) -> None:
     """np.add.at, which on a GPU takes no complex numbers."""
-    if isinstance(a, np.ndarray) or a.dtype.kind != "c":
-        return np.add.at(a, index, value)
-    np.add.at(a.real, index, value.real)
-    np.add.at(a.imag, index, value.imag)
+    xp = namespace(a)
+    if xp is np or a.dtype.kind != "c":
+        xp.add.at(a, index, value)
+    else:
+        xp.add.at(a.real, index, value.real)
+        xp.add.at(a.imag, index, value.imag)
 
 
 @helper
@@ -91,3 +94,12 @@ def of_real_signal(half: Array, n: int | None = None, axis: int = -1) -> Array:
     n, half = 2 * (half.shape[axis] - 1) if n is None else n, half.copy()
     half.imag.swapaxes(0, axis)[: n // 2 + 1 : n if n % 2 else n // 2] = 0
     return half
+
+
+@helper
+def solve_stacks(a: Array, b: Array) -> Array:
+    """np.linalg.solve, which on a GPU broadcasts no stacks."""
+    if b.ndim > 1:
+        stack = np.broadcast_shapes(a.shape[:-2], b.shape[:-2])
+        a, b = (np.broadcast_to(each, stack + each.shape[-2:]) for each in (a, b))
+    return np.linalg.solve(a, b)

@@ -24,9 +24,11 @@ ROOT = Path(__file__).parents[1]
 CHECKS = sorted(path.name for path in (ROOT / "tests" / "device").glob("check_*.py"))
 
 
-def run_checks(file, **environment):
+def run_checks(file, *options, **environment):
     command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", ROOT / "tests" / "device" / file]
-    done = subprocess.run(command, env=os.environ | environment, capture_output=True, text=True, check=False)
+    done = subprocess.run(
+        [*command, *options], env=os.environ | environment, capture_output=True, text=True, check=False
+    )
     assert done.returncode == 0, done.stdout + done.stderr
 
 
@@ -44,12 +46,12 @@ def test_on_the_stand_in(file):
 
 
 @pytest.mark.exhaustive
-@pytest.mark.parametrize("file", ["check_kernels.py", "check_library.py"])
+@pytest.mark.parametrize("file", ["check_kernels.py", "check_library.py", "check_emitted.py"])
 def test_on_the_emulator(file):
     require_compilers()
     if not importlib.import_module("cuda.pathfinder").find_nvidia_header_directory("cudart"):
         pytest.skip("CUDA's headers are not installed")
-    run_checks(file, S2SAD_TEST_EMULATOR="1")
+    run_checks(file, *["-k", "everyday"] * (file == "check_emitted.py"), S2SAD_TEST_EMULATOR="1")
 
 
 @pytest.mark.gpu

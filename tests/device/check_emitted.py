@@ -188,7 +188,8 @@ def filtered(x, count):
 
 def factorised(x, count):
     a = np.outer(x, x) + np.diag(x)
-    return np.linalg.det(a) + np.sum(np.linalg.cholesky(a)) + np.linalg.slogdet(a)[1] + np.linalg.eigvalsh(a)[-1]
+    total = np.linalg.det(a) + np.sum(np.linalg.cholesky(a)) + np.linalg.slogdet(a)[1] + np.linalg.eigvalsh(a)[-1]
+    return total + np.sum(np.linalg.solve(a, np.stack([a * a, a + 1])))
 
 
 def written_through_a_reshape(x, count):
@@ -218,6 +219,20 @@ def test_everyday_code_needs_no_target(f):
 def test_nor_any_kinds(f, platform):
     case = Case(f, (real(6), 3), (0,), None, False)
     assert is_taken(*emitted_derivative(f.__name__, case, platform, declared=False))
+
+
+def with_quick_forms(points):
+    gaps = points[:60, None, :] - points[None, :60, :]
+    shares = points / np.sum(points**4, axis=1, keepdims=True)
+    neighbours = np.roll(points, 1, 0)[np.arange(len(points)) // 3]
+    return np.sum(np.exp(-np.sum(gaps * gaps, axis=-1))) + np.sum(shares * neighbours) + np.sum(np.sum(shares, 0) ** 2)
+
+
+def test_everyday_forms_for_large_arrays():
+    case = Case(with_quick_forms, (real(4000, 3),), (0,), None, False)
+    derivative, args, want = emitted_derivative("with_quick_forms", case, "numpy")
+    require_right(derivative, args, want)
+    require_right(derivative.__globals__["grad_with_quick_forms"], args, want[1])
 
 
 def written_if_in_c_order(m):

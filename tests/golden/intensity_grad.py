@@ -77,7 +77,7 @@ def sum_along(a, axis, keepdims=False):
         total = (a.reshape(-1, a.shape[-1]) @ np.ones_like(a, shape=a.shape[-1])).reshape(a.shape[:-1])
     else:
         total = np.einsum(a, range(a.ndim), [each for each in range(a.ndim) if each not in axes])
-    return np.expand_dims(total, axes) if keepdims else total
+    return np.expand_dims(total, tuple(axes)) if keepdims else total
 
 
 def chain(a, b):

@@ -30,6 +30,8 @@ def adapt_call(op: Op, signature: Signature, operands: Operands) -> None:
     if op.function in (np.fft.irfft, np.fft.hfft):
         lengths = {name: given[name] for name in ("n", "axis") if name in given}
         given["a"] = operands.call(devices.of_real_signal, given["a"], **lengths)
+    if op.function is np.linalg.solve and any((operand_kind(each).ndim or 0) > 2 for each in op.args):
+        op.function = devices.solve_stacks
     op.args, op.kwargs = tuple(given[name] for name in names), {name: given[name] for name in op.kwargs}
 
 
