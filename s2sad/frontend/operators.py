@@ -31,6 +31,7 @@ ARITHMETIC |= {operator.lshift, operator.rshift}
 IN_PLACE = {getattr(operator, f"i{function.__name__.strip('_')}"): function for function in ARITHMETIC}
 UNARY: set[Function] = {operator.neg, operator.pos, operator.invert, abs}
 ACCUMULATE = {operator.add: syntax.increment, operator.sub: syntax.decrement}
+_SCALARS_COMPARE_TO_BOOL = type(np.float64(0) < type("Probe", (), {"__gt__": lambda *_: 0.5})()) is np.bool_
 
 
 def _dunder(function: Function, prefix: str = "") -> str:
@@ -244,8 +245,7 @@ def numpy_defers_to(operand: Any, *, scalar: bool) -> bool:
 
 def numpy_keeps_only_truth(cls: type | None) -> bool:
     """Whether a NumPy scalar makes a bool of what this class's comparison gives, as in the oldest versions."""
-    probe = type("Probe", (), {"__gt__": lambda self, other: 0.5})()
-    return type(np.float64(0) < probe) is np.bool_ and not numpy_defers_to(cls, scalar=False)
+    return _SCALARS_COMPARE_TO_BOOL and not numpy_defers_to(cls, scalar=False)
 
 
 def _require_deferral(ctx: Context, left: Value, cls: type | None) -> None:
