@@ -8,15 +8,6 @@ from s2sad.registry import composite, general
 from s2sad.templates import Array, Axes
 from s2sad.templates.broadcast import chain, with_axes_kept
 from s2sad.templates.buffers import promoted
-from s2sad.templates.complex import abs2
-from s2sad.templates.powers import SQUARES
-
-
-def sum_of_squares(x: Array, ord: None = None, axis: Axes = None, keepdims: bool = False) -> Array:
-    return np.sum(abs2(promoted(x)), axis, keepdims=keepdims)
-
-
-SQUARES[np.linalg.norm] = sum_of_squares
 
 
 def euclidean_adjoint(

@@ -11,10 +11,6 @@ from s2sad.registry import composite, elementwise, helper
 from s2sad.templates import Array
 from s2sad.templates.broadcast import chain
 from s2sad.templates.checks import NotDifferentiable
-from s2sad.templates.complex import abs2
-
-SQUARES: dict[Any, Any] = {np.absolute: abs2, abs: abs2}
-"""`f(x) ** 2` is compiled as the function given here, which is smooth at 0 where f is not."""
 
 
 @helper

@@ -14,10 +14,12 @@ from s2sad.templates.linalg import residual_tangent
 from s2sad.templates.matrices import as_columns, as_tuple, dagger, from_columns, half_of, hermitian_from
 from s2sad.templates.overwriting import never_overwrite
 from s2sad.templates.singular_values import singular_values_tangent
+from s2sad.templates.squares import MAGNITUDES
 
 never_overwrite(scipy.linalg.solve, scipy.linalg.solve_triangular, scipy.linalg.cho_solve, scipy.linalg.lu_solve)
 never_overwrite(scipy.linalg.inv, scipy.linalg.det, scipy.linalg.lstsq)
 constant(scipy.linalg.bandwidth, scipy.linalg.issymmetric, scipy.linalg.ishermitian)
+MAGNITUDES.add(scipy.linalg.norm)
 
 HERMITIAN = ("her", "hermitian", "pos", "positive definite")
 SYMMETRIC = ("sym", "symmetric")

@@ -122,6 +122,49 @@ def test_hessians_at_zero_and_at_an_exact_fit(options):
     assert_allclose(hessian(lambda x: np.sum((np.log(x) - np.log(X)) ** 2), **options)(X), np.diag(2 / X**2))
 
 
+def bell(r):
+    return -np.exp(-(r**2))
+
+
+def square_within_reach(x):
+    r = np.linalg.norm(x, 2)
+    return r * r if r < 1 else r
+
+
+def square_of_what_was_replaced(x):
+    r = np.abs(x)
+    r[:] = 2 * x
+    return np.sum(r**2) / 4
+
+
+SQUARES = {
+    "hypot": lambda x: np.hypot(x[0], x[1]) ** 2,
+    "math.hypot": lambda x: np.square(math.hypot(x[0], x[1], 0)),
+    "std": lambda x: np.std(np.concatenate([x, -x]), ddof=2) ** 2,
+    "np.square": lambda x: np.sum(np.square(np.abs(1j * x))),
+    "product": lambda x: np.sum(abs(x) * abs(x)),
+    "root in a helper": lambda x: bell(np.sqrt(x @ x)),
+    "in a branch": square_within_reach,
+    "replaced": square_of_what_was_replaced,
+}
+
+
+@pytest.mark.parametrize("name", SQUARES)
+def test_the_square_of_a_magnitude_is_smooth_at_zero(name, options):
+    assert_allclose(hvp(SQUARES[name], **options)(np.zeros(2), V[:2]), 2 * V[:2])
+
+
+def test_the_square_of_a_magnitude_keeps_its_dtype_and_its_nans():
+    def squares(x, n):
+        return np.hypot(x, 2) ** 2, np.hypot(x, n) ** 2, np.abs(n) ** 2.0, np.sqrt(x - 1) ** 2
+
+    x, n = X.astype(np.float32), np.array([1, 2, 2**40])
+    with np.errstate(invalid="ignore"):
+        values, _ = jvp(lambda x: jvp(squares, (x, n), (x, None))[0], (x,), (x,), strict=True)
+        for value, plain in zip(values, squares(x, n), strict=True):
+            assert_allclose(value, plain, rtol=1e-6, strict=True)
+
+
 def test_complex_arguments(options):
     z = X + 1j * V
     for operator in (jacobian, hessian):

@@ -89,6 +89,7 @@ class Oracle:
     lookalike: Callable[[Any], Any]
     small_integers_are_constant: bool
     on_device: bool = False
+    for_higher_order: bool = False
     PARAMETER: ClassVar[str] = "_tracker"
 
 
@@ -101,6 +102,8 @@ class Region:
     serial: int = field(default_factory=lambda: next(serials))
     value: Value = None
     diverged: bool = False
+    follows: Region | None = None
+    """The region whose statements so far run just before these. A loop's or a subroutine's body has none."""
 
     def sees(self, cell: Cell) -> Value:
         return self.changes.get(cell, cell.value)
@@ -246,9 +249,9 @@ class Context(abc.ABC):
             raise NeedsUnrolling(value.reason, self.origin.position or value.position or self.start)
         return value
 
-    def isolated(self, lower: Callable[[], Value], *, conditional: bool = True) -> Region:
+    def isolated(self, lower: Callable[[], Value], *, conditional: bool = True, in_line: bool = False) -> Region:
         """Lower something aside, and undo its changes to cells. The region holds them, with its statements."""
-        outer, region = self.region, Region()
+        outer, region = self.region, Region(follows=self.region if in_line or not conditional else None)
         self.region = region
         self.depth += conditional
         try:
@@ -279,7 +282,7 @@ class Context(abc.ABC):
         earlier, operations, inlinings = len(self.made), self.operations, self.inlinings.copy()
         while True:
             try:
-                return self.isolated(lower, conditional=conditional)
+                return self.isolated(lower, conditional=conditional, in_line=True)
             except ListsChanged as change:
                 own = [*self.made][earlier:]
                 if self.subroutines or not change.sites.issubset(own):

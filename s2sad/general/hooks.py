@@ -7,8 +7,6 @@ import functools
 import types
 from typing import Any
 
-import numpy as np
-
 from s2sad.frontend.externals import is_standard
 from s2sad.general import attributes, calls, functions, iteration, operators, proxies, subscripts, text
 from s2sad.general.device_scalars import fetched
@@ -16,7 +14,6 @@ from s2sad.general.members import class_attribute, in_python
 from s2sad.general.objects import PLAIN, SCALARS, referents
 from s2sad.general.recorder import Recorder
 from s2sad.generated import RECORDER
-from s2sad.templates import powers
 
 
 class Hooks(Recorder):
@@ -40,14 +37,6 @@ class Hooks(Recorder):
 
     def call(self, function: Any, /, *args: Any, **kwargs: Any) -> Any:
         return calls.call(self, function, args, kwargs)
-
-    def squared(self, two: Any, function: Any, /, *args: Any, **kwargs: Any) -> Any:
-        """`function(...) ** 2`. That of a magnitude is smooth at 0, which only a second derivative can see."""
-        if self.recording.outer and args and type(args[0]) in PLAIN and "out" not in kwargs:
-            square = next((each for known, each in powers.SQUARES.items() if known is function), None)
-            if square and (len(args) == 1 or function is np.linalg.norm):
-                return self.call(square, *args, **kwargs)
-        return operators.binary(self, "pow", self.call(function, *args, **kwargs), two)
 
     def decorator(self, function: Any) -> Any:
         return functools.partial(self.call, function)

@@ -93,8 +93,9 @@ def _lowered(call: Call, overlap: bool) -> Kernel:
         programs.append(cloned(program))
         prepare(program, lambda: program.result)
 
+    oracle = call.oracle and dataclasses.replace(call.oracle, for_higher_order=True)
     with compiling():
-        derive_with(dataclasses.replace(call, checkpoint=False), keep)
+        derive_with(dataclasses.replace(call, checkpoint=False, oracle=oracle), keep)
     program = programs[-1]
     values = [each.text for each in program.inputs]
     for op in ops(program.body):

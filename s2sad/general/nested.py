@@ -22,6 +22,7 @@ from s2sad.general.objects import Arrays, owner
 from s2sad.general.pairs import Pair, Signature
 from s2sad.general.recorder import Recorder
 from s2sad.general.recording import Linear, Recording, Step, TwoWayTape
+from s2sad.general.squares import Squares
 from s2sad.general.tracking import Tracker
 from s2sad.request import Mode
 from s2sad.templates import buffers
@@ -36,6 +37,7 @@ class Nested(TwoWayTape):
         self.mode, self.label, self.stepwise = outer.mode, outer.label, outer.stepwise
         self.directions = [Mode.TANGENT] * push + [Mode.PULLBACK] * pull
         self.devices, self.writes, self.rules = outer.devices, outer.writes, outer.rules
+        self.squares: Squares = Squares()
         self.own = Tracker()
         """What has a derivative at this level."""
 
@@ -61,6 +63,8 @@ class Nested(TwoWayTape):
 
     def move(self, source: Place, target: Place) -> None:
         self.outer.move(source, target)
+        if type(target) is Element:
+            self.squares.written(target.array)
         if self._is_own(source) or self._is_own(target):
             super().move(source if self._is_own(source) else None, target)
             self._own([target])
@@ -96,6 +100,8 @@ class Nested(TwoWayTape):
 
     def record(self, pair: Pair, function: types.FunctionType | None, values: tuple[Any, ...]) -> Step:
         inputs = pair.read_inputs(*values, function)
+        for i in pair.summary.written:
+            self.squares.written(inputs[i])
         if not any(map(self.own.holds, inputs)):
             return self.outer.record(pair, function, values)
         kernel = KERNELS[id(pair)][1]

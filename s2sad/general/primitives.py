@@ -21,6 +21,7 @@ from s2sad.general.members import in_python
 from s2sad.general.objects import ATOMS, PLAIN, Arrays, owner
 from s2sad.general.pairs import Signature
 from s2sad.general.recorder import Recorder
+from s2sad.general.squares import Squares
 from s2sad.general.watching import watched
 from s2sad.ir.kinds import is_number
 from s2sad.ir.walk import leaves
@@ -28,6 +29,7 @@ from s2sad.registry import Aliasing, Style, templates_of
 from s2sad.request import Mode
 from s2sad.signatures import call_of
 from s2sad.templates.checks import NotDifferentiable, check_assignment
+from s2sad.templates.squares import MAGNITUDES, square_of
 from s2sad.templates.syntax import assign
 
 Arguments = tuple[Any, ...]
@@ -75,6 +77,24 @@ def apply(recorder: Recorder, function: Any, args: Arguments, kwargs: Keywords) 
     if (function is assign or function is np.copyto) and [*map(type, args[:2])] == [np.ndarray] * 2:
         # The pair writes a copy, and so would not see the overlap.
         guarded(recorder, check_assignment, args[0], ..., args[1])
+    if recorder.recording.squares and not _writes(function, args, kwargs):
+        return _with_smooth_squares(recorder, recorder.recording.squares, function, args, kwargs)
+    return _by_pair(recorder, function, args, kwargs)
+
+
+def _with_smooth_squares(recorder: Recorder, squares: Squares, function: Any, args: Arguments, kwargs: Keywords) -> Any:
+    if not kwargs and (square := squares.given_by(function, args)) is not None:
+        return _by_pair(recorder, np.multiply if isinstance(function, np.ufunc) else operator.mul, (1.0, square), {})
+    result, call = _by_pair(recorder, function, args, kwargs), (function, *args)
+    is_magnitude = function in MAGNITUDES and recorder.recording.varies(result)
+    # The square is computed at once, since the arguments may be written before it is asked for.
+    if is_magnitude and not isinstance(find(recorder, square_of, call, kwargs), DifferentiationError):
+        with np.errstate(all="ignore"):
+            squares.keep(result, _by_pair(recorder, square_of, call, kwargs), (*call, *kwargs))
+    return result
+
+
+def _by_pair(recorder: Recorder, function: Any, args: Arguments, kwargs: Keywords) -> Any:
     pair = find(recorder, function, args, kwargs)
     if isinstance(pair, DifferentiationError):
         if pair.advice == MIXED_ADVICE:

@@ -16,6 +16,7 @@ from s2sad.general.derivatives import Derivatives, Element, Place
 from s2sad.general.linearity import Linearity
 from s2sad.general.objects import SCALARS, Arrays, owner
 from s2sad.general.pairs import Outcome, Pair, Signature
+from s2sad.general.squares import Squares
 from s2sad.general.tracking import Tracker
 from s2sad.general.writes import Writes
 from s2sad.registry import structural
@@ -42,6 +43,7 @@ class Recording(Tracker, abc.ABC):
     """The same, quick to hash."""
     stepwise = False
     """No callee is compiled whole, so that each operation is a step."""
+    squares: Squares | None = None
 
     def __init__(self) -> None:
         super().__init__()

@@ -133,9 +133,6 @@ class _Rewriter(ast.NodeTransformer):
 
     def visit_BinOp(self, node: ast.BinOp) -> Any:
         left, right = self.visit(node.left), self.visit(node.right)
-        squares = isinstance(node.op, ast.Pow) and isinstance(right, ast.Constant) and right.value == 2
-        if squares and isinstance(left, ast.Call) and getattr(left.func, "attr", "") == "call":
-            return _hook("squared", node, right, *left.args, keywords=left.keywords)
         return _hook("binary", node, OPERATORS[type(node.op)], left, right)
 
     def _test(self, node: ast.expr) -> Any:
