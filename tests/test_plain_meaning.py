@@ -455,6 +455,31 @@ def test_arrays_in_an_argument_that_changes_are_left_as_they_were():
     assert_allclose([state.u, table["u"]], 1)
 
 
+class Doubler:
+    def __init__(self):
+        self.u = np.ones(3)
+
+    def double(self):
+        with contextlib.suppress(ValueError):
+            self.u *= 2
+
+    def loss(self, x):
+        before = self.u @ x
+        self.double()
+        return before + self.u @ x, self.u[1:]
+
+
+def test_what_an_uncompiled_method_writes_is_put_back():
+    model = Doubler()
+    derivative = grad(model.loss, has_aux=True, strict=True)
+    for _ in range(2):
+        gradient, view = derivative(X)
+        assert (*gradient, *view, *model.u) == (3, 3, 3, 2, 2, 1, 1, 1)
+    with pytest.raises(DifferentiationError, match="shares memory with x"):
+        derivative(model.u)
+    assert_allclose(model.u, 1)
+
+
 def test_a_method_of_a_library_may_change_its_object():
     solver = pytest.importorskip("scipy.integrate").RK45(lambda t, y: -y, np.float64(0), [1.0], 9)
 

@@ -52,7 +52,7 @@ class Derivative(Derived):
         loaded = invocation.loaded
         # A native module is kept warm if it can be run again after an exception, and its stand-in if it is gone.
         settled = not self.recipe.jit or (compiled.native.loaded in (None, loaded) and not compiled.native.has_effects)
-        if loaded and settled and not (kwargs or invocation.defaults):
+        if loaded and settled and not (kwargs or invocation.defaults or compiled.lent):
             callee, entry = (invocation.leading, invocation.function), loaded.gradient if bare else loaded.entry
             self._warm = (len(args), *callee, compiled.applies, entry, loaded.count is None)
             _warmed.add(self)

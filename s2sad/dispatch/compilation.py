@@ -21,7 +21,7 @@ def compile_call(call: Call, request: Request, thin: Thin | None) -> Product:
     except Refusal as refusal:
         return refused(call, refusal.assumptions, refusal.error)
     product = compiled(call, assumptions, program)
-    product.facts = {"repeatable": program.repeatable, "on_gpu": program.on_device}
+    product.facts = {"repeatable": program.repeatable, "on_gpu": program.on_device, "lent": [*program.lent]}
     if program.on_device:
         options = DeviceOptions() if thin is None else DeviceOptions(True, assume_thin_axes(call, program, assumptions))
         product.modules["numpy"] = print_device_module(program, request.mode, options)

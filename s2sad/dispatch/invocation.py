@@ -10,13 +10,14 @@ import types
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
+from s2sad.dispatch.lending import with_arrays_restored
 from s2sad.dispatch.specialisations import pattern_for, specialise
 from s2sad.errors import CacheMiss, DifferentiationError
 from s2sad.loading import Loaded
 from s2sad.points import Derived
 from s2sad.postponement import is_postponement
 from s2sad.request import Argnums, Mode, Recipe, Request
-from s2sad.signatures import argument_names, call_of, callable_name, callee_of, default_of, resolve_argnums
+from s2sad.signatures import argument_names, call_of, callable_name, callee_of, default_of, position_in, resolve_argnums
 from s2sad.trees import pattern_of
 
 if TYPE_CHECKING:
@@ -43,6 +44,7 @@ class Invocation:
         wrt = resolve_argnums(f, argnums if isinstance(argnums, tuple) else (argnums,), count, tuple(kwargs))
         names = list(argument_names(code, bound + count, tuple(kwargs)))
         self.defaults = {name: default_of(f, name) for name in wrt if name not in names}
+        self._varied = wrt
         if count < len(args):
             names.insert(bound + 1, direction_name(code))
         if mode is Mode.VALUE:
@@ -84,6 +86,15 @@ class Invocation:
         compiled = self.compiled
         if compiled.refusal:
             return self._without_compiler(compiled.refusal, gradient_only)
+        if not compiled.lent:
+            return self._run_compiled(gradient_only)
+        values = dict(zip(self.pattern.names, self.values, strict=True))
+        lent, varied = ({name: values[name] for name in names} for names in (compiled.lent, self._varied))
+        run = functools.partial(self._run_compiled, gradient_only)
+        return with_arrays_restored(run, lent, varied, position_in(self.function.__code__))
+
+    def _run_compiled(self, gradient_only: bool) -> Any:
+        compiled = self.compiled
         if self.recipe.jit:
             result, reason = compiled.native.run(self.arguments, gradient_only)
             if not reason:

@@ -67,6 +67,7 @@ class Specialisation:
         self.refusal, self.repeatable = product.refusals.get("numpy"), product.facts.get("repeatable", False)
         self.usage = Usage()
         self.on_gpu: bool = product.facts.get("on_gpu", False)
+        self.lent: list[str] = product.facts.get("lent", [])
         self.applies: Callable[..., bool] = self.assumptions.predicate([*pattern.names, FUNCTION_PARAMETER])
 
     @property

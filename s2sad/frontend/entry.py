@@ -92,6 +92,8 @@ def _lower_once(call: Call, hints: Hints) -> Program:
         name, ctx.parameters, found.inputs, body, result, position, {n: entry.wrt[n] for n in call.wrt}, entry.leaves
     )
     program.guards, program.roots = list(found.guards), found.roots
+    lent = {*hints.escaped, *(ctx.parameter_of(each.text) for each in found.inputs if each.var in ctx.borrowed)}
+    program.lent = tuple(each.name for each in call.arguments if each.name in lent and ctx.unknown_calls)
     program.always_raises, program.level, program.checkpoint = always_raises, ctx.level, call.checkpoint
     program.operators = tuple(recipe.operator for recipe in reversed(call.request.inner)) if call.request else ()
     if call.oracle:

@@ -221,6 +221,8 @@ class Program:
     """Its derivative runs later, as a pullback."""
     copies: dict[Var, Var] = field(default_factory=dict)
     """For each argument that it writes: the copy that it writes instead."""
+    lent: tuple[str, ...] = ()
+    """The parameters in which unknown code can reach arrays of the caller's."""
     always_raises: bool = False
     repeatable: bool = False
     """Running it twice has no effect that running it once does not have."""
