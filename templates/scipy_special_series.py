@@ -28,12 +28,17 @@ def hyp1f1(a: Array, b: Array, z: Array, /) -> Array:
 def hyp2f1(a: Array, b: Array, c: Array, z: Array, /) -> Array:
     # For real z, SciPy cancels a against c even where both are 0.
     ratio = np.where(np.equal(a, 0) & np.equal(c, 0), 0 if np.iscomplexobj(z) else 1, np.divide(a, c))
-    return chain(chain(ratio, b), special.hyp2f1(np.add(a, 1.0), np.add(b, 1.0), np.add(c, 1.0), z))
+    # Where b and c are one negative integer, SciPy gives NaN near the roots of this polynomial, but not just beside c.
+    higher = np.add(c, 1.0) - 2e-13 * (np.equal(b, c) & np.less(b, -1) & np.equal(b, np.floor(b)))
+    return chain(chain(ratio, b), special.hyp2f1(np.add(a, 1.0), np.add(b, 1.0), higher, z))
 
 
 @elementwise(special.hyperu, wrt=("x",))
 def hyperu(a: Array, b: Array, x: Array, /) -> Array:
-    return chain(np.multiply(-1.0, a), special.hyperu(np.add(a, 1.0), np.add(b, 1.0), x))
+    # SciPy gives NaN for U(a, 0, x) with a negative a. Kummer's transformation makes that x U(a + 1, 2, x).
+    shift = np.equal(b, -1) & np.less(a, -1) & np.greater(x, 0)
+    higher = special.hyperu(np.add(a, 1.0) + shift, np.add(b, 1.0) + 2 * shift, x)
+    return chain(np.multiply(-1.0, a), np.where(shift, x, 1) * higher)
 
 
 @elementwise(special.exp1)

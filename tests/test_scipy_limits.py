@@ -54,6 +54,8 @@ def slopes(function, x):
         (lambda b: special.betaln(2, b), [-3], [5 / 6]),
         (lambda z: special.hyp1f1(np.array([-1, -2]), np.array([-1, -2]), z), [0.3, 0.3], [1, 1.3]),
         (lambda z: special.hyp2f1(1.5, 0, 0, z), [0.3], [0]),
+        (lambda z: z + special.hyp2f1(1.5, -2, -2, z), [-0.4], [1]),
+        (lambda x: special.hyperu(-1.5, -1, x), [0.3], [0.45 * special.hyperu(0.5, 2, 0.3)]),
         (lambda x: special.lambertw(x).real, [0], [1]),
         (lambda x: special.j1(x) + special.i1(x), [0], [1]),
         (lambda x: special.spherical_jn(1, x), [0], [1 / 3]),
