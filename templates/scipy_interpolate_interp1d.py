@@ -5,12 +5,14 @@ from typing import Any
 import numpy as np
 from scipy import interpolate, linalg
 
-from s2sad.registry import composite, helper, no_derivative
+from s2sad.registry import Aliasing, composite, helper, no_derivative
 from s2sad.templates import Array, object_of
+from s2sad.templates.buffers import promoted
 from s2sad.templates.checks import NotDifferentiable
 from s2sad.templates.scipy_interpolate import Data, Piecewise, cubic_spline, for_rows, in_place_of_axis, interval_of
 
 KINDS = ("linear", "slinear", 1, "quadratic", 2, "cubic", 3, "nearest", "nearest-up", "previous", "next", "zero", 0)
+LOOKUPS = ("linear", "nearest", "nearest-up", "previous", "next")
 
 
 def inexact(a: Array) -> Array:
@@ -35,10 +37,16 @@ def quadratic_spline(x: Array, y: Array) -> Any:
 
 @helper
 def interpolant_by_scipy(x: Array, y: Array, kind: Any, axis: int, bounds_error: Any, fill_value: Any) -> Any:
-    return interpolate.interp1d(x, y, kind, axis, True, bounds_error, fill_value)
+    return interpolate.interp1d(x, y, kind, axis, False, bounds_error, fill_value, True)
 
 
-no_derivative(interpolant_by_scipy)
+@helper
+def spline_at(t: Array, c: Array, x: Array) -> Array:
+    return interpolate.BSpline(t, c, 3)(x)
+
+
+no_derivative(interpolant_by_scipy, aliasing=Aliasing.SOMETIMES)
+no_derivative(spline_at, example=lambda t, c, x: c)
 
 
 class Interpolant:
@@ -48,13 +56,22 @@ class Interpolant:
         self.x, self.y, self.kind, self.axis = x, y, kind, axis
         self.bounds_error, self.fill_value = bounds_error, fill_value
         fit: Any = cubic_spline if kind in ("cubic", 3) else quadratic_spline if kind in ("quadratic", 2) else None
-        self.spline = None if fit is None else fit(x, np.moveaxis(y, axis, 0))
+        self.knots, self.rows = x, np.moveaxis(y, axis, 0)
+        self.spline = None if fit is None else fit(x, self.rows)
+
+    def keep_what_scipy_keeps(self) -> None:
+        """Of data that it did not copy, SciPy sees later writes only where it has computed nothing beforehand."""
+        table = np.reshape(self.rows, (len(self.x), -1))
+        if self.kind not in LOOKUPS:
+            table = np.ascontiguousarray(table, np.result_type(table, np.float64))
+        self.knots = self.x if self.kind == "linear" else np.copy(self.x)
+        self.rows = np.reshape(table, self.rows.shape)
 
     def as_original(self) -> Any:
         return interpolant_by_scipy(self.x, self.y, self.kind, self.axis, self.bounds_error, self.fill_value)
 
     def rows_at(self, points: Array) -> Array:
-        x, y = self.x, np.moveaxis(self.y, self.axis, 0)
+        x, y = self.knots, self.rows
         if self.spline is not None:
             return self.spline(points)
         if self.kind in ("linear", "slinear", 1):
@@ -93,7 +110,8 @@ def interp1d(
     fill_value: Any = np.nan,
     assume_sorted: bool = False,
 ) -> Any:
-    x, y, extrapolates = np.array(x), inexact(y), isinstance(fill_value, str)
+    shares, extrapolates = assume_sorted and not copy, isinstance(fill_value, str)
+    x, y = (np.asarray(x), promoted(np.asarray(y))) if shares else (np.array(x), inexact(y))
     if np.ndim(x) != 1 or len(x) != np.shape(y)[axis]:
         raise ValueError("x and y arrays must be equal in length along interpolation axis.")
     if extrapolates and (bounds_error or fill_value != "extrapolate"):
@@ -102,7 +120,10 @@ def interp1d(
         order = np.argsort(x, kind="stable")
         x, y = x[order], np.take(y, order, axis)
     raises = not extrapolates if bounds_error is None else bounds_error
-    return Interpolant(x, y, kind, axis % np.ndim(y), raises, fill_value)
+    interpolant = Interpolant(x, y, kind, axis % np.ndim(y), raises, fill_value)
+    if shares:
+        interpolant.keep_what_scipy_keeps()
+    return interpolant
 
 
 def is_interp1d(self: Any, **others: Any) -> bool:
@@ -113,10 +134,12 @@ def is_interp1d(self: Any, **others: Any) -> bool:
 @composite(interpolate.interp1d.__call__, when=is_interp1d)
 def evaluate(self: Any, x: Array) -> Array:
     """For one that was made outside the differentiated function."""
-    kind = self._kind
+    kind, y, axis = self._kind, self.y, 0 if np.ndim(self.y) == 1 else self.axis
     if kind == "spline":
         if self._spline.k != 3:
             raise NotDifferentiable("of the splines of an interp1d that was made elsewhere, only the cubic is followed")
         kind = "cubic"
-    axis = 0 if np.ndim(self.y) == 1 else self.axis
-    return Interpolant(self.x, self.y, kind, axis, self.bounds_error, self._fill_value_orig)(x)
+        if not self.copy:
+            rows = spline_at(self._spline.t, self._spline.c, self.x)
+            y = np.moveaxis(np.reshape(rows, np.moveaxis(y, axis, 0).shape), 0, axis)
+    return Interpolant(self.x, y, kind, axis, self.bounds_error, self._fill_value_orig)(x)
