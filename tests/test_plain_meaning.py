@@ -455,7 +455,7 @@ def test_arrays_in_an_argument_that_changes_are_left_as_they_were():
     assert_allclose([state.u, table["u"]], 1)
 
 
-class Doubler:
+class Growing:
     def __init__(self):
         self.u = np.ones(3)
 
@@ -470,7 +470,7 @@ class Doubler:
 
 
 def test_what_an_uncompiled_method_writes_is_put_back():
-    model = Doubler()
+    model = Growing()
     derivative = grad(model.loss, has_aux=True, strict=True)
     for _ in range(2):
         gradient, view = derivative(X)
