@@ -42,10 +42,18 @@ def refuse_if_varied(recorder: Any, numbers: Array, reason: str) -> None:
         recorder.refuse(reason, ADVICE)
 
 
-def refuse_at(cases: Callable[..., Cases], what: str, *functions: Any) -> None:
-    """`cases` gets the arguments of a call. A function that this version of the library lacks is None."""
+def varies_in_compiled_code(*values: Any) -> bool:
+    """The compiler answers this itself. It is false for a call from the general path, which knows what is constant."""
+    return False
+
+
+def refuse_at(cases: Callable[..., Cases], what: str, *functions: Any, compiled: Any = None) -> None:
+    """`cases` gets the arguments of a call. A function that this version of the library lacks is None.
+
+    `compiled` is a guard that the compiler can follow. It gets the function's source before the arguments.
+    """
     for function in filter(None, functions):
-        _guard(function, cases, what)
+        _guard(function, cases, what, compiled)
 
 
 def source_of(function: Any) -> Any:
@@ -56,12 +64,14 @@ def source_of(function: Any) -> Any:
     return source
 
 
-def _guard(function: Any, cases: Callable[..., Cases], what: str) -> None:
+def _guard(function: Any, cases: Callable[..., Cases], what: str, compiled: Any) -> None:
     source = source_of(function)
     reason = f"{function.__qualname__} treats {what} as a case of its own, and loses the derivative there"
 
     @composite(function)
     def guarded(*args: Any, **kwargs: Any) -> Any:
+        if compiled and varies_in_compiled_code(args, kwargs):
+            return compiled(source, *args, **kwargs)
         for numbers, special in cases(*args, **kwargs):
             if np.any(special):
                 numbers, special = np.broadcast_arrays(numbers, special)

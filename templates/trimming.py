@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.polynomial import chebyshev, hermite, hermite_e, laguerre, legendre, polynomial, polyutils
 
-from s2sad.registry import composite, general, helper, linear
+from s2sad.registry import composite, constant, elementwise, general, helper, linear
 from s2sad.templates import Array
 from s2sad.templates.guards import unless
 from s2sad.templates.special_cases import Cases, refuse_at, source_of
@@ -39,6 +39,28 @@ def zero_slope(off: Array, scl: Array) -> Cases:
     yield scl, scl == 0
 
 
+@helper
+def dropped_slope(scl: Array) -> Array:
+    return 0.0
+
+
+@helper
+def unless_flat(scl: Array) -> Array:
+    return unless(0.0, scl == 0, "this line treats a slope of 0 as a case of its own, and loses the derivative there")
+
+
+constant(unless_flat, example=dropped_slope)
+
+
+@elementwise(dropped_slope)
+def dropped_slope_partial(scl: Array) -> Array:
+    return unless_flat(scl)
+
+
+def line_with_slope(source: Any, off: Array, scl: Array) -> Array:
+    return source(off, scl) if scl != 0 else source(off + dropped_slope(scl), scl)
+
+
 def zero_integrand(c: Array, m: int = 1, k: Array = (), lbnd: Array = 0, scl: Array = 1, axis: int = 0) -> Cases:
     if m > 0 and np.shape(np.atleast_1d(c))[axis] == 1 and not np.any(np.multiply(c, scl)):
         yield np.multiply(c, scl), True
@@ -51,7 +73,7 @@ refuse_at(zero_series, "a series that is 0", polyutils.trimcoef)
 for prefix, module in SERIES.items():
     refuse_at(zero_series, "a series that is 0", getattr(module, f"{prefix}mulx"))
     refuse_at(zero_integrand, "a series that is 0", getattr(module, f"{prefix}int"))
-    refuse_at(zero_slope, "a slope of 0", getattr(module, f"{prefix}line"))
+    refuse_at(zero_slope, "a slope of 0", getattr(module, f"{prefix}line"), compiled=line_with_slope)
 
 
 @helper

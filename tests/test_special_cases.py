@@ -77,6 +77,16 @@ def test_a_constant_may_be_at_a_special_value(function):
     assert_right(function, 0.5)
 
 
+def test_a_line_is_compiled():
+    def curvature(off, scl):
+        return s2sad.hessian(lambda c: np.sum(legendre.legline(c[0], c[1]) ** 2), strict=True)(np.array([off, scl]))
+
+    np.testing.assert_array_equal(curvature(1.0, 3.0), 2 * np.eye(2))
+    with pytest.raises(s2sad.DifferentiationError, match="a case of its own"):
+        curvature(1.0, 0.0)
+    assert s2sad.grad(lambda off, scl: np.sum(polynomial.polyline(off, scl=scl)), strict=True)(1.0, 0.0) == 1
+
+
 def test_polynomial_functions_give_a_poly1d_for_one():
     assert_right(lambda x: np.polyder(np.poly1d(x))(2.0) + np.sum((np.polymul(np.poly1d(x), [1, 2]) * x).coeffs), DATA)
 

@@ -19,7 +19,7 @@ import sys
 import traceback
 import types
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -331,6 +331,8 @@ def is_plain_tuple(cls: type) -> bool:
 
 def _is_fixed(value: object) -> bool:
     if isinstance(value, type | np.dtype | enum.Enum | types.EllipsisType | types.UnionType) or has_template(value):
+        return True
+    if value is cast:
         return True
     owner = peek(value, "__self__")
     bound = owner is not None and not isinstance(owner, types.ModuleType | np.ufunc)

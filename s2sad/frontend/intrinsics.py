@@ -11,7 +11,7 @@ import numbers
 import operator
 from collections.abc import Callable
 from itertools import combinations, permutations, product
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -20,7 +20,7 @@ from s2sad.frontend.context import Context
 from s2sad.frontend.externals import guard, lookup
 from s2sad.frontend.instances import MISSING, special_method
 from s2sad.frontend.methods import make_dict
-from s2sad.frontend.operands import class_of, is_static, materialise
+from s2sad.frontend.operands import class_of, is_static, materialise, may_vary
 from s2sad.frontend.placement import arrays_by_place
 from s2sad.frontend.values import Closure, Container, External, Intrinsic, Partial, Range, Super, Value, View, Walk
 from s2sad.ir.kinds import BOOL, INT, SCALAR, Atom, Items, Kind, Number, is_device_class, open_tuple
@@ -30,6 +30,7 @@ from s2sad.points import formulas_for
 from s2sad.registry import Aliasing, templates_of
 from s2sad.templates import operators as formulas
 from s2sad.templates import sequences
+from s2sad.templates.special_cases import varies_in_compiled_code
 
 
 def _query(ctx: Context, function: Any, args: tuple[Value, ...], kind: Kind) -> Value:
@@ -253,6 +254,8 @@ INTRINSICS: dict[Any, Callable[..., Value]] = {
     bool: operators.truth,
     isinstance: _isinstance,
     formulas_for: lambda ctx, at: formulas,
+    varies_in_compiled_code: lambda ctx, *values: not ctx.oracle and may_vary(ctx, values),
+    cast: lambda ctx, typ, val: val,
     type: _type,
     callable: _callable,
     hasattr: _hasattr,
