@@ -35,6 +35,16 @@ def matmul_right(dy: Array, a: Array, b: Array) -> Array:
     return unbroadcast((a.mT @ dy[..., None])[..., 0] if b.ndim == 1 else a.mT @ dy, b.shape)
 
 
+@multilinear(matmul_left, wrt=("d", "b"), inert=("a",))
+def matmul_left_adjoint(d: Array, a: Array, b: Array, *, dy: Array) -> Any:
+    return dy @ b, matmul_right(d, dy, b)
+
+
+@multilinear(matmul_right, wrt=("d", "a"), inert=("b",))
+def matmul_right_adjoint(d: Array, a: Array, b: Array, *, dy: Array) -> Any:
+    return a @ dy, matmul_left(d, a, dy)
+
+
 @multilinear(np.matmul, operator.matmul)
 def matmul(a: Array, b: Array, /, *, dy: Array) -> Array:
     return matmul_left(dy, a, b), matmul_right(dy, a, b)

@@ -74,7 +74,7 @@ def call(ctx: Context, function: Value, args: tuple[Value, ...], kwargs: dict[st
             return result
     if args and isinstance(args[0], Walk) and any(function is each for each in LISTING):
         args = (ctx.call(list, args[0]), *args[1:])
-    if has_template(function):
+    if has_template(function) and not _is_inlined_helper(function, args, kwargs):
         if library_of(function) not in ("numpy", "scipy") or function is np.fromiter:
             args = tuple(shown_by(ctx, arg) if isinstance(arg, View) else arg for arg in args)
         elif any(isinstance(arg, View | Walk) for arg in args):
@@ -85,8 +85,7 @@ def call(ctx: Context, function: Value, args: tuple[Value, ...], kwargs: dict[st
     if function is sequences.extend and isinstance(args[-1], Walk) and args[-1].lazy:
         function = syntax.extend_lazily
     if is_template_code(function):
-        ranks_known = all(var.kind.ndim is not None or not var.kind.numeric for var in reachable((args, kwargs)))
-        if function in HELPERS and not (HELPERS[function] and ranks_known):
+        if function in HELPERS and not _is_inlined_helper(function, args, kwargs):
             return apply_template(ctx, function, HELPER, args, kwargs)
         return inline_function(ctx, function, None, args, kwargs)
     if class_of(function) is LinearMap:
@@ -96,6 +95,12 @@ def call(ctx: Context, function: Value, args: tuple[Value, ...], kwargs: dict[st
     if ctx.origin.phase is not Phase.PRIMAL and is_static(function) and not isinstance(function, type):
         return _call_in_rule(ctx, function, args, kwargs)
     return _call_python(ctx, function, args, kwargs)
+
+
+def _is_inlined_helper(function: Any, args: tuple[Value, ...], kwargs: dict[str, Value]) -> bool:
+    if not HELPERS.get(function):
+        return False
+    return all(var.kind.ndim is not None or not var.kind.numeric for var in reachable((args, kwargs)))
 
 
 def _twin(ctx: Context, function: Any, args: tuple[Value, ...]) -> Any:

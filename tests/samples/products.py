@@ -18,6 +18,14 @@ def of_rank(t, k):
     return t[0, 0, 0] if k == 0 else t[0, 0] if k == 1 else t[1] if k == 2 else t
 
 
+def transposed_by_run_time_rank(f, t):
+    total = 0
+    for i in range(t.size - 9):
+        a, b = of_rank(t, 1 + i // 3 % 3), of_rank(t * t, 1 + i % 3)
+        total = total + np.sum(np.sin(0.2 * f(np.cos(0.2 * a @ b), a, b)))
+    return total
+
+
 def by_run_time_rank(f, t):
     total = 0
     for i in range(t.size - 2):
@@ -28,6 +36,7 @@ def by_run_time_rank(f, t):
 sample([np.matmul, operator.matmul, np.dot, np.inner], by_rank, T, V)
 sample(np.dot, by_run_time_rank, T)
 sample([products.dot_left, products.dot_right], lambda f, t, a: (f(a @ t[0], a, t[0]), f(t, a[0, 0], t * t)), T, A)
+sample([products.matmul_left, products.matmul_right], transposed_by_run_time_rank, T)
 sample(np.matmul, lambda f, t: f(t[:, None], t), T)
 sample([np.dot, np.inner, np.outer, np.kron], lambda f, s, v: (f(s, v), f(v, 2.0), f(s, s), f([s, 1, 2], v)), 0.7, V)
 sample([np.outer, np.kron], lambda f, a, v: (f(a, v), f(v, a), f(a, a.T)), A, V)
