@@ -328,6 +328,12 @@ def test_a_real_function_of_a_complex_scalar(function, expected, dtype, options)
     assert_allclose(jvp(lambda z: function(z), (z,), (dtype(1j),), **options)[1], expected.imag, rtol=1e-6)
 
 
+@pytest.mark.filterwarnings("ignore:Casting complex values")
+@pytest.mark.parametrize("convert", [float, np.float32, np.float64])
+def test_a_conversion_that_drops_the_imaginary_part(convert):
+    assert jvp(lambda x: convert(x * (2 + 3j)), (np.float64(1),), (1.0,), strict=True)[1] == 2
+
+
 def test_rebinding_a_name_leaves_an_array_with_no_axes_alone():
     def rebound(p, s):
         s = s + p

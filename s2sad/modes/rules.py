@@ -139,6 +139,9 @@ def tangents_of(code: Splicer, op: Op, seen: Seen, tangents: dict[str, Operand])
     if template.style is Style.RULE:
         raise DifferentiationError(f"{op.function.name} has only a backward rule", op.origin.position)
     if template.style is Style.LINEAR:
+        if op.function in (float, np.float32, np.float64):
+            # These drop the imaginary part of NumPy's numbers, but reject Python's, which a tangent may be.
+            tangents = {name: code.real(tangent) for name, tangent in tangents.items()}
         return code.apply(op.function, *(call := with_operands(code, op, seen, tangents))[0], **call[1])
     if template.style is Style.MULTILINEAR:
         calls = [_replaced(op, seen, one) for one in _one_at_a_time(template.bind(seen.args, seen.kwargs), tangents)]
