@@ -1,4 +1,4 @@
-"""scipy.sparse.linalg.norm. SciPy's code gives the matrix to np.abs, which the recorder cannot follow."""
+"""scipy.sparse.linalg.norm."""
 
 from typing import Any
 

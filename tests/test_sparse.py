@@ -37,6 +37,7 @@ OPERATIONS = {
     "triangles": lambda a, v: sparse.tril(a) - 2 * sparse.triu(a, 1) + sparse.spdiags(np.outer(V, v), [-1, 0, 2], 3, 3),
     "kron": lambda a, v: sparse.kron(a, sparse.diags(v)) + sparse.kronsum(a, CONSTANT),
     "entrywise": lambda a, v: abs(-a).sqrt() + a.power(2) + a.sin() + a.conj().real,
+    "ufuncs": lambda a, v: np.abs(a - CONSTANT) + np.tanh(a) + np.conj(np.negative(a * 1j)),
     "reshape": lambda a, v: a.reshape((1, 9), order="F").astype(complex).copy(),
     "from_dense": lambda a, v: sparse.csc_array(np.outer(v, V)) @ sparse.coo_matrix(a),
     "norm": lambda a, v: linalg.norm(a) + (a**2).sum(),

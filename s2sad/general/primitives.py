@@ -16,6 +16,7 @@ from s2sad.errors import DifferentiationError
 from s2sad.frontend.externals import is_standard, library_of
 from s2sad.frontend.opaque import name_of
 from s2sad.frontend.placement import MIXED_ADVICE
+from s2sad.frontend.twins import is_sparse_code
 from s2sad.general import pairs, text
 from s2sad.general.members import in_python
 from s2sad.general.objects import ATOMS, PLAIN, Arrays, owner
@@ -36,6 +37,9 @@ Arguments = tuple[Any, ...]
 Keywords = dict[str, Any]
 ANY_INTEGER = {operator.getitem, operator.setitem, operator.add, operator.sub, operator.mul, operator.truediv}
 """Their integers are data, so one pair serves for every value."""
+OBJECT_METHODS = {np.absolute: "__abs__", np.negative: "__neg__", np.positive: "__pos__"}
+"""Other ufuncs call the method of their own name, except those that are given none here."""
+OBJECT_METHODS |= dict.fromkeys((np.square, np.reciprocal, np.sign), "")
 
 
 _APPLY: Any = call_of
@@ -66,6 +70,8 @@ def apply(recorder: Recorder, function: Any, args: Arguments, kwargs: Keywords) 
         kwargs = dict(zip(kwargs, given, strict=True))
     if templates and all(template.style is Style.CONSTANT for template in templates):
         return _constant(recorder, function, args, kwargs)
+    if not (plain or kwargs) and len(args) == 1 and (method := _object_loop(function, args[0])):
+        return recorder.call(method, *args)
     if templates and not _writes(function, args, kwargs):
         may_be_view = templates[0].aliasing is not Aliasing.NEVER and args and isinstance(args[0], Arrays.types)
         if may_be_view and as_view(recorder, view := _plainly(recorder, function, args, kwargs), args[0]):
@@ -185,6 +191,14 @@ def _overridden(recorder: Recorder, function: Any, args: Arguments, kwargs: Keyw
         if result is not NotImplemented:
             return result
     return NotImplemented
+
+
+def _object_loop(function: Any, operand: Any) -> Any:
+    """The method that a ufunc calls, of an object that NumPy does not look into."""
+    is_whole = is_sparse_code(type(operand)) or not (isinstance(operand, np.generic) or hasattr(operand, "__len__"))
+    if not (isinstance(function, np.ufunc) and "O->O" in function.types and is_whole):
+        return None
+    return in_python(operand, OBJECT_METHODS.get(function, function.__name__))
 
 
 def _is_given_dtype(function: Any, args: Arguments, kwargs: Keywords) -> bool:
