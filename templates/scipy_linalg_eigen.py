@@ -158,9 +158,32 @@ def eig(
     return eigenvalues_tangent(inverse @ a, y, inverse @ (da if db is None else da - db @ inverse @ a))
 
 
+def has_fixed_scale(b: Any = None, homogeneous_eigvals: Any = None, **others: Any) -> bool:
+    """Of the pair that stands for an eigenvalue of a generalised problem, only the ratio is defined."""
+    return homogeneous_eigvals is False or (homogeneous_eigvals is True and b is None)
+
+
+@composite(scipy.linalg.eig, when=has_fixed_scale)
+def homogeneous_eig(
+    a: Array,
+    b: Array = None,
+    left: bool = False,
+    right: bool = True,
+    *,
+    check_finite: bool = True,
+    homogeneous_eigvals: bool,
+) -> Any:
+    result = scipy.linalg.eig(a, b, left, right, check_finite=check_finite)
+    if not homogeneous_eigvals:
+        return result
+    w = result[0] if left or right else result
+    pairs = np.stack([w, np.ones_like(w)], -2)
+    return (pairs, *result[1:]) if left or right else pairs
+
+
 @composite(scipy.linalg.eigvals)
-def eigvals(a: Array, b: Array = None, *, check_finite: bool = True) -> Array:
-    return scipy.linalg.eig(a, b, right=False, check_finite=check_finite)
+def eigvals(a: Array, b: Array = None, **options: Any) -> Array:
+    return scipy.linalg.eig(a, b, right=False, **options)
 
 
 def tridiagonal(d: Array, e: Array) -> Array:

@@ -23,6 +23,7 @@ for matrix in (SQUARE, SPIRAL):
     sample([scipy.linalg.eig, scipy.linalg.eigvals], lambda f, a: (f(a), f(a * 1, overwrite_a=True)), matrix)
     sample(scipy.linalg.eig, lambda f, a: (f(a, left=True), f(a, None, True, False)), matrix)
 sample(scipy.linalg.eigvals, None, SQUARE, OTHER)
+sample([scipy.linalg.eig, scipy.linalg.eigvals], lambda f, a: f(a, homogeneous_eigvals=True), SPIRAL, complex_too=False)
 sample(
     TRIDIAGONAL,
     lambda f, d, e: (f(d, e), f(d, e, select="i", select_range=(1, 2))),
