@@ -5,6 +5,7 @@ import warnings
 
 import numpy as np
 import pytest
+import stepwise
 from checking import assert_right, real
 from scipy import fft, integrate, interpolate, linalg, ndimage, signal, special, stats
 from scipy.spatial import distance
@@ -320,3 +321,22 @@ def test_what_scipy_rejects_is_rejected(function):
 def test_a_formula_for_real_numbers_is_not_used_for_complex_ones():
     z = np.array([1 + 1j, 2 - 0.5j, 0.3 + 2j])
     np.testing.assert_allclose(s2sad.jvp(lambda z: stats.kurtosis(z), (z,), (z,))[0], stats.kurtosis(z))
+
+
+@pytest.mark.exhaustive
+@pytest.mark.parametrize(("name", "place"), [("pearsonr", 0), ("linregress", 2)])
+def test_a_statistic_that_comes_in_a_result_object(name, place):
+    x, y = np.array([0.3, 1.1, 0.7, 2.0]), np.array([1.0, 0.2, 0.5, 0.9])
+    expected = s2sad.grad(lambda x: np.corrcoef(x, y)[0, 1])(x)
+    np.testing.assert_allclose(s2sad.grad(lambda x: getattr(stats, name)(x, y)[place])(x), expected)
+
+
+@pytest.mark.exhaustive
+def test_describe():
+    assert_right(lambda x: stats.describe(x)[3], real(4))
+
+
+def test_the_attributes_of_a_lapack_function():
+    gesv = linalg.get_lapack_funcs("gesv")
+    with stepwise.forced():
+        assert s2sad.grad(lambda x: x * len(gesv.typecode))(2.0) == 1

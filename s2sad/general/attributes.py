@@ -18,6 +18,7 @@ from s2sad.general.objects import PLAIN, SCALARS, Arrays
 from s2sad.general.recorder import Recorder
 from s2sad.templates.elements import FlatElements
 from s2sad.templates.writes import set_part
+from s2sad.trees import WRITTEN_IN_C
 
 RAW_MEMORY = {"ctypes", "data", "__array_interface__", "__array_struct__", "__cuda_array_interface__", "cstruct"}
 NEED_CARE = RAW_MEMORY | {"real", "imag", "flat", "T"}
@@ -113,7 +114,8 @@ def plain_attribute(recorder: Recorder, value: Any, name: str) -> Any:
     if is_class and (getter := _getter(class_attribute(value, name))):
         return getter(recorder, None, value)
     builtin: Any = next(base for base in cls.__mro__ if type(base.__getattribute__) is not types.FunctionType)
-    found = builtin.__getattribute__(value, name)
+    # A class in C, such as f2py's functions have, may find attributes by an older hook that has no method.
+    found = getattr(value, name) if cls.__flags__ & WRITTEN_IN_C else builtin.__getattribute__(value, name)
     if found is member or (is_class and not callable(found)):
         recorder.recording.statics.add(found)
     if name in RAW_MEMORY and type(member) is types.GetSetDescriptorType and recorder.recording.holds(value):

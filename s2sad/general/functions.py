@@ -210,7 +210,8 @@ def _without_source(
     generated = function.__code__.co_filename == "<string>"
     if generated and name == "__init__" and args and dataclasses.is_dataclass(args[0]):
         return _initialise_dataclass(recorder, function, args, kwargs)
-    if name == "__new__" and hasattr(args[0], "_fields"):
+    # Those of named tuples, and of SciPy's results, only move references.
+    if (name == "__new__" and hasattr(args[0], "_fields")) or (name == "__init__" and _is_bunch(function)):
         return function(*args, **kwargs)
     if not recorder.recording.reaches(args, kwargs, function):
         return untouched(recorder, function, args, kwargs)
@@ -218,6 +219,10 @@ def _without_source(
     if computes and name not in GENERATED_METHODS:
         recorder.refuse(missing.reason, missing.advice)
     return watched(recorder, function, *args, **kwargs)
+
+
+def _is_bunch(function: types.FunctionType) -> bool:
+    return str(function.__globals__.get("__name__")).startswith("namedtuple_")
 
 
 def _initialise_dataclass(recorder: Recorder, function: Any, args: Arguments, kwargs: Keywords) -> None:

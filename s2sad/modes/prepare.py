@@ -102,8 +102,9 @@ def _protect_arguments(program: Program) -> None:
     copies: dict[Var, Operand] = {}
     program.repeatable &= all(each.argument for each in changed)
     for each in changed:
-        writer = next(op for op in ops(program.body) if _writes(op, aliases, each.var))
-        splicer = _splicer(added, Origin(writer.origin.position, Phase.SUPPORT))
+        # What may share memory with a global counts as written, even if nothing here writes it.
+        writers = (op.origin.position for op in ops(program.body) if _writes(op, aliases, each.var))
+        splicer = _splicer(added, Origin(next(writers, program.position), Phase.SUPPORT))
         others = {other.text: other.var for other in inputs if other is not each}
         if others and aliases[each.var].written:
             splicer.emit(checks.check_separate, (each.text, each.var, others), effect=Effect.ORDERED)
