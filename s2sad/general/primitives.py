@@ -37,7 +37,7 @@ Arguments = tuple[Any, ...]
 Keywords = dict[str, Any]
 ANY_INTEGER = {operator.getitem, operator.setitem, operator.add, operator.sub, operator.mul, operator.truediv}
 """Their integers are data, so one pair serves for every value."""
-OBJECT_METHODS = {np.absolute: "__abs__", np.negative: "__neg__", np.positive: "__pos__"}
+OBJECT_METHODS: dict[Any, str] = {np.absolute: "__abs__", np.negative: "__neg__", np.positive: "__pos__"}
 """Other ufuncs call the method of their own name, except those that are given none here."""
 OBJECT_METHODS |= dict.fromkeys((np.square, np.reciprocal, np.sign), "")
 
