@@ -74,6 +74,15 @@ def detached(value: Array) -> Array:
 
 
 @helper
+def sealed(index: Array) -> Array:
+    """A copy that nothing writes. On a GPU the runtime keeps with it what the host has waited to learn of it."""
+    return copy.copy(index)
+
+
+constant(sealed)
+
+
+@helper
 def cast(value: Array, dtype: Any) -> Array:
     return value.astype(dtype) if np.ndim(value) else np.dtype(dtype).type(value)
 

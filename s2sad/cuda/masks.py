@@ -1,52 +1,42 @@
-"""The host waits to learn how many elements a mask selects. A mask that is used again is not searched again.
+"""Given a mask as an index, CuPy searches it at each use, and it uploads a list each time. The runtime does neither.
 
-y = x[mask]; dx[mask] += dy    ->    found = np.nonzero(mask); y = x[selection(x, mask, found)]; ...
+y = x[mask, 0]    ->    y = x[selection(x, (mask, 0))]
 """
 
 from __future__ import annotations
 
-from collections import Counter
-
-import numpy as np
-
-from s2sad.analyses.aliases import Aliases
 from s2sad.cuda.porting import RuntimeFunction
-from s2sad.cuda.subscripts import BASIC_WRITES, calls_one_of
+from s2sad.cuda.subscripts import BASIC_WRITES, READS, calls_one_of
 from s2sad.ir.kinds import UNKNOWN
-from s2sad.ir.nodes import Block, Op, Program, Statement, Var
-from s2sad.ir.walk import blocks, operand_kind, ops
-from s2sad.templates import syntax
+from s2sad.ir.nodes import Block, Op, Operand, Program, Statement, Var
+from s2sad.ir.walk import operand_kind, rewrite
 
 SELECTION = RuntimeFunction("selection")
-WITHOUT_REPEATS = (syntax.item, *BASIC_WRITES)
 
 
 def share_masks(program: Program) -> None:
-    uses = Counter(mask for op in ops(program.body) if (mask := mask_of(op)))
-    if repeated := [mask for mask, count in uses.items() if count > 1]:
-        aliases = Aliases(program)
-        _share(program.body, {mask: None for mask in repeated if not aliases.may_change(mask)})
+    rewrite(program.body, _with_selection)
 
 
-def mask_of(statement: Statement) -> Var | None:
-    if not (isinstance(statement, Op) and calls_one_of(statement, WITHOUT_REPEATS)):
-        return None
+def has_mask(statement: Statement) -> bool:
+    return any(operand_kind(part).ndim and operand_kind(part).letters == {"b"} for part in _parts_of_index(statement))
+
+
+def _parts_of_index(statement: Statement) -> tuple[Operand, ...]:
+    if not (isinstance(statement, Op) and calls_one_of(statement, (*READS, *BASIC_WRITES))):
+        return ()
     array, index = statement.args[:2]
-    is_mask = isinstance(index, Var) and index.kind.ndim and index.kind.letters == {"b"}
-    return index if is_mask and operand_kind(array).array else None
+    return () if not operand_kind(array).array else index if isinstance(index, tuple) else (index,)
 
 
-def _share(block: Block, searched: dict[Var, Var | None]) -> None:
-    """What a block finds is not known after it."""
-    changed: Block = []
-    for statement in block:
-        for inner in blocks(statement):
-            _share(inner, dict(searched))
-        if isinstance(statement, Op) and (mask := mask_of(statement)) in searched:
-            assert mask
-            found, index, origin = searched[mask] or Var(UNKNOWN, "found"), Var(UNKNOWN), statement.origin
-            changed += [] if searched[mask] else [Op((found,), np.nonzero, (mask,), {}, origin)]
-            changed.append(Op((index,), SELECTION, (statement.args[0], mask, found), {}, origin))
-            searched[mask], statement.args = found, (statement.args[0], index, *statement.args[2:])
-        changed.append(statement)
-    block[:] = changed
+def _is_list(part: Operand) -> bool:
+    items = operand_kind(part).sequence
+    return isinstance(part, tuple) or bool(items and items.container is list)
+
+
+def _with_selection(op: Op) -> Block:
+    if not (has_mask(op) or any(map(_is_list, _parts_of_index(op)))):
+        return [op]
+    found = Op((Var(UNKNOWN),), SELECTION, op.args[:2], {}, op.origin)
+    op.args = (op.args[0], found.target, *op.args[2:])
+    return [found, op]

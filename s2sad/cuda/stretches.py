@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from s2sad.cuda.layouts import depends_on_layout
-from s2sad.cuda.masks import mask_of
+from s2sad.cuda.masks import has_mask
 from s2sad.cuda.planning import plan, steps_for
 from s2sad.cuda.porting import RuntimeFunction, indexed_from_device
 from s2sad.fusion.builder import is_shape
@@ -50,8 +50,8 @@ class _Cutter:
         self.program, self.first, self.knowledge = program, first, knowledge_of(program)
         self.uses = use_counts(program.body, program.result)
         self.stretches: list[Stretch] = []
-        self.left_to_cupy = indexed_from_device(program) | set(filter(mask_of, ops(program.body)))
-        """A kernel is given its indices by the host, and stretches would each search a mask anew."""
+        self.left_to_cupy = indexed_from_device(program) | set(filter(has_mask, ops(program.body)))
+        """A kernel is given its indices by the host, and a stretch that started again would search its masks again."""
 
     def cut(self, block: Block) -> None:
         changed: Block = []

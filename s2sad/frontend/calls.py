@@ -31,6 +31,7 @@ from s2sad.frontend.operands import class_of, is_static, may_vary, new_dict, ope
 from s2sad.frontend.placement import arrays_by_place
 from s2sad.frontend.primitives import HELPER, apply, apply_template
 from s2sad.frontend.scopes import definition
+from s2sad.frontend.sealing import is_for_device
 from s2sad.frontend.source import Node, is_engine, is_library, source_of, title_of
 from s2sad.frontend.subroutines import call_subroutine
 from s2sad.frontend.twins import host_twin, is_sparse_code
@@ -118,9 +119,7 @@ def _needs_cupys_matrices(ctx: Context, function: Any, args: tuple[Value, ...]) 
     """Only the general path makes those. That an array is not sparse is known here."""
     if not is_sparse_code(function) or (function.__name__ == "issparse" and not any(map(_is_object, args))):
         return False
-    if library_of(function) == "cupyx":
-        return True
-    return bool(ctx.for_device or arrays_by_place(ctx.assumptions.guards)[1] or (ctx.oracle and ctx.oracle.on_device))
+    return library_of(function) == "cupyx" or is_for_device(ctx)
 
 
 def _is_object(value: Value) -> bool:

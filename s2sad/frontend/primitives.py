@@ -15,6 +15,7 @@ from s2sad.frontend.externals import FIXED_LIBRARIES, library_of
 from s2sad.frontend.instances import is_template_class, special_method
 from s2sad.frontend.opaque import is_no_number, name_of, no_rule, opaque_call, positional_names
 from s2sad.frontend.operands import class_of, is_static, items_of, materialise, may_vary, opened, reachable
+from s2sad.frontend.sealing import with_sealed_indices
 from s2sad.frontend.squares import smooth_square
 from s2sad.frontend.ufunc_options import without_idle_options
 from s2sad.frontend.user_rules import assume_unchanged, is_users
@@ -264,6 +265,7 @@ def emit_primitive(
     kwargs: dict[str, Operand],
     aliasing: Aliasing | None = None,
 ) -> Value:
+    args, kwargs = with_sealed_indices(ctx, function, template, args, kwargs)
     if template.style is Style.WRITE:
         for var in vars_in(args[0]):
             var.varied |= var.kind.inexact and any(other.varied for other in vars_in((args[1:], kwargs)))

@@ -14,7 +14,7 @@ import numpy as np
 from s2sad.cuda.rebinding import rebound
 from s2sad.cuda.runtime import scatters
 from s2sad.cuda.runtime.arguments import ARRAY_PARAMETERS, SEQUENCE_PARAMETERS
-from s2sad.cuda.runtime.elements import Elements, index_into
+from s2sad.cuda.runtime.elements import Elements, has_index_array, index_into
 from s2sad.cuda.runtime.library import DeviceFunction
 from s2sad.cuda.runtime.transfers import SCALARS_ON_DEVICE, as_operand, as_scalar, on_host, own_scalar
 from s2sad.frontend.externals import library_of
@@ -29,6 +29,7 @@ __all__ = [
     "Elements",
     "as_operand",
     "as_scalar",
+    "has_index_array",
     "index_into",
     "item",
     "on_host",
@@ -81,7 +82,7 @@ def _with_scalars(function: Any, keeps_array: bool) -> Any:
 
 def item(array: Any, index: Any) -> Any:
     parts: Iterable[Any] = index if type(index) is tuple else (index,)
-    found = _unshared(array)[index]
+    found = _unshared(array)[scatters.selection(array, index) if has_index_array(index) else index]
     return found if any(part is ... for part in parts) else as_scalar(found)
 
 

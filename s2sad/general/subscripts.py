@@ -82,6 +82,9 @@ def _set_plainly(recorder: Recorder, array: Any, index: Any, value: Any) -> None
 
 def array_item(recorder: Recorder, array: Any, index: Any) -> Any:
     recording = recorder.recording
+    if recording.devices and type(array) is Arrays.device and recording.devices.has_index_array(index):
+        # That is no view, and to look would search a mask a second time.
+        return primitives.apply(recorder, operator.getitem, (array, index), {})
     result = array[index] if type(array) is np.ndarray else _plain_item(recorder, array, index)
     if (type(result) in SCALARS or recording.is_device_scalar(result)) and _names_one_element(recorder, array, index):
         recording.add(result)

@@ -70,6 +70,76 @@ def test_a_mask_is_searched_once(jit):
         gradient(a, sent(real(3, 4)))
 
 
+def masks_in_a_loop(a):
+    for i in range(2):
+        b, large = a.copy(), a > 1 + i / 10
+        if i < len(a):
+            b[large] = np.sin(a[large])
+        a = b
+    return a
+
+
+def mask_that_changes(a):
+    large = a > 1.1
+    before = a[large]
+    large[0] = False
+    return before, a[large]
+
+
+def parts_of_an_index(a):
+    b, rows = a * a, a[0] > 1.1
+    b[rows, [1]] = a[..., rows][0]
+    np.add.at(b, (0, rows), a[rows, None, 2][:, 0])
+    return b
+
+
+FEWEST_WAITS = {
+    "masks in a loop": (masks_in_a_loop, 2),
+    "a mask that changes": (mask_that_changes, 2),
+    "parts of an index": (parts_of_an_index, 1),
+    "repeat": (lambda a: np.repeat(a, np.argsort(a[0]), 1), 1),
+    "delete": (lambda a: (np.delete(a, np.argsort(a[0]) - 1), np.delete(a, a[0] > 1.1, 0)), 2),
+    "bincount": (lambda a: np.bincount(np.argsort(a[0]) // 2, a[1]), 1),
+}
+
+
+@pytest.mark.parametrize("name", FEWEST_WAITS)
+def test_a_derivative_waits_only_so_often(name):
+    (call, waits), a = FEWEST_WAITS[name], sent(A)
+    f = total_of(call)
+    with traffic(waits):
+        value, gradient = s2sad.value_and_grad(f, strict=True)(a)
+    assert_same((value, gradient), s2sad.value_and_grad(f)(A))
+    with traffic(waits):
+        tangent = s2sad.jvp(f, (a,), (a,), strict=True)[1]
+    assert_same(tangent, np.sum(gradient.get() * A))
+
+
+def test_a_mask_is_searched_once_and_a_list_uploaded_once_on_either_path(options):
+    def f(a):
+        return np.sum(a[a > 1.1] ** 2) + np.sum(a[[2, 0, 2], 1:] ** 3) + np.sum(a[:, [True, False, True]] ** 2)
+
+    gradient, a = s2sad.grad(f, **options), sent(A)
+    assert_same(gradient(a), gradient(A))
+    with traffic(waits=1):
+        gradient(a)
+
+
+MISTAKES = {
+    "part of an index": (lambda a: a[..., None, a[0, :2] > 1], IndexError),
+    "repeat": (lambda a: np.repeat(a, np.argsort(a[0]) - 1, 0), ValueError),
+    "delete": (lambda a: np.delete(a, np.argsort(a[0]) + 1, 0), IndexError),
+    "bincount": (lambda a: np.bincount(np.argsort(a[0]) - 2, a[1]), ValueError),
+}
+
+
+@pytest.mark.parametrize("name", MISTAKES)
+def test_the_one_wait_also_finds_a_mistake(name):
+    call, error = MISTAKES[name]
+    with pytest.raises(error):
+        s2sad.vjp(call, sent(A), strict=True)
+
+
 @pytest.mark.parametrize("name", WITHOUT_WAITS)
 def test_a_rule_does_not_wait(name):
     f, a = total_of(WITHOUT_WAITS[name]), sent(A)
@@ -153,7 +223,7 @@ def test_so_are_these_gradients(name):
 
 # CuPy's own function waits for the same thing, which the stand-in does not count or cannot run.
 LIKE_CUPYS = {
-    "a length": "compress ix_ place where trim_zeros split array_split sosfiltfilt decimate"
+    "a length": "compress ix_ place where repeat bincount trim_zeros split array_split sosfiltfilt decimate"
     " unique unique_all unique_counts unique_inverse union1d intersect1d setdiff1d"
     " gaussian_filter gaussian_laplace gaussian_gradient_magnitude",
     "a dtype": "real_if_close poly",
@@ -164,7 +234,6 @@ ADDED = {
     "a leading zero would change the length of the result": "roots polymul polydiv",
     "it runs element by element, where CuPy's compiles a kernel": "vectorize",
     "its coefficients are tested for a pole": "fht ifht",
-    "the derivative finds the length again": "repeat bincount",
     "the indices or conditions decide how much work there is": "reduceat at piecewise",
     "the weights, which CuPy's do not take, are checked, and SciPy's result is a float": "cdist canberra chebyshev"
     " cityblock correlation cosine euclidean minkowski sqeuclidean",

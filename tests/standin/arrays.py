@@ -101,12 +101,13 @@ def require_operands(values):
 
 
 def host_index(array, index):
-    """Index arrays wrap around, and only masks make the host wait."""
+    """Index arrays wrap around, only masks make the host wait, and one from the host is uploaded."""
     parts = list(index) if isinstance(index, tuple) else [index]
     for part in parts:
         if isinstance(part, slice) and any(isinstance(each, ndarray) for each in (part.start, part.stop, part.step)):
             raise TypeError("slice indices must be integers or None or have an __index__ method")
     advanced = [isinstance(part, ndarray | np.ndarray | list | tuple | bool | np.bool_) for part in parts]
+    TRAFFIC["uploads"] += sum(isinstance(part, np.ndarray | list | tuple) for part in parts)
     parts = [unwrapped(part, [], host_arrays=True) for part in parts]
     parts = [np.array(p, None if np.size(p) else int) if a else p for p, a in zip(parts, advanced, strict=True)]
     used = [0 if p is None or p is ... else p.ndim if getattr(p, "dtype", 0) == bool else 1 for p in parts]  # noqa: E721

@@ -6,7 +6,7 @@ from typing import Any
 import cupy
 import numpy
 
-from s2sad.cuda.runtime.scatters import write_in_order
+from s2sad.cuda.runtime.scatters import selection, write_in_order
 from s2sad.cuda.runtime.transfers import (
     NotDifferentiable,
     apart_from,
@@ -33,13 +33,17 @@ def _is_index_array(part: Any) -> bool:
     return isinstance(part, list | tuple | numpy.ndarray | cupy.ndarray) and not is_device_scalar(part)
 
 
+def has_index_array(index: Any) -> bool:
+    return any(map(_is_index_array, index if type(index) is tuple else (index,)))
+
+
 def index_into(container: Any, index: Any, *, reads: bool) -> Any:
     """CuPy copies what an integer on the device selects. So one is fetched only where NumPy would give a view."""
     parts = index if type(index) is tuple else (index,)
     if not isinstance(container, cupy.ndarray):
         return _plain_index(index)
     integers = sum(_is_position(part) or isinstance(part, int | numpy.integer) for part in parts)
-    is_view = reads and not (integers == len(parts) == container.ndim or any(map(_is_index_array, parts)))
+    is_view = reads and not (integers == len(parts) == container.ndim or has_index_array(index))
 
     def usable(part: Any) -> Any:
         if isinstance(part, list | tuple) and holds_any(part, cupy.ndarray):
@@ -56,17 +60,18 @@ class Elements:
         self.container = container
 
     def __getitem__(self, index: Any) -> Any:
-        found = self.container[index_into(self.container, index, reads=True)]
+        a, index = self.container, index_into(self.container, index, reads=True)
+        if not isinstance(a, cupy.ndarray):
+            return a[index]
         parts = index if type(index) is tuple else (index,)
-        is_element = isinstance(self.container, cupy.ndarray) and not any(part is ... for part in parts)
-        return own_scalar(found) if is_element else found
+        found = a[selection(a, index) if has_index_array(index) else index]
+        return found if any(part is ... for part in parts) else own_scalar(found)
 
     def __setitem__(self, index: Any, value: Any) -> None:
         a, index = self.container, index_into(self.container, index, reads=False)
-        parts = index if type(index) is tuple else (index,)
         if not isinstance(a, cupy.ndarray):
             a[index] = value
-        elif any(map(_is_index_array, parts)):
+        elif has_index_array(index):
             write_in_order(a, index, value)
         else:
             a[index] = apart_from(as_operand(value), a)

@@ -1,6 +1,7 @@
 """Each function here takes the place of the templates' helper of the same name, which is made for host memory."""
 
 import cmath
+import weakref
 from typing import Any
 
 import cupy
@@ -11,6 +12,7 @@ from s2sad.cuda.runtime.replacing import of_cupyx
 from s2sad.cuda.runtime.scatters import add_into
 from s2sad.cuda.runtime.special import slope_of_iv
 from s2sad.cuda.runtime.transfers import (
+    ANSWERS,
     HOST_SCALARS,
     NotDifferentiable,
     is_device_scalar,
@@ -68,6 +70,13 @@ def sum_along(a: Any, axis: Any, keepdims: bool = False) -> Any:
 
 def cast(value: Any, dtype: Any) -> Any:
     return value.astype(dtype) if isinstance(value, cupy.ndarray) else numpy.dtype(dtype).type(value)
+
+
+def sealed(index: Any) -> Any:
+    copy = index.copy()
+    ANSWERS[id(copy)] = {}
+    weakref.finalize(copy, ANSWERS.pop, id(copy))
+    return copy
 
 
 def distinct(value: Any) -> Any:

@@ -1,12 +1,13 @@
-"""The two halves of np.histogram. CuPy has only the whole, which makes the host wait while it checks the edges."""
+"""Totals by bin. Of np.histogram CuPy has only the whole, which makes the host wait while it checks the edges."""
 
 from typing import Any
 
 import cupy
+import numpy
 
 from s2sad.cuda.runtime.replacing import instead_of
 from s2sad.cuda.runtime.scatters import add_at
-from s2sad.cuda.runtime.transfers import NotDifferentiable, as_operand, on_device, on_host
+from s2sad.cuda.runtime.transfers import NotDifferentiable, as_operand, asked_once, holds_any, on_device, on_host
 
 
 @instead_of("numpy.histogram_bin_edges")
@@ -28,3 +29,25 @@ def totals_by_bin(a: Any, edges: Any, weights: Any) -> Any:
     totals = cupy.zeros(len(edges) + 1, {"f": "f8", "c": "c16"}.get(weights.dtype.kind, "u8"))
     add_at(totals, cupy.searchsorted(edges, a, "right") - (a == edges[-1]), weights.astype(totals.dtype))
     return totals[1:-1].astype(weights.dtype)
+
+
+def _least_and_greatest(x: Any) -> Any:
+    if not holds_any(x, cupy.ndarray):
+        return numpy.min(x), numpy.max(x)
+    return cupy.stack([on_device(x).min(), on_device(x).max()]).get()
+
+
+@instead_of("numpy.bincount")
+def _bincount(x: Any, weights: Any = None, minlength: Any = 0) -> Any:
+    """CuPy's waits twice to look at x, and would do so again for each tangent."""
+    bins, minlength = on_device(x, None if len(x) else int), on_host(minlength)
+    if weights is None or not bins.size:
+        return cupy.bincount(bins, as_operand(weights), minlength)
+    weights, (least, greatest) = on_device(weights), asked_once(_least_and_greatest, x)
+    if bins.dtype.kind not in "biu" or weights.dtype.kind == "c" or not bins.shape == weights.shape == (bins.size,):
+        raise ValueError("it needs a vector of integers, and as many real weights")
+    if least < 0 or minlength < 0:
+        raise ValueError("a bin or a length is negative")
+    totals = cupy.zeros(max(int(greatest) + 1, minlength))
+    add_at(totals, bins.astype(int, copy=False), weights.astype(float, copy=False))
+    return totals

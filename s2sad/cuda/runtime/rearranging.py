@@ -8,7 +8,7 @@ import numpy
 from s2sad.cuda.runtime.arrays import new_array
 from s2sad.cuda.runtime.replacing import instead_of
 from s2sad.cuda.runtime.scatters import add_at
-from s2sad.cuda.runtime.transfers import NotDifferentiable, as_operand, on_device, plain_integers
+from s2sad.cuda.runtime.transfers import NotDifferentiable, as_operand, asked_once, on_device, plain_integers
 
 
 @instead_of("numpy.take")
@@ -48,13 +48,39 @@ def _with_axis(a: Any, axis: Any) -> tuple[Any, int]:
 
 
 def _as_numbers(given: Any) -> Any:
-    return given.get() if isinstance(given, cupy.ndarray) else plain_integers(given)
+    return asked_once(cupy.asnumpy, given) if isinstance(given, cupy.ndarray) else plain_integers(given)
+
+
+def _has_axes(given: Any) -> bool:
+    return isinstance(given, cupy.ndarray) and given.ndim > 0
+
+
+def _each_so_often(counts: Any, is_wrong: Any) -> Any:
+    """The positions of a vector, repeated. One wait tells both how many that makes and whether anything is wrong."""
+    ends = cupy.cumsum(counts, dtype=numpy.int64)
+    if (total := int(cupy.where(is_wrong.any(), -1, ends[-1:].sum()))) < 0:
+        raise ValueError("a count or an index is out of range")
+    return cupy.searchsorted(ends, cupy.arange(total), "right")
+
+
+def _places_to_repeat(repeats: Any, length: int) -> Any:
+    return _each_so_often(cupy.broadcast_to(repeats, (length,)), (repeats < 0) | (repeats.dtype.kind not in "biu"))
+
+
+def _places_to_keep(obj: Any, length: int) -> Any:
+    if obj.dtype == bool:
+        return _each_so_often(~obj.ravel(), cupy.full((), obj.shape != (length,)))
+    kept = cupy.ones(length, bool)
+    kept[obj] = False
+    return _each_so_often(kept, (obj.astype(int) < -length) | (obj.astype(int) >= length))
 
 
 @instead_of("numpy.repeat")
 def _repeat(a: Any, repeats: Any, axis: Any = None) -> Any:
-    (a, axis), repeats = _with_axis(a, axis), _as_numbers(repeats)
-    if numpy.ndim(repeats):
+    a, axis = _with_axis(a, axis)
+    if _has_axes(repeats):
+        return _take(a, asked_once(_places_to_repeat, repeats, a.shape[axis]), axis)
+    if numpy.ndim(repeats := _as_numbers(repeats)):
         return _take(a, numpy.repeat(numpy.arange(a.shape[axis]), repeats), axis)
     return cupy.repeat(a, int(repeats), axis)
 
@@ -62,6 +88,8 @@ def _repeat(a: Any, repeats: Any, axis: Any = None) -> Any:
 @instead_of("numpy.delete")
 def _delete(arr: Any, obj: Any, axis: Any = None) -> Any:
     arr, axis = _with_axis(arr, axis)
+    if _has_axes(obj):
+        return _take(arr, asked_once(_places_to_keep, obj, arr.shape[axis]), axis)
     return _take(arr, numpy.delete(numpy.arange(arr.shape[axis]), _as_numbers(obj)), axis)
 
 

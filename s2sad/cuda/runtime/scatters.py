@@ -6,28 +6,45 @@ from typing import Any
 import cupy
 import numpy
 
-from s2sad.cuda.runtime.transfers import apart_from, on_device
+from s2sad.cuda.runtime.transfers import apart_from, asked_once, holds_any, on_device
 
 
-def without_masks(index: Any) -> tuple[Any, ...]:
-    parts: list[Any] = []
-    for part in index if isinstance(index, tuple) else (index,):
-        part = on_device(part, None if len(part) else int) if isinstance(part, list | tuple) else part
-        is_mask = isinstance(part, cupy.ndarray) and part.dtype == bool and part.ndim
-        parts += cupy.nonzero(part) if is_mask else [part]
-    return tuple(parts)
+def _listed(part: Any) -> Any:
+    """A list as an array, which stays on the host if all of it is there."""
+    if not isinstance(part, list | tuple):
+        return part
+    return on_device(part) if holds_any(part, cupy.ndarray) else numpy.array(part, None if part else int)
 
 
-def selection(a: Any, mask: Any, found: tuple[Any, ...]) -> tuple[Any, ...]:
-    """The index that `nonzero` has found for a mask, if the mask fits the array."""
-    if mask.shape != a.shape[: mask.ndim]:
-        raise IndexError(f"a boolean index of shape {mask.shape} does not match an array of shape {a.shape}")
-    return found
+def _axes_of_mask(part: Any) -> int:
+    return part.ndim if isinstance(part, cupy.ndarray | numpy.ndarray) and part.dtype == bool else 0
+
+
+def _axes_taken(part: Any) -> int:
+    is_flag = isinstance(part, bool) or getattr(part, "dtype", None) == numpy.dtype(bool)
+    return _axes_of_mask(part) if is_flag or part is None or part is ... else 1
+
+
+def selection(a: Any, index: Any) -> tuple[Any, ...]:
+    """The same index, with positions on the device in the place of its masks and lists."""
+    parts, axis = [*map(_listed, index if isinstance(index, tuple) else (index,))], 0
+    found: list[Any] = []
+    for part in parts:
+        lengths = a.shape[axis : axis + _axes_of_mask(part)]
+        if not _axes_of_mask(part):
+            found.append(part)
+        elif len(lengths) < part.ndim or any(0 != n != m for n, m in zip(part.shape, lengths, strict=True)):
+            raise IndexError(f"a boolean index of shape {part.shape} does not match an array of shape {a.shape}")
+        else:
+            found += asked_once(cupy.nonzero, part) if isinstance(part, cupy.ndarray) else part.nonzero()
+        axis += a.ndim - sum(map(_axes_taken, parts)) if part is ... else _axes_taken(part)
+    return tuple(on_device(part) if isinstance(part, numpy.ndarray) else part for part in found)
 
 
 def last_writes(shape: tuple[int, ...], index: Any) -> tuple[Any, Any]:
     """The number of each write through an index, and the number of the last one to the same place."""
-    index, last = without_masks(index), cupy.empty(shape, numpy.uint64)
+    last = cupy.empty(shape, numpy.uint64)
+    index = selection(last, index)
     selected = last[index].shape
     order = cupy.arange(math.prod(selected), dtype=numpy.uint64).reshape(selected)
     last[index] = 0
@@ -42,17 +59,18 @@ def surviving(shape: tuple[int, ...], index: Any) -> Any:
 
 def write_in_order(a: Any, index: Any, value: Any) -> None:
     """`a[index] = value`. CuPy lets any of the writes to one place win, so each is given the value of the last."""
+    index = selection(a, index)
     if isinstance(value, list | tuple) or numpy.ndim(value):
         _, last = last_writes(a.shape, index)
         value = on_device(value)
         value = value.reshape(value.shape[max(value.ndim - last.ndim, 0) :])
         value = cupy.broadcast_to(value, last.shape).ravel()[last.astype(numpy.int64)]
-    a[without_masks(index)] = apart_from(value, a)
+    a[index] = apart_from(value, a)
 
 
 def add_at(a: Any, index: Any, value: Any) -> None:
     """CuPy adds atomically, and has no atomic sum of complex numbers."""
-    index, value = without_masks(index), apart_from(on_device(value), a)
+    index, value = selection(a, index), apart_from(on_device(value), a)
     if a.dtype.kind != "c":
         cupy.add.at(a, index, value)
         return

@@ -12,6 +12,8 @@ SCALARS_ON_DEVICE: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDict
 """By their identities, the arrays without axes that the general path treats as scalars."""
 FETCHED_INTEGERS: dict[int, Any] = {}
 """Nothing writes such a scalar, so an integer that Python needs many times is waited for once."""
+ANSWERS: dict[int, dict[Any, Any]] = {}
+"""By the identity of a sealed array, which nothing writes either: what each question about it gave."""
 LARGEST_KEPT = 4096
 
 
@@ -80,6 +82,14 @@ def on_host(value: Any) -> Any:
         FETCHED_INTEGERS[id(value)] = value.get()[()]
         weakref.finalize(value, FETCHED_INTEGERS.pop, id(value))
     return FETCHED_INTEGERS[id(value)]
+
+
+def asked_once(question: Any, array: Any, *others: Any) -> Any:
+    """For a question that makes the host wait. Only a sealed array keeps the answer."""
+    answers, key = ANSWERS.get(id(array), {}), (question, *others)
+    if key not in answers:
+        answers[key] = question(array, *others)
+    return answers[key]
 
 
 def plain_integers(value: Any) -> Any:
