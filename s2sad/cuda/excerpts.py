@@ -4,16 +4,13 @@ from __future__ import annotations
 
 import ast
 import functools
+import graphlib
 import importlib.resources
 import itertools
 import re
 from dataclasses import dataclass
 
 RUNTIME = "s2sad.cuda.runtime"
-FILES = ["transfers", "scatters", "elements", "replacing", "arrays", "rearranging", "reductions", "quantiles"]
-FILES += ["histograms", "matrices", "fourier", "special", "scipy_functions", "arguments", "library", "helpers"]
-FILES += ["launching"]
-"""Each after those that it imports."""
 
 
 @dataclass(frozen=True)
@@ -45,9 +42,16 @@ def _is_note(node: ast.stmt) -> bool:
     return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
 
 
-def _definitions_in(file: str) -> list[_Definition]:
+def _sources() -> dict[str, str]:
+    """The text of each file, after those that it imports names from."""
+    paths = [path for path in importlib.resources.files(RUNTIME).iterdir() if re.fullmatch(r"[a-z]\w*\.py", path.name)]
+    sources = dict(sorted((path.name.removesuffix(".py"), path.read_text(encoding="utf-8")) for path in paths))
+    imported = {file: re.findall(rf"^from {RUNTIME}\.(\w+)", source, re.MULTILINE) for file, source in sources.items()}
+    return {file: sources[file] for file in graphlib.TopologicalSorter(imported).static_order()}
+
+
+def _definitions_in(file: str, source: str) -> list[_Definition]:
     """Each keeps the note below it."""
-    source = importlib.resources.files(RUNTIME).joinpath(f"{file}.py").read_text(encoding="utf-8")
     nodes = [each for each in ast.parse(source).body if not _is_note(each)]
     lines = source.splitlines()
     starts = [min(each.lineno for each in (node, *getattr(node, "decorator_list", ()))) - 1 for node in nodes]
@@ -60,7 +64,7 @@ def _definitions_in(file: str) -> list[_Definition]:
 
 @functools.cache
 def _definitions() -> list[_Definition]:
-    return [each for file in FILES for each in _definitions_in(file)]
+    return [each for file, source in _sources().items() for each in _definitions_in(file, source)]
 
 
 @functools.cache
