@@ -64,8 +64,8 @@ def piecewise(x: Array, condlist: Any, funclist: Any, *args: Any, **kw: Any) -> 
         chosen = conditions[i] if i < len(conditions) else ~np.any(conditions, 0)
         if not callable(piece):
             y[chosen] = piece
-        elif np.any(chosen):
-            y[chosen] = piece(x[chosen], *args, **kw)
+        elif (values := x[chosen]).size:
+            y[chosen] = piece(values, *args, **kw)
     return y
 
 

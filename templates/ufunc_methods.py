@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from s2sad.registry import composite, constant, helper, linear
+from s2sad.registry import composite, constant, general, helper, linear
 from s2sad.templates import Array, Shape
+from s2sad.templates.positions import positions_in, sent_back
 from s2sad.templates.scans import axis_back, axis_first
 from s2sad.templates.syntax import example_item
 
@@ -54,16 +55,25 @@ def segment_stops(starts: Array, length: int) -> Array:
     return np.maximum(np.append(starts[1:], length), starts + 1).astype(np.intp)
 
 
-@helper
-def segment_members(starts: Array, length: int) -> tuple[Array, Array]:
-    """The position of each element of each segment, and the number of that segment."""
-    sizes = segment_stops(starts, length) - starts
-    owners = np.repeat(np.arange(starts.size), sizes)
-    return np.arange(owners.size) + (starts + sizes - np.cumsum(sizes))[owners], owners
-
-
 constant(segment_stops, example=lambda starts, length: np.zeros(1, np.intp))
-constant(segment_members, example=lambda starts, length: (np.zeros(1, np.intp), np.zeros(1, np.intp)))
+
+
+@helper
+def spread_over_segments(d: Array, indices: Array, shape: Shape, axis: int) -> Array:
+    """Zeros, with each row of d added to every row of its segment."""
+    starts, total = np.asarray(indices, np.intp), np.zeros(shape, d.dtype)
+    sizes = segment_stops(starts, shape[axis]) - starts
+    rows, into = d.repeat(sizes, axis).swapaxes(axis, 0), total.swapaxes(axis, 0)
+    if (starts[1:] > starts[:-1]).all():
+        into[len(into) - len(rows) :] = rows
+    else:
+        np.add.at(into, np.arange(len(rows)) + np.repeat(starts + sizes - np.cumsum(sizes), sizes), rows)
+    return total
+
+
+@linear(spread_over_segments, example=lambda d, indices, shape, axis: d)
+def spread_over_segments_adjoint(d: Array, indices: Array, shape: Shape, axis: int, *, dy: Array) -> Array:
+    return np.add.reduceat(dy, indices, axis)
 
 
 def example_of_reduceat(a: Array, indices: Array, axis: int = 0, dtype: Any = None) -> Array:
@@ -72,10 +82,7 @@ def example_of_reduceat(a: Array, indices: Array, axis: int = 0, dtype: Any = No
 
 @linear(np.add.reduceat, example=example_of_reduceat)
 def add_reduceat(a: Array, /, indices: Array, axis: int = 0, dtype: Any = None, *, dy: Array) -> Array:
-    members, owners = segment_members(np.asarray(indices, np.intp), np.shape(a)[axis])
-    total = np.zeros(np.shape(a), dy.dtype)
-    np.add.at(axis_first(total, axis), members, axis_first(dy, axis)[owners])
-    return total
+    return spread_over_segments(dy, indices, np.shape(a), axis)
 
 
 def define_reduceat(ufunc: np.ufunc) -> None:
@@ -110,15 +117,49 @@ def example_of_rounds(shape: Shape, indices: Any) -> tuple[Array, Array, Array, 
 constant(rounds_of_updates, example=example_of_rounds)
 
 
+def in_rounds(ufunc: np.ufunc, a: Array, indices: Any, b: Array) -> None:
+    selected, order, coordinates, bounds = rounds_of_updates(a.shape, indices)
+    values = np.ravel(np.broadcast_to(b, selected.shape))[order]
+    for k in range(len(bounds) - 1):
+        turn = slice(bounds[k], bounds[k + 1])
+        places = tuple([coordinates[axis, turn] for axis in tuple(range(a.ndim))])
+        a[places] = ufunc(a[places], values[turn])
+
+
+@helper
+def extremes_at(a: Array, places: Array, values: Array, largest: bool) -> Array:
+    """What maximum.at or minimum.at makes of a vector."""
+    result = a.copy()
+    (np.maximum.at if largest else np.minimum.at)(result, places, values)
+    return result
+
+
+@general(extremes_at, wrt=("a", "values"), example=lambda a, places, values, largest: a)
+def extremes_at_tangent(
+    a: Array, places: Array, values: Array, largest: bool, *, y: Array, da: Array, dvalues: Array
+) -> Array:
+    stays, wins = (a == y) | np.isnan(a), (values == y[places]) | np.isnan(values)
+    count = stays + sent_back(wins.astype(y.dtype), places, a.shape)
+    return (np.where(stays, da, 0) + sent_back(np.where(wins, dvalues, 0), places, a.shape)) / count
+
+
+def all_at_once(largest: bool, a: Array, indices: Any, b: Array) -> None:
+    """The updates of one element meet at the number of the last, so the work does not grow with the array."""
+    old, last = a[indices], np.empty(a.shape, np.intp)
+    last[indices] = positions_in(np.shape(old))
+    places, values = last[indices], np.ravel(np.broadcast_to(b, np.shape(old))).astype(a.dtype)
+    a[indices] = extremes_at(np.ravel(old), np.ravel(places), values, largest)[places]
+
+
 def define_at(ufunc: np.ufunc) -> None:
+    is_extreme = ufunc in (np.maximum, np.minimum)
+
     @composite(ufunc.at)
     def at(a: Array, indices: Any, b: Array, /) -> None:
-        selected, order, coordinates, bounds = rounds_of_updates(a.shape, indices)
-        values = np.ravel(np.broadcast_to(b, selected.shape))[order]
-        for k in range(len(bounds) - 1):
-            turn = slice(bounds[k], bounds[k + 1])
-            places = tuple([coordinates[axis, turn] for axis in tuple(range(a.ndim))])
-            a[places] = ufunc(a[places], values[turn])
+        if is_extreme and a.dtype.kind == "f" and not np.iscomplexobj(b):
+            all_at_once(ufunc is np.maximum, a, indices, b)
+        else:
+            in_rounds(ufunc, a, indices, b)
 
 
 for each in (np.add, *ASSOCIATIVE, *FOLDED, *PAIRWISE):

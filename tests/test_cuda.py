@@ -138,6 +138,8 @@ def test_the_runtime_replaces_helpers_only_on_purpose():
         "surviving",
         "totals_by_bin",
         "fractional_ranks",
+        "occurrences",
+        "spread_over_segments",
     }
 
 

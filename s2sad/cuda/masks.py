@@ -1,6 +1,7 @@
 """Given a mask as an index, CuPy searches it at each use, and it uploads a list each time. The runtime does neither.
 
 y = x[mask, 0]    ->    y = x[selection(x, (mask, 0))]
+x[mask] = 0.0     ->    fill_where(x, mask, 0.0)
 """
 
 from __future__ import annotations
@@ -10,8 +11,9 @@ from s2sad.cuda.subscripts import BASIC_WRITES, READS, calls_one_of
 from s2sad.ir.kinds import UNKNOWN
 from s2sad.ir.nodes import Block, Op, Operand, Program, Statement, Var
 from s2sad.ir.walk import operand_kind, rewrite
+from s2sad.templates import syntax
 
-SELECTION = RuntimeFunction("selection")
+SELECTION, FILL_WHERE = map(RuntimeFunction, ("selection", "fill_where"))
 
 
 def share_masks(program: Program) -> None:
@@ -36,6 +38,9 @@ def _is_list(part: Operand) -> bool:
 
 def _with_selection(op: Op) -> Block:
     if not (has_mask(op) or any(map(_is_list, _parts_of_index(op)))):
+        return [op]
+    if op.function is syntax.store and operand_kind(op.args[1]).array and operand_kind(op.args[2]).scalar:
+        op.function = FILL_WHERE
         return [op]
     found = Op((Var(UNKNOWN),), SELECTION, op.args[:2], {}, op.origin)
     op.args = (op.args[0], found.target, *op.args[2:])

@@ -31,7 +31,15 @@ def written(a):
     b = a + 0j
     b[0, 0], b[1, 1] = complex(np.nan, 1), complex(2, -np.inf)
     np.putmask(b, a > 2, a[0, :2])
+    b[a[0] == np.min(a[0])] = 1j
     return np.nan_to_num(b, nan=a[2, 2], neginf=-2.0)
+
+
+def extremes_by_group(a):
+    b = a.copy()
+    np.maximum.at(b, np.argsort(a[0]) // 2, a[::-1] * 1.1)
+    np.minimum.at(b, (np.arange(3) // 2, 1), a[2] - 1)
+    return b
 
 
 WITHOUT_WAITS = {
@@ -47,6 +55,9 @@ WITHOUT_WAITS = {
     "bessel": lambda a: (np.i0(a), special.yn(np.arange(len(a)), a)),
     "lu_solve": lambda a: linalg.lu_solve((a, np.arange(len(a)) // 2 + 1), a[0], check_finite=False),
     "windows": lambda a: s2sad.nn.unwrap(a, 2, (1, 2)),
+    "reduceat": lambda a: (np.add.reduceat(np.ravel(a), np.argsort(a[0]) * 3), np.add.reduceat(a, np.arange(1, 3), 1)),
+    "at": extremes_by_group,
+    "piecewise": lambda a: np.piecewise(a, [a < 0.8, a > 1.1], [0.5, 2.0, 1.0]) * a,
 }
 
 
@@ -68,6 +79,19 @@ def test_a_mask_is_searched_once(jit):
     assert_same(tangent, np.sum(found[1][0].get() * WEIGHTS))
     with pytest.raises(IndexError, match="boolean index"):
         gradient(a, sent(real(3, 4)))
+
+
+@pytest.mark.filterwarnings("ignore:invalid value encountered in maximum")
+def test_maximum_at_shares_a_tie_and_keeps_a_nan():
+    def f(a, b):
+        np.maximum.at(a, [0, 0, 1, 1, 2], b)
+        return a
+
+    args = np.array([-1.0, 0.0, np.nan]), np.array([-1.0, -1.0, np.nan, 2.0, 3.0])
+    for given in (args, sent(args)):
+        value, pullback = s2sad.vjp(f, *given, strict=True)
+        found = [each.tolist() for each in (value, *pullback(np.ones_like(value) * 3))]
+        np.testing.assert_equal(found, [[-1, np.nan, np.nan], [1, 0, 3], [1, 1, 3, 0, 0]])
 
 
 def masks_in_a_loop(a):
@@ -100,6 +124,8 @@ FEWEST_WAITS = {
     "repeat": (lambda a: np.repeat(a, np.argsort(a[0]), 1), 1),
     "delete": (lambda a: (np.delete(a, np.argsort(a[0]) - 1), np.delete(a, a[0] > 1.1, 0)), 2),
     "bincount": (lambda a: np.bincount(np.argsort(a[0]) // 2, a[1]), 1),
+    "unique": (lambda a: (np.unique(np.maximum(a, 1.0), return_counts=True), np.union1d(a[0], a[1])), 2),
+    "piecewise": (lambda a: np.piecewise(a, [a < 1.1], [np.exp, np.sin]), 2),
 }
 
 

@@ -7,9 +7,8 @@ import cupy
 import numpy
 
 from s2sad.cuda.runtime.replacing import instead_of
-from s2sad.cuda.runtime.scatters import add_at
+from s2sad.cuda.runtime.scatters import add_at, extreme_at
 from s2sad.cuda.runtime.transfers import (
-    NotDifferentiable,
     apart_from,
     as_operand,
     joint_type,
@@ -136,8 +135,5 @@ instead_of("numpy.may_share_memory")(functools.partial(_sharing, cupy.may_share_
 instead_of("numpy.shares_memory")(functools.partial(_sharing, cupy.shares_memory))
 instead_of("numpy.add.at")(add_at)
 instead_of("numpy.subtract.at")(lambda a, index, value: add_at(a, index, -on_device(value)))
-
-
-@instead_of("numpy.maximum.at", "numpy.minimum.at")
-def _extreme_at(*args: Any) -> None:
-    raise NotDifferentiable("CuPy has no maximum.at or minimum.at with NumPy's meaning")
+instead_of("numpy.maximum.at")(functools.partial(extreme_at, 1))
+instead_of("numpy.minimum.at")(functools.partial(extreme_at, -1))

@@ -18,6 +18,7 @@ from s2sad.cuda.runtime import (  # noqa: F401 - Each adds its replacements.
     rearranging,
     reductions,
     scipy_functions,
+    segments,
     special,
 )
 from s2sad.cuda.runtime.arguments import translated

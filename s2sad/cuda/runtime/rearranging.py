@@ -7,7 +7,6 @@ import numpy
 
 from s2sad.cuda.runtime.arrays import new_array
 from s2sad.cuda.runtime.replacing import instead_of
-from s2sad.cuda.runtime.scatters import add_at
 from s2sad.cuda.runtime.transfers import NotDifferentiable, as_operand, asked_once, on_device, plain_integers
 
 
@@ -40,6 +39,19 @@ def _sorting(sort: Any) -> Any:
 
 instead_of("numpy.sort")(_sorting(cupy.sort))
 instead_of("numpy.argsort")(_sorting(cupy.argsort))
+
+
+def occurrences(ar: Any, axis: Any, equal_nan: bool) -> tuple[Any, ...]:
+    """Takes the place of the templates' helper. CuPy's unique waits once for each of its results."""
+    ar = on_device(ar)
+    if axis is not None:
+        return tuple(cupy.unique(ar, True, True, True, plain_integers(axis), equal_nan=equal_nan)[1:])
+    order, is_first, inverse = cupy.argsort(ar.ravel()), cupy.ones(ar.size, bool), cupy.empty(ar.size, int)
+    ordered = ar.ravel()[order]
+    is_first[1:] = (ordered[1:] != ordered[:-1]) & ~(cupy.isnan(ordered[:-1]) & bool(equal_nan))
+    inverse[order] = cupy.cumsum(is_first) - 1
+    (starts,) = cupy.nonzero(is_first)
+    return order[starts], inverse.reshape(ar.shape), cupy.diff(cupy.concatenate([starts, cupy.full(1, ar.size)]))
 
 
 def _with_axis(a: Any, axis: Any) -> tuple[Any, int]:
@@ -102,20 +114,6 @@ def _insert(arr: Any, obj: Any, values: Any, axis: Any = None) -> Any:
     count = values.shape[axis] if count == 1 else count
     values = cupy.broadcast_to(values, (*arr.shape[:axis], count, *arr.shape[axis + 1 :]))
     return _take(cupy.concatenate([arr, values], axis), numpy.insert(old, obj, len(old) + numpy.arange(count)), axis)
-
-
-@instead_of("numpy.add.reduceat")
-def _sums_of_segments(array: Any, indices: Any, axis: Any = 0, dtype: Any = None) -> Any:
-    """CuPy's subtracts running sums, which loses the small segments after a large one."""
-    (array, axis), starts = _with_axis(array, axis), _as_numbers(indices)
-    sizes = numpy.add.reduceat(numpy.ones(array.shape[axis], int), starts)
-    owners = numpy.repeat(numpy.arange(len(sizes)), sizes)
-    members = numpy.arange(len(owners)) + (starts + sizes - numpy.cumsum(sizes))[owners]
-    dtype = numpy.add.reduce(numpy.zeros(1, array.dtype), dtype=dtype).dtype
-    rows = cupy.moveaxis(array, axis, 0)[on_device(members)]
-    totals = cupy.zeros((len(sizes), *rows.shape[1:]), dtype if dtype.kind in "fc" else "u8")
-    add_at(totals, on_device(owners), rows.astype(totals.dtype, copy=False))
-    return cupy.moveaxis(totals, 0, axis).astype(dtype, order="C")
 
 
 @instead_of("numpy.lib.stride_tricks.sliding_window_view")

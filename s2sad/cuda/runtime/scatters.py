@@ -6,7 +6,9 @@ from typing import Any
 import cupy
 import numpy
 
-from s2sad.cuda.runtime.transfers import apart_from, asked_once, holds_any, on_device
+from s2sad.cuda.runtime.transfers import NotDifferentiable, apart_from, asked_once, holds_any, on_device
+
+SIGN_BIT = numpy.uint64(1 << 63)
 
 
 def _listed(part: Any) -> Any:
@@ -25,20 +27,31 @@ def _axes_taken(part: Any) -> int:
     return _axes_of_mask(part) if is_flag or part is None or part is ... else 1
 
 
+def _require_fit(a: Any, mask: Any, axis: int) -> None:
+    lengths = a.shape[axis : axis + mask.ndim]
+    if len(lengths) < mask.ndim or any(0 != n != m for n, m in zip(mask.shape, lengths, strict=True)):
+        raise IndexError(f"a boolean index of shape {mask.shape} does not match an array of shape {a.shape}")
+
+
 def selection(a: Any, index: Any) -> tuple[Any, ...]:
     """The same index, with positions on the device in the place of its masks and lists."""
     parts, axis = [*map(_listed, index if isinstance(index, tuple) else (index,))], 0
     found: list[Any] = []
     for part in parts:
-        lengths = a.shape[axis : axis + _axes_of_mask(part)]
-        if not _axes_of_mask(part):
-            found.append(part)
-        elif len(lengths) < part.ndim or any(0 != n != m for n, m in zip(part.shape, lengths, strict=True)):
-            raise IndexError(f"a boolean index of shape {part.shape} does not match an array of shape {a.shape}")
-        else:
+        if _axes_of_mask(part):
+            _require_fit(a, part, axis)
             found += asked_once(cupy.nonzero, part) if isinstance(part, cupy.ndarray) else part.nonzero()
+        else:
+            found.append(part)
         axis += a.ndim - sum(map(_axes_taken, parts)) if part is ... else _axes_taken(part)
     return tuple(on_device(part) if isinstance(part, numpy.ndarray) else part for part in found)
+
+
+def fill_where(a: Any, mask: Any, number: Any) -> None:
+    """`a[mask] = number`, for which the host need not know how many elements that is."""
+    _require_fit(a, mask, 0)
+    if mask.size:
+        cupy.copyto(a, on_device(number, a.dtype), "no", mask.reshape(mask.shape + (1,) * (a.ndim - mask.ndim)))
 
 
 def last_writes(shape: tuple[int, ...], index: Any) -> tuple[Any, Any]:
@@ -77,6 +90,23 @@ def add_at(a: Any, index: Any, value: Any) -> None:
     cupy.add.at(a.real, index, value.real)
     if value.dtype.kind == "c":
         cupy.add.at(a.imag, index, value.imag)
+
+
+def _in_order_as_integers(x: Any) -> Any:
+    """A NaN comes last."""
+    bits = cupy.where(cupy.isnan(x), math.nan, x.astype(float)).view(numpy.uint64)
+    return cupy.where(bits >= SIGN_BIT, ~bits, bits | SIGN_BIT)
+
+
+def extreme_at(sign: int, a: Any, index: Any, value: Any) -> None:
+    """CuPy's atomic maximum and minimum of floats skip a NaN, and round float64 to float32."""
+    index, value, best = selection(a, index), on_device(value), cupy.empty(a.shape, numpy.uint64)
+    if a.dtype.kind != "f" or value.dtype.kind == "c":
+        raise NotDifferentiable("on CuPy arrays maximum.at and minimum.at take only real floats")
+    best[index] = _in_order_as_integers(sign * a[index])
+    cupy.maximum.at(best, index, _in_order_as_integers(sign * value.astype(float)))
+    found = best[index]
+    a[index] = sign * cupy.where(found >= SIGN_BIT, found ^ SIGN_BIT, ~found).view(float).astype(a.dtype)
 
 
 def may_overlap_itself(array: Any) -> bool:
