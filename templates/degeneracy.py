@@ -25,57 +25,63 @@ def negligible(gaps: Array, scale: Array) -> Array:
 constant(negligible)
 
 
+def holds_anywhere(mask: Array) -> bool:
+    """For a guard's `doubt`, without which it tests nothing. A GPU so waits once for all the guards of a rule."""
+    return bool(np.any(mask))
+
+
 @helper
-def unmixed(coupling: Array, tied: Array, scale: Array) -> Array:
+def unmixed(coupling: Array, tied: Array, scale: Array, doubt: bool) -> Array:
     """The coupling between vectors, which must vanish for each pair whose values are tied."""
-    if np.any(tied & ~negligible(coupling, scale)):
+    if doubt and np.any(tied & ~negligible(coupling, scale)):
         raise NotDifferentiable("this direction mixes the vectors of equal eigenvalues or singular values")
     return coupling.copy()
 
 
 @linear(unmixed, inert=("tied", "scale"), example=like_first)
-def unmixed_adjoint(coupling: Array, tied: Array, scale: Array, *, dy: Array) -> Array:
+def unmixed_adjoint(coupling: Array, tied: Array, scale: Array, doubt: bool, *, dy: Array) -> Array:
     return dy
 
 
 @helper
-def unread(d: Array, tied: Array) -> Array:
+def unread(d: Array, tied: Array, doubt: bool) -> Array:
     """A tangent, of whose columns the result must not read those that are tied."""
     return d.copy()
 
 
 @helper
-def zero_where_tied(d: Array, tied: Array) -> Array:
-    if np.any(tied & (d != 0)):
+def zero_where_tied(d: Array, tied: Array, doubt: bool) -> Array:
+    if doubt and np.any(tied & (d != 0)):
         raise NotDifferentiable("the result depends on the vectors of equal eigenvalues or singular values")
     return d.copy()
 
 
 @linear(unread, inert=("tied",), example=like_first)
-def unread_adjoint(d: Array, tied: Array, *, dy: Array) -> Array:
-    return zero_where_tied(dy, tied)
+def unread_adjoint(d: Array, tied: Array, doubt: bool, *, dy: Array) -> Array:
+    return zero_where_tied(dy, tied, doubt)
 
 
 @helper
-def unread_vectors(d: Array, tied: Array) -> Array:
+def unread_vectors(d: Array, tied: Array, doubt: bool) -> Array:
     """The same for vectors, whose adjoint is also zero if they were read and then multiplied by zero."""
     return d.copy()
 
 
 @helper
-def zero_only_where_tied(d: Array, tied: Array) -> Array:
+def zero_only_where_tied(d: Array, tied: Array, doubt: bool) -> Array:
     """An adjoint that is zero throughout cannot tell which vectors were read."""
-    zero_where_tied(~d.any((-2, -1), keepdims=True), tied)
-    return zero_where_tied(d, tied)
+    if doubt:
+        zero_where_tied(~d.any((-2, -1), keepdims=True), tied, doubt)
+    return zero_where_tied(d, tied, doubt)
 
 
 @linear(unread_vectors, inert=("tied",), example=like_first)
-def unread_vectors_adjoint(d: Array, tied: Array, *, dy: Array) -> Array:
-    return zero_only_where_tied(dy, tied)
+def unread_vectors_adjoint(d: Array, tied: Array, doubt: bool, *, dy: Array) -> Array:
+    return zero_only_where_tied(dy, tied, doubt)
 
 
 @general(zero_where_tied, zero_only_where_tied, inert=("tied",), example=like_first)
-def checked_tangent(d: Array, tied: Array, *, dd: Array) -> Array:
+def checked_tangent(d: Array, tied: Array, doubt: bool, *, dd: Array) -> Array:
     return dd
 
 
@@ -129,7 +135,8 @@ def of_any_basis(d: Array, basis: Array) -> Array:
 @helper
 def same_for_any_basis(d: Array, basis: Array) -> Array:
     turn = basis.conj().mT @ d
-    if np.any(abs(turn - turn.conj().mT) > np.finfo(d.dtype).eps ** 0.5 * np.max(abs(d), initial=0)):
+    can_turn = turn.shape[-1] > (0 if np.iscomplexobj(turn) else 1)
+    if can_turn and np.any(abs(turn - turn.conj().mT) > np.finfo(d.dtype).eps ** 0.5 * np.max(abs(d), initial=0)):
         raise NotDifferentiable("the result depends on which basis of a null space svd chose")
     return d.copy()
 

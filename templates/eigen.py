@@ -6,10 +6,10 @@ import numpy as np
 
 from s2sad.registry import OneOf, constant, general, helper
 from s2sad.templates import Array
-from s2sad.templates.checks import NotDifferentiable
 from s2sad.templates.degeneracy import (
     anchors,
     gaps_and_ties,
+    holds_anywhere,
     negligible,
     phase_adjoint,
     phase_tangent,
@@ -19,17 +19,20 @@ from s2sad.templates.degeneracy import (
     zero_only_where_tied,
     zero_where_tied,
 )
+from s2sad.templates.guards import may_hold, unless
 from s2sad.templates.matrices import column_products, dagger, hermitian_from, hermitian_from_adjoint
 
 
 def mixing(spectrum: Array, w: Array, coupling: Array, first: int = 0) -> Any:
     """How much of each eigenvector goes into the tangent of each other one, and which are repeated."""
     inverse_gaps, tied = gaps_and_ties(spectrum, w, first)
-    return unmixed(coupling, tied, coupling) * inverse_gaps, np.any(tied, axis=-2, keepdims=True)
+    repeated = np.any(tied, axis=-2, keepdims=True)
+    return unmixed(coupling, tied, coupling, holds_anywhere(repeated)) * inverse_gaps, repeated
 
 
 def guarded(dw: Array, dv: Array, repeated: Array) -> Any:
-    return unread(dw, repeated[..., 0, :]), unread_vectors(dv, repeated)
+    doubt = holds_anywhere(repeated)
+    return unread(dw, repeated[..., 0, :], doubt), unread_vectors(dv, repeated, doubt)
 
 
 def with_real_anchor(v: Array, dv: Array, row: int | None) -> Array:
@@ -51,7 +54,8 @@ def hermitian_pullback(w: Array, v: Array, dy: Any, lower: bool, used: Any) -> A
         return hermitian_from_adjoint(v * dw @ dagger(v), lower)
     inverse_gaps, tied = gaps_and_ties(w, w)
     repeated = np.any(tied, axis=-2, keepdims=True)
-    dw, dv = zero_where_tied(dw, repeated), zero_only_where_tied(dv, repeated)
+    doubt = holds_anywhere(repeated)
+    dw, dv = zero_where_tied(dw, repeated, doubt), zero_only_where_tied(dv, repeated, doubt)
     if np.iscomplexobj(v):
         dv = dv + phase_adjoint(v, np.imag(column_products(v, dv)), anchors(v, 0 if lower else -1))
     return hermitian_from_adjoint((v * dw + v @ (inverse_gaps * (dagger(v) @ dv))) @ dagger(v), lower)
@@ -82,12 +86,12 @@ def dual_basis(v: Array, w: Array) -> Array:
     """The inverse of the eigenvectors, which a defective matrix does not have."""
     limit = np.finfo(v.dtype).eps ** -0.4
     repeated = negligible(w[..., None] - w[..., None, :], w[..., None]).sum(-1) > 1
-    if np.all(np.linalg.slogdet(v)[0] != 0):
-        dual = np.linalg.inv(v)
-        # Scaling the matrix's rows and columns does not change the first measure, so bad units do not trip it.
-        if not np.any((abs(dual * v.mT).sum(-1) > limit) | (repeated & (abs(dual).sum(-1) > limit))):
-            return dual
-    raise NotDifferentiable("the matrix is defective, so its eigenvalues have no derivative")
+    singular = (np.linalg.slogdet(v)[0] == 0)[..., None]
+    regular = np.where(singular[..., None], np.eye(v.shape[-1], dtype=v.dtype), v) if may_hold(singular) else v
+    dual = np.linalg.inv(regular)
+    # Scaling the matrix's rows and columns does not change the first measure, so bad units do not trip it.
+    defective = singular | (abs(dual * v.mT).sum(-1) > limit) | (repeated & (abs(dual).sum(-1) > limit))
+    return unless(dual, defective, "the matrix is defective, so its eigenvalues have no derivative")
 
 
 @general(dual_basis, inert=("w",), example=lambda v, w: v)

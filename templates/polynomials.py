@@ -35,22 +35,23 @@ def polysub(a1: Array, a2: Array, *, dy: Array) -> Array:
 
 
 @helper
-def of_full_degree(derivative: Array, coefficients: Array) -> Array:
+def of_full_degree(derivative: Array, coefficients: Array, is_short: bool) -> Array:
     """NumPy drops leading zeros, so the least change in one would change the length of the result."""
     reason = "the leading coefficient of this polynomial is 0, so its degree is about to change"
-    return unless(np.array(derivative), np.size(coefficients) > 1 and coefficients[0] == 0, reason)
+    return unless(np.array(derivative), is_short and np.size(coefficients) > 1 and coefficients[0] == 0, reason)
 
 
 @linear(of_full_degree, inert=("coefficients",))
-def of_full_degree_adjoint(derivative: Array, coefficients: Array, *, dy: Array) -> Array:
-    return of_full_degree(dy, coefficients)
+def of_full_degree_adjoint(derivative: Array, coefficients: Array, is_short: bool, *, dy: Array) -> Array:
+    return of_full_degree(dy, coefficients, is_short)
 
 
 @general(np.polymul, wrt=("a1", "a2"))
 def polymul(a1: Array, a2: Array, *, y: Array, da1: Array = None, da2: Array = None) -> Array:
-    tangent: Array = 0 if da1 is None else np.convolve(of_full_degree(da1, a1), a2)
+    is_short = len(y) < np.size(a1) + np.size(a2) - 1
+    tangent: Array = 0 if da1 is None else np.convolve(of_full_degree(da1, a1, is_short), a2)
     if da2 is not None:
-        tangent = tangent + np.convolve(a1, of_full_degree(da2, a2))
+        tangent = tangent + np.convolve(a1, of_full_degree(da2, a2, is_short))
     return lowest_terms(tangent, y)
 
 
@@ -96,7 +97,7 @@ def example_of_roots(p: Array) -> OneOf:
 @general(np.roots, example=example_of_roots)
 def roots(p: Array, *, y: Array, dp: Array) -> Array:
     powers = np.vander(y, len(p))
-    return chain(powers @ of_full_degree(dp, p), -1 / (powers[:, 1:] @ np.polyder(p)))
+    return chain(powers @ of_full_degree(dp, p, len(y) < len(p) - 1), -1 / (powers[:, 1:] @ np.polyder(p)))
 
 
 @general(np.vander)

@@ -82,8 +82,8 @@ def between(metric: str, u: Array, v: Array, w: Array = None, p: Array = 2, V: A
         raise ValueError("Input weights should be all non-negative")
     if metric == "correlation":
         count = np.shape(u)[-1] if w is None else np.sum(w)
-        return between("cosine", u - (total(u, w) / count)[..., None], v - (total(v, w) / count)[..., None], w)
-    if metric == "cosine":
+        u, v = u - (total(u, w) / count)[..., None], v - (total(v, w) / count)[..., None]
+    if metric in ("cosine", "correlation"):
         return within_range(1 - total(u * v, w) / np.sqrt(total(u * u, w) * total(v * v, w)))
     gap = u - v
     if metric == "sqeuclidean":

@@ -10,6 +10,7 @@ from s2sad.templates.degeneracy import (
     anchors,
     chain_matmul,
     gaps_and_ties,
+    holds_anywhere,
     negligible,
     of_any_basis,
     phase_adjoint,
@@ -28,11 +29,11 @@ def singular_values_tangent(a: Array, s: Array, da: Array) -> Array:
     return (s > 0) * np.real(column_products(u, da @ dagger(vh)))
 
 
-def beyond_span(u: Array, s: Array, image: Array) -> Array:
+def beyond_span(u: Array, s: Array, image: Array, doubt: bool = True) -> Array:
     """The part of the tangent of u that leaves its span, where `image` is da @ v."""
     row, is_square = s[..., None, :], u.shape[-2] == u.shape[-1]
     zero = negligible(row, row)
-    outside = unmixed(image - u @ (dagger(u) @ image), zero & (not is_square), image)
+    outside = unmixed(image - u @ (dagger(u) @ image), zero & (not is_square), image, doubt)
     return outside * reciprocal_except(row, zero | is_square)
 
 
@@ -81,10 +82,11 @@ def svd_tangent(y: Any, da: Array, full_matrices: bool, used: Any, hermitian: bo
     inverse_gaps, tied = gaps_and_ties(s, s)
     both_zero = negligible(sums, sums)
     singular = both_zero if used[0] and used[2] else both_zero & tied
-    together = unmixed(coupling + dagger(coupling), tied, image) * (inverse_gaps / 2)
-    apart = unmixed(coupling - dagger(coupling), singular, image) * reciprocal_except(2 * sums, both_zero)
-    du = u @ (together + apart) + beyond_span(u, s, image)
-    dv = v @ (together - apart) + beyond_span(v, s, dagger(da) @ u)
+    doubt = holds_anywhere(tied | both_zero | negligible(s[..., None, :], s[..., None, :]))
+    together = unmixed(coupling + dagger(coupling), tied, image, doubt) * (inverse_gaps / 2)
+    apart = unmixed(coupling - dagger(coupling), singular, image, doubt) * reciprocal_except(2 * sums, both_zero)
+    du = u @ (together + apart) + beyond_span(u, s, image, doubt)
+    dv = v @ (together - apart) + beyond_span(v, s, dagger(da) @ u, doubt)
     if np.iscomplexobj(u):
         on_u, on_v = anchors_of(u, v, hermitian)
         phase = phase_tangent(u, du, on_u) + phase_tangent(v, dv, on_v)
@@ -107,20 +109,21 @@ def svd_pullback(y: Any, dy: Any, full_matrices: bool, used: Any, hermitian: boo
         return u * ((s > 0) * np.real(dy[1]))[..., None, :] @ dagger(v)
     inverse_gaps, tied = gaps_and_ties(s, s)
     free_u, free_s, free_v = undetermined(u, s, v, tied, used, hermitian)
-    du = checked_vectors(y[0], dy[0], free_u, full_matrices) if used[0] else np.zeros_like(u)
-    dv = checked_vectors(dagger(y[2]), dagger(dy[2]), free_v, full_matrices) if used[2] else np.zeros_like(v)
+    doubt = holds_anywhere(tied | negligible(s[..., None, :], s[..., None, :]))
+    du = checked_vectors(y[0], dy[0], free_u, full_matrices, doubt) if used[0] else np.zeros_like(u)
+    dv = checked_vectors(dagger(y[2]), dagger(dy[2]), free_v, full_matrices, doubt) if used[2] else np.zeros_like(v)
     if np.iscomplexobj(u):
         turn, (on_u, on_v) = np.imag(column_products(u, du) + column_products(v, dv)), anchors_of(u, v, hermitian)
         du, dv = du + phase_adjoint(u, turn, on_u), dv + phase_adjoint(v, turn, on_v)
     left, right, sums = dagger(u) @ du, dagger(v) @ dv, s[..., None, :] + s[..., None]
     together, apart = (left + right) * inverse_gaps, (left - right) * reciprocal_except(sums, negligible(sums, sums))
     inside = u @ (together + dagger(together) + apart - dagger(apart)) / 2
-    inside = inside + u * zero_where_tied(np.real(dy[1])[..., None, :], free_s)
-    return (inside + beyond_span(u, s, du)) @ dagger(v) + u @ dagger(beyond_span(v, s, dv))
+    inside = inside + u * zero_where_tied(np.real(dy[1])[..., None, :], free_s, doubt)
+    return (inside + beyond_span(u, s, du, doubt)) @ dagger(v) + u @ dagger(beyond_span(v, s, dv, doubt))
 
 
-def checked_vectors(factor: Array, d: Array, free: Array, full_matrices: bool) -> Array:
-    return zero_only_where_tied(without_null_space(factor, d, free.shape[-1]) if full_matrices else d, free)
+def checked_vectors(factor: Array, d: Array, free: Array, full_matrices: bool, doubt: bool) -> Array:
+    return zero_only_where_tied(without_null_space(factor, d, free.shape[-1]) if full_matrices else d, free, doubt)
 
 
 def values_only(compute_uv: Any = True, **others: Any) -> bool:

@@ -12,6 +12,7 @@ from check_templates import samples_in
 from checking import real
 from helpers import EVERYTHING, ON_A_GPU, TRAFFIC, assert_same, sent, traffic
 from scipy import linalg, signal, special
+from scipy.spatial import distance
 
 import s2sad
 import s2sad.nn
@@ -126,19 +127,26 @@ FEWEST_WAITS = {
     "bincount": (lambda a: np.bincount(np.argsort(a[0]) // 2, a[1]), 1),
     "unique": (lambda a: (np.unique(np.maximum(a, 1.0), return_counts=True), np.union1d(a[0], a[1])), 2),
     "piecewise": (lambda a: np.piecewise(a, [a < 1.1], [np.exp, np.sin]), 2),
+    "weights": (lambda a: distance.correlation(a[0], a[1], a[2]), 1),
+    "eigh": (lambda a: np.linalg.eigh(a), 1),
+    "svd": (lambda a: (np.linalg.svd(a[:2]), np.linalg.svd(a[:, :1] * 1j, full_matrices=False)), 2),
+    "qr and slogdet": (lambda a: (np.linalg.qr(a), np.linalg.slogdet(a)), 2),
+    "eigvals": (lambda a: np.linalg.eigvals(a + 1j * a.T), 1),
+    "eig": (lambda a: np.linalg.eig(a + 1j * a.T), 2),
+    "roots": (lambda a: np.roots(a[0] + 1j), 1),
 }
 
 
 @pytest.mark.parametrize("name", FEWEST_WAITS)
 def test_a_derivative_waits_only_so_often(name):
-    (call, waits), a = FEWEST_WAITS[name], sent(A)
+    (call, waits), (a, direction) = FEWEST_WAITS[name], sent((A, WEIGHTS))
     f = total_of(call)
     with traffic(waits):
         value, gradient = s2sad.value_and_grad(f, strict=True)(a)
     assert_same((value, gradient), s2sad.value_and_grad(f)(A))
     with traffic(waits):
-        tangent = s2sad.jvp(f, (a,), (a,), strict=True)[1]
-    assert_same(tangent, np.sum(gradient.get() * A))
+        tangent = s2sad.jvp(f, (a,), (direction,), strict=True)[1]
+    assert_same(tangent, np.sum(gradient.get() * WEIGHTS))
 
 
 def test_a_mask_is_searched_once_and_a_list_uploaded_once_on_either_path(options):

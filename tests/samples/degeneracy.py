@@ -8,10 +8,10 @@ from samples.matrices import COLUMNS, SQUARE
 
 UNTIED, AXIS = np.zeros((1, 3), bool), np.eye(3, 1)
 
-sample(degeneracy.unmixed, lambda f, a: f(a, UNTIED, a), SQUARE)
+sample(degeneracy.unmixed, lambda f, a: f(a, UNTIED, a, True), SQUARE)
 sample(
     [degeneracy.unread, degeneracy.unread_vectors, degeneracy.zero_where_tied, degeneracy.zero_only_where_tied],
-    lambda f, a: f(a, UNTIED),
+    lambda f, a: f(a, UNTIED, True),
     SQUARE,
 )
 sample(degeneracy.chain_matmul, None, SQUARE, COLUMNS)

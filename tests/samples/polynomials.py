@@ -14,7 +14,7 @@ def ordered_roots(f, p):
 
 sample(np.polyval, lambda f, p, a: (f(p, a), f(p, a[0, 0]), f([2, p[0], 1], a)), P, A)
 sample([np.polyadd, np.polysub, np.polymul], lambda f, p, q: (f(p, q), f(q, p), f(p, q[0]), f([0, 1, 2], q)), P, Q)
-sample(polynomials.of_full_degree, None, P, Q)
+sample(polynomials.of_full_degree, lambda f, p, q: f(p, q, True), P, Q)
 sample(np.polyder, lambda f, p: (f(p), f(p, 2)), P)
 sample(np.polyint, lambda f, p: (f(p), f(p, 2, p[0]), f(p, 2, k=p[1:3])), P)
 sample(np.poly, lambda f, q: (f(q), f([q[0] + 1j, np.conj(q[0] + 1j)])), Q)
