@@ -21,3 +21,15 @@ def unless(value: Array, failed: Array, reason: str) -> Array:
     if np.any(failed):
         raise NotDifferentiable(reason)
     return value
+
+
+@helper
+def part_of(a: Array, mask: Array, harmless: float) -> Array:
+    """a[mask], for elementwise work. So as not to wait, a GPU keeps the other elements, with a harmless value."""
+    return a[mask]
+
+
+@helper
+def set_part(a: Array, mask: Array, part: Array) -> None:
+    """The way back from `part_of`."""
+    a[mask] = part

@@ -52,7 +52,7 @@ def y1(x: Array, /, *, y: Array) -> Array:
 
 @elementwise(special.yn, wrt=("x",))
 def yn(n: Array, x: Array, /) -> Array:
-    return special.yvp(np.trunc(n), x)
+    return 0.5 * (special.yn(np.trunc(n) - 1.0, x) - special.yn(np.trunc(n) + 1.0, x))
 
 
 @elementwise(special.i0)

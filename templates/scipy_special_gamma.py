@@ -9,6 +9,7 @@ from scipy import special
 from s2sad.registry import constant, elementwise, helper
 from s2sad.templates import Array
 from s2sad.templates.broadcast import chain
+from s2sad.templates.guards import may_hold
 
 constant(special.gammasgn, broadcasts=True)
 
@@ -31,15 +32,26 @@ def rgamma(x: Array, /, *, y: Array) -> Array:
 
 
 @helper
-def complex_zeta(s: int, q: Array) -> Array:
-    """Hurwitz's zeta function of a complex q, by the Euler-Maclaurin formula."""
-    steps = int(np.max(20 + s - np.real(q), initial=0, where=np.isfinite(q)))
+def zeta_after_steps(s: int, q: Array, steps: int) -> Array:
+    """The Euler-Maclaurin formula, which has all digits where the real part of q + steps is at least 20 + s."""
     far = q + steps
     total = sum((q + k) ** -s for k in range(steps)) + far ** (1 - s) / (s - 1) + far**-s / 2
     bernoulli = (1 / 6, -1 / 30, 1 / 42, -1 / 30, 5 / 66, -691 / 2730, 7 / 6, -3617 / 510)
     for k, number in zip(range(2, 18, 2), bernoulli, strict=True):
         total = total + number * math.comb(s + k - 2, k - 1) / k * far ** (1 - s - k)
     return total
+
+
+@helper
+def complex_zeta(s: int, q: Array) -> Array:
+    """Hurwitz's zeta function of a complex q."""
+    if not may_hold(np.less(np.real(q), -100)):
+        return zeta_after_steps(s, q, int(np.max(20 + s - np.real(q), initial=0, where=np.isfinite(q))))
+    # zeta(s, q) + (-1) ** s * zeta(s, 1 - q) is a sum over all integers, and so has the period 1.
+    is_left = np.real(q) < 0
+    near = np.where(is_left, q - np.round(np.real(q)), q)
+    direct, mirrored, beyond = zeta_after_steps(s, np.stack([near, 1 - near, 1 - q]), 21 + s)
+    return np.where(is_left, direct + (-1) ** s * (mirrored - beyond), direct)[()]
 
 
 @elementwise(complex_zeta, wrt=("q",))

@@ -5,7 +5,7 @@ tiny imaginary step in a shape parameter gives its derivative to full precision.
 """
 
 import math
-from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from scipy import special
@@ -13,24 +13,33 @@ from scipy import special
 from s2sad.registry import elementwise, helper
 from s2sad.templates import Array
 from s2sad.templates.broadcast import chain
-from s2sad.templates.checks import NotDifferentiable
+from s2sad.templates.guards import part_of, set_part, unless
 
 
 @helper
-def log_slope_of_fraction(first: Array, term: Callable[[int], Array]) -> Array:
-    """The derivative of log(first + a1 / (b1 + a2 / ...)), where term(n) is (an, bn) after a step of 1e-30j."""
+def log_slope_of_fraction(first: Array, rise: int, even: Any, odd: Any) -> tuple[Array, Array]:
+    """The derivative of log(first + a1 / (b1 + a2 / ...)) after a step of 1e-30j, and whether it fails to settle.
+
+    bn is first + n * rise. With m = n // 2, an is (c + m * dc) * (e + m * de), where even or odd is (c, dc, e, de).
+    """
     slope, upper, lower = first.imag / first.real, first, 0
     settled = np.zeros(first.shape, bool)
     for n in range(1, 100_000):
-        numerator, denominator = term(n)
+        m, (c, dc, e, de) = n // 2, odd if n % 2 else even
+        numerator, denominator = (c + m * dc) * (e + m * de), first + n * rise
         upper, lower = denominator + numerator / upper, 1 / (denominator + numerator * lower)
         factor = upper * lower
         slope = slope + np.where(settled, 0, factor.imag / factor.real)
         if n % 2 == 0:
             settled |= ~(abs(factor.imag) > 1e-15 * abs(slope)) & ~(abs(factor.real - 1) > 1e-14)
-        if settled.all():
-            return 1e30 * slope
-    raise NotDifferentiable("the derivative in a shape parameter does not converge for values this large")
+            if settled.all():
+                return 1e30 * slope, False
+    return slope, True
+
+
+@helper
+def unless_unsettled(slope: Array, failed: Array) -> Array:
+    return unless(slope[()], failed, "the derivative in a shape parameter does not converge for values this large")
 
 
 @helper
@@ -40,14 +49,14 @@ def gammainc_by_shape(a: Array, x: Array) -> Array:
     slope = np.where((a > 0) & ((x == 0) | (x == np.inf)), 0.0, np.nan)
     low, high = (a > 0) & (x > 0) & (x < a + 1), (a > 0) & (x >= a + 1) & (x < np.inf)
 
-    s, t = a[low] + 1e-30j, x[low]
-    fraction = log_slope_of_fraction(s, lambda n: (n // 2 * t if n % 2 == 0 else -(s + n // 2) * t, s + n))
-    slope[low] = special.gammainc(a[low], t) * (np.log(t) - special.psi(a[low]) - fraction)
+    s, t = part_of(a, low, 1.0) + 1e-30j, part_of(x, low, 0.0)
+    fraction, failed_low = log_slope_of_fraction(s, 1, (0, 1, t, 0), (s, 1, -t, 0))
+    set_part(slope, low, special.gammainc(s.real, t) * (np.log(t) - special.psi(s.real) - fraction))
 
-    s, t = a[high] + 1e-30j, x[high]
-    fraction = log_slope_of_fraction(t + 1 - s, lambda n: (n * (s - n), t + 2 * n + 1 - s))
-    slope[high] = -special.gammaincc(a[high], t) * (np.log(t) - special.psi(a[high]) - fraction)
-    return slope[()]
+    s, t = part_of(a, high, 1.0) + 1e-30j, part_of(x, high, 1e3)
+    fraction, failed_high = log_slope_of_fraction(t + 1 - s, 2, (0, 2, s, -2), (1, 2, s - 1, -2))
+    set_part(slope, high, -special.gammaincc(s.real, t) * (np.log(t) - special.psi(s.real) - fraction))
+    return unless_unsettled(slope, failed_low | failed_high)
 
 
 @helper
@@ -56,18 +65,13 @@ def betainc_by_shape(a: Array, b: Array, x: Array, rest: Array) -> Array:
     a, b, x, rest = np.broadcast_arrays(*(np.asarray(each, float) for each in (a, b, x, rest)))
     slope = np.where((a > 0) & (b > 0) & ((x == 0) | (rest == 0)), 0.0, np.nan)
     inside = (a > 0) & (b > 0) & (x > 0) & (rest > 0)
-    a, b, x, rest = a[inside], b[inside], x[inside], rest[inside]
+    a, b, x, rest = (part_of(each, inside, 0.5) for each in (a, b, x, rest))
     low = x * (a + b + 2) < a + 1
     p, q, t = np.where(low, a + 1e-30j, b), np.where(low, b, a + 1e-30j), np.where(low, x, rest)
-
-    def term(n):  # type: ignore[no-untyped-def]
-        m = n // 2
-        return (-(p + m) * (p + q + m) if n % 2 else m * (q - m)) * t, p + n
-
+    fraction, failed = log_slope_of_fraction(p, 1, (0, t, q, -1), (p, 1, -(p + q) * t, -t))
     factor = np.where(low, np.log(x), np.log1p(-rest)) - special.psi(a) + special.psi(a + b)
-    tail = np.where(low, 1, -1) * special.betainc(p.real, q.real, t)
-    slope[inside] = tail * (factor - log_slope_of_fraction(p, term))
-    return slope[()]
+    set_part(slope, inside, np.where(low, 1, -1) * special.betainc(p.real, q.real, t) * (factor - fraction))
+    return unless_unsettled(slope, failed)
 
 
 def gamma_density(a: Array, x: Array) -> Array:

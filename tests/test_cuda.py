@@ -138,6 +138,7 @@ def test_the_runtime_replaces_helpers_only_on_purpose():
         "surviving",
         "totals_by_bin",
         "fractional_ranks",
+        "log_slope_of_fraction",
         "occurrences",
         "spread_over_segments",
     }

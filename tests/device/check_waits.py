@@ -11,7 +11,7 @@ from case import leaves
 from check_templates import samples_in
 from checking import real
 from helpers import EVERYTHING, ON_A_GPU, TRAFFIC, assert_same, sent, traffic
-from scipy import linalg, signal, special
+from scipy import fft, linalg, signal, special
 from scipy.spatial import distance
 
 import s2sad
@@ -53,7 +53,8 @@ WITHOUT_WAITS = {
     "pad": lambda a: (np.pad(a, (1, 2), "mean", stat_length=2), np.pad(a, 2, "reflect", reflect_type="odd")),
     "convolve": lambda a: (np.convolve(a[0], a[1, :2]), np.lib.stride_tricks.sliding_window_view(a, 2, 0)),
     "split": lambda a: np.array_split(a, 2)[0] * np.split(a, 3)[1],
-    "bessel": lambda a: (np.i0(a), special.yn(np.arange(len(a)), a)),
+    "bessel": lambda a: (np.i0(a), special.yn(np.arange(len(a)), a), special.yn(np.arange(len(a)) - 1.0, a + 1)),
+    "psi": lambda a: special.psi((a - 1.2) * 30.0 ** np.arange(3) + 1j),
     "lu_solve": lambda a: linalg.lu_solve((a, np.arange(len(a)) // 2 + 1), a[0], check_finite=False),
     "windows": lambda a: s2sad.nn.unwrap(a, 2, (1, 2)),
     "reduceat": lambda a: (np.add.reduceat(np.ravel(a), np.argsort(a[0]) * 3), np.add.reduceat(a, np.arange(1, 3), 1)),
@@ -133,6 +134,8 @@ FEWEST_WAITS = {
     "qr and slogdet": (lambda a: (np.linalg.qr(a), np.linalg.slogdet(a)), 2),
     "eigvals": (lambda a: np.linalg.eigvals(a + 1j * a.T), 1),
     "eig": (lambda a: np.linalg.eig(a + 1j * a.T), 2),
+    "gammainc": (lambda a: special.gammainc(a, np.maximum(4 * a.T - 3, 0) + 0.1), 1),
+    "betainc": (lambda a: special.betainc(a, 1.5, a[0] / 4), 1),
     "roots": (lambda a: np.roots(a[0] + 1j), 1),
 }
 
@@ -156,6 +159,14 @@ def test_a_mask_is_searched_once_and_a_list_uploaded_once_on_either_path(options
     gradient, a = s2sad.grad(f, **options), sent(A)
     assert_same(gradient(a), gradient(A))
     with traffic(waits=1):
+        gradient(a)
+
+
+def test_a_hankel_transform_uploads_its_coefficients_once():
+    f = total_of(lambda a: (fft.fht(a, 0.3, 1.0), fft.ifht(a[:, 1:], 0.2, 0.5, 0.1, 0.3)))
+    gradient, a = s2sad.grad(f), sent(A)
+    assert_same(gradient(a), gradient(A))
+    with traffic():
         gradient(a)
 
 

@@ -1,6 +1,7 @@
 """Fourier transforms. CuPy's misread some lengths and axes, and cuFFT needs a spectrum that a real signal has."""
 
 import functools
+import importlib
 from typing import Any
 
 import cupy
@@ -98,3 +99,32 @@ instead_of("scipy.fft.dctn")(functools.partial(_real_transform, "dctn"))
 instead_of("scipy.fft.dstn")(functools.partial(_real_transform, "dstn"))
 instead_of("scipy.fft.idctn")(functools.partial(_real_transform, "idctn"))
 instead_of("scipy.fft.idstn")(functools.partial(_real_transform, "idstn"))
+
+
+def _tilts(j: Any, name: str, dln: float, offset: float, bias: float) -> tuple[Any, Any]:
+    """The logarithms of the factors before and after the circular convolution of a Hankel transform."""
+    tilt = bias * dln * (j - (len(j) - 1) / 2)
+    return (-tilt, -tilt - bias * offset) if name == "fht" else (tilt + bias * offset, tilt)
+
+
+@functools.lru_cache(16)
+def _hankel_spectrum(name: str, n: int, dln: float, mu: float, offset: float, bias: float, place: Any) -> Any:
+    """From SciPy's transform of an impulse."""
+    before, after = _tilts(numpy.arange(n), name, dln, offset, bias)
+    response = getattr(importlib.import_module("scipy.fft"), name)(numpy.eye(1, n)[0], dln, mu, offset, bias)
+    return cupy.asarray(numpy.fft.rfft((response * numpy.exp(-after - before[0]))[::-1]))
+
+
+def _hankel(name: str, a: Any, dln: Any, mu: Any, offset: Any = 0.0, bias: Any = 0.0) -> Any:
+    """CuPy's computes its coefficients in each call, and waits twice to test them for a pole."""
+    a, (dln, mu, offset, bias) = on_device(a), map(float, (dln, mu, offset, bias))
+    n, place = a.shape[-1], (cupy.cuda.runtime.getDevice(), cupy.cuda.get_current_stream())
+    before, after = _tilts(cupy.arange(n), name, dln, offset, bias)
+    spectrum = cupy.fft.rfft(a * cupy.exp(before) if bias else a)
+    spectrum *= _hankel_spectrum(name, n, dln, mu, offset, bias, place)
+    found = _irfft(spectrum, n, -1, None)[..., ::-1]
+    return found * cupy.exp(after) if bias else found
+
+
+instead_of("scipy.fft.fht")(functools.partial(_hankel, "fht"))
+instead_of("scipy.fft.ifht")(lambda A, *args, **named: _hankel("ifht", A, *args, **named))

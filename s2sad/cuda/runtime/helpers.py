@@ -37,6 +37,14 @@ def chain_matmul(a: Any, b: Any) -> Any:
     return cupy.where(a.any() & b.any(), product, product.dtype.type(0))
 
 
+def part_of(a: Any, mask: Any, harmless: float) -> Any:
+    return cupy.where(mask, a, harmless)
+
+
+def set_part(a: Any, mask: Any, part: Any) -> None:
+    cupy.copyto(a, part, "same_kind", mask)
+
+
 def cutoff_for_rank(a: Any, rank: Any) -> Any:
     if not a.size:
         return 0.0

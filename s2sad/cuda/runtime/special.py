@@ -69,14 +69,20 @@ _iv = instead_of("scipy.special.iv")(_bessel("iv", 1, "i0", "i1"))
 instead_of("scipy.special.ive")(_bessel("ive", 1, "i0e", "i1e"))
 
 
+@instead_of("scipy.special.yn")
+def _yn(order: Any, x: Any) -> Any:
+    """CuPy's gives NaN for a negative order."""
+    order = cupy.trunc(on_device(order, float))
+    found = of_cupyx("special").yn(abs(order), on_device(x))
+    return cupy.where(cupy.isnan(order), math.nan, cupy.where((order < 0) & (order % 2 == 1), -found, found))
+
+
 @instead_of("scipy.special.yv")
 def _yv(order: Any, x: Any) -> Any:
-    """CuPy's yn gives NaN for a negative order."""
     order = as_operand(order)
     if joint_type(order).kind == "f" and numpy.any(order % 1):
         raise NotDifferentiable("CuPy has no scipy.special.yv, and s2sad has it only for whole orders")
-    order = on_device(order, float)
-    return of_cupyx("special").yn(abs(order), x) * cupy.where((order < 0) & (order % 2 == 1), -1, 1)
+    return _yn(order, x)
 
 
 def _bessel_derivative(function: Any, sign: int) -> Any:
