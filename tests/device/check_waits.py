@@ -266,25 +266,25 @@ def test_so_are_these_gradients(name):
             s2sad.grad(f)(given)
 
 
-# CuPy's own function waits for the same thing, which the stand-in does not count or cannot run.
+# CuPy's own function waits for the same thing, which the stand-in does not count or cannot run. Or it lacks the case.
 LIKE_CUPYS = {
     "a length": "compress ix_ place where repeat bincount trim_zeros split array_split sosfiltfilt decimate"
-    " unique unique_all unique_counts unique_inverse union1d intersect1d setdiff1d"
+    " unique unique_all unique_counts unique_inverse union1d intersect1d setdiff1d roots polymul"
     " gaussian_filter gaussian_laplace gaussian_gradient_magnitude",
     "a dtype": "real_if_close poly",
     "a check of the arguments": "asarray_chkfinite average cov quantile percentile lfilter_zi filtfilt interp1d"
-    " CubicSpline CubicHermiteSpline PchipInterpolator",
+    " CubicSpline CubicHermiteSpline PchipInterpolator lu_solve",
+    "CuPy's takes no functions as pieces": "piecewise",
+    "CuPy's take no weights to check": "cdist canberra chebyshev cityblock correlation cosine sqeuclidean",
+    "CuPy has these only for the ufuncs with which they do not wait here": "reduceat at",
 }
 ADDED = {
-    "a leading zero would change the length of the result": "roots polymul polydiv",
     "it runs element by element, where CuPy's compiles a kernel": "vectorize",
-    "its coefficients are tested for a pole": "fht ifht",
-    "the indices or conditions decide how much work there is": "reduceat at piecewise",
-    "the weights, which CuPy's do not take, are checked, and SciPy's result is a float": "cdist canberra chebyshev"
-    " cityblock correlation cosine euclidean minkowski sqeuclidean",
-    "a continued fraction in a shape parameter runs until it settles": "gammainc gammaincc gammaincinv gammainccinv"
+    "SciPy's result is a Python float": "euclidean minkowski",
+    "SciPy checks the sections, and CuPy does not": "sosfilt",
+    "a continued fraction that does not settle is refused": "gammainc gammaincc gammaincinv gammainccinv"
     " betainc betaincinv chdtr chdtrc chdtri fdtr fdtrc fdtri",
-    "whether there is a derivative depends on the data": "eig eigvals eigh svd slogdet lu_factor lu_solve qr sosfilt",
+    "whether there is a derivative depends on the data": "eig eigvals eigh svd slogdet lu_factor qr",
 }
 
 

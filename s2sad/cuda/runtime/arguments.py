@@ -19,9 +19,8 @@ ARRAY_PARAMETERS = {"a", "b", "c", "m", "p", "v", "x", "y", "z", "A", "a1", "a2"
 ARRAY_PARAMETERS |= {"ary", "array", "val", "values", "condition", "indices", "weights", "xp", "fp", "element"}
 ARRAY_PARAMETERS |= {"test_elements", "prototype", "input", "in1", "in2", "mask", "sorter", "prepend", "append"}
 SEQUENCE_PARAMETERS = {"arrays", "tup", "arys", "operands", "xi", "args", "keys"}
-INTEGER_PARAMETERS = {"shape", "axis", "axes", "shift", "n", "s", "k", "N", "M", "reps", "pad_width", "kth", "num"}
-INTEGER_PARAMETERS |= {"indices_or_sections", "source", "destination", "offset", "new_shape", "window_shape", "repeats"}
-INTEGER_PARAMETERS |= {"minlength", "strides", "start_or_stop", "stop", "step"}
+INTEGER_PARAMETERS = {"shape", "axis", "axes", "shift", "n", "k", "N", "M", "reps", "kth", "num", "source", "offset"}
+INTEGER_PARAMETERS |= {"destination", "indices_or_sections", "new_shape", "strides", "start_or_stop", "stop", "step"}
 WITHOUT_EFFECT = {"subok", "stable", "like", "check_finite", "device", "workers", "sorted"}
 """Hints on how to compute."""
 TAKES_SCALARS = {"where": {"x", "y"}, "logspace": {"stop"}}

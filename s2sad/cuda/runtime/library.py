@@ -23,7 +23,15 @@ from s2sad.cuda.runtime import (  # noqa: F401 - Each adds its replacements.
 )
 from s2sad.cuda.runtime.arguments import translated
 from s2sad.cuda.runtime.replacing import REPLACEMENTS
-from s2sad.cuda.runtime.transfers import NotDifferentiable, example_of, holds_any, is_device_scalar, on_device, on_host
+from s2sad.cuda.runtime.transfers import (
+    NotDifferentiable,
+    example_of,
+    holds_any,
+    is_device_scalar,
+    on_device,
+    on_host,
+    with_each_array,
+)
 
 ABOUT_ARRAYS = {"shape", "size", "ndim", "result_type", "iscomplexobj", "isrealobj", "can_cast", "issubdtype"}
 """These look at no element."""
@@ -56,14 +64,6 @@ def _described(value: Any) -> Any:
     if isinstance(value, cupy.ndarray):
         return numpy.ndarray(value.shape, value.dtype, bytes(value.itemsize), strides=(0,) * value.ndim)
     return [*map(_described, value)] if holds_any(value, cupy.ndarray) else value
-
-
-def _copied_to_host(value: Any) -> Any:
-    if isinstance(value, cupy.ndarray):
-        return value.get()
-    if holds_any(value, cupy.ndarray):
-        return (list if isinstance(value, list) else tuple)(map(_copied_to_host, value))
-    return value
 
 
 def _uploaded(result: Any) -> Any:
@@ -101,7 +101,8 @@ class DeviceFunction:
         except (TypeError, AttributeError, ValueError, IndexError, OverflowError, RuntimeError) as error:
             reason = f"CuPy cannot run {self.path} with these arguments ({error})"
         # If the arguments are at fault, the user's exception is the host's.
-        self.host(*_copied_to_host(args), **{key: _copied_to_host(value) for key, value in kwargs.items()})
+        args, values = with_each_array(cupy.asnumpy, (args, [*kwargs.values()]))
+        self.host(*args, **dict(zip(kwargs, values, strict=True)))
         raise NotDifferentiable(reason)
 
     def _in_the_hosts_precision(self, result: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:

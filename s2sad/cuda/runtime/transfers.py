@@ -69,19 +69,32 @@ def as_operand(value: Any) -> Any:
     return on_device(value) if isinstance(value, list | tuple | range | numpy.ndarray) else value
 
 
+def with_each_array(change: Any, value: Any) -> Any:
+    """Also inside lists and tuples. One in which nothing changes stays the same object."""
+    if isinstance(value, cupy.ndarray):
+        return change(value)
+    if not (holds_any(value, cupy.ndarray) and (type(value) in (list, tuple) or hasattr(value, "_fields"))):
+        return value
+    parts = [with_each_array(change, part) for part in value]
+    if all(part is old for part, old in zip(parts, value, strict=True)):
+        return value
+    return parts if isinstance(value, list) else tuple.__new__(type(value), parts)
+
+
+def _fetched_if_scalar(array: Any) -> Any:
+    if array.ndim:
+        return array
+    if array.dtype.kind not in "iu" or id(array) not in SCALARS_ON_DEVICE:
+        return array.get()[()]
+    if id(array) not in FETCHED_INTEGERS:
+        FETCHED_INTEGERS[id(array)] = array.get()[()]
+        weakref.finalize(array, FETCHED_INTEGERS.pop, id(array))
+    return FETCHED_INTEGERS[id(array)]
+
+
 def on_host(value: Any) -> Any:
     """A NumPy scalar for a device scalar, which waits for the device. Arrays stay where they are."""
-    if type(value) in (list, tuple) and holds_any(value, cupy.ndarray):
-        parts = [*map(on_host, value)]
-        return value if all(part is old for part, old in zip(parts, value, strict=True)) else type(value)(parts)
-    if not is_device_scalar(value):
-        return value
-    if value.dtype.kind not in "iu" or id(value) not in SCALARS_ON_DEVICE:
-        return value.get()[()]
-    if id(value) not in FETCHED_INTEGERS:
-        FETCHED_INTEGERS[id(value)] = value.get()[()]
-        weakref.finalize(value, FETCHED_INTEGERS.pop, id(value))
-    return FETCHED_INTEGERS[id(value)]
+    return with_each_array(_fetched_if_scalar, value)
 
 
 def asked_once(question: Any, array: Any, *others: Any) -> Any:
@@ -100,16 +113,17 @@ def plain_integers(value: Any) -> Any:
     return value
 
 
-def as_scalar(value: Any) -> Any:
-    """What the general path hands the function for a device scalar."""
-    if type(value) in (list, tuple) and holds_any(value, cupy.ndarray):
-        parts = [*map(as_scalar, value)]
-        return value if all(part is old for part, old in zip(parts, value, strict=True)) else type(value)(parts)
-    if not is_device_scalar(value):
-        return value
-    scalar = value.copy()
+def _marked_if_scalar(array: Any) -> Any:
+    if array.ndim:
+        return array
+    scalar = array.copy()
     SCALARS_ON_DEVICE[id(scalar)] = scalar
     return scalar
+
+
+def as_scalar(value: Any) -> Any:
+    """What the general path hands the function for a device scalar."""
+    return with_each_array(_marked_if_scalar, value)
 
 
 def own_scalar(value: Any) -> Any:
