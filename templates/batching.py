@@ -11,6 +11,7 @@ import numpy as np
 from s2sad.registry import Function
 from s2sad.templates import Array, Axes, Shape, buffers, syntax
 from s2sad.templates.broadcast import unbroadcast
+from s2sad.templates.ufunc_methods import spread_over_segments
 
 EVERY = slice(None)
 
@@ -85,6 +86,10 @@ def along_axis(function: Function, count: int, rank: int, a: Many, *args: Any, a
     return function(a.array, *args, axis=from_the_end(axis, rank))
 
 
+def over_segments(function: Function, count: int, rank: int, d: Many, indices: Any, shape: Shape, axis: int) -> Array:
+    return function(d.array, indices, (count, *shape), from_the_end(axis, rank))
+
+
 def rolled(function: Function, count: int, rank: int, a: Many, shift: Any, axis: Axes = None) -> Array:
     if axis is None:
         return np.reshape(np.roll(np.reshape(a.array, (count, -1)), shift, -1), np.shape(a.array))
@@ -147,4 +152,5 @@ FORMULAS: dict[Any, Function] = {
     np.broadcast_to: broadcast,
     np.transpose: transposed,
     unbroadcast: summed_down,
+    spread_over_segments: over_segments,
 }

@@ -39,7 +39,8 @@ def log_slope_of_fraction(first: Array, rise: int, even: Any, odd: Any) -> tuple
 
 @helper
 def unless_unsettled(slope: Array, failed: Array) -> Array:
-    return unless(slope[()], failed, "the derivative in a shape parameter does not converge for values this large")
+    reason = "the derivative in a shape parameter does not converge for values this large"
+    return unless(slope[()], failed, reason)
 
 
 @helper

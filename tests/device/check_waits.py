@@ -218,6 +218,12 @@ def test_row_swaps_are_composed_in_order(size):
     assert_same(gradient(*sent((b, factors))), gradient(b, factors), 1e-7)
 
 
+def test_a_continued_fraction_that_does_not_settle_is_refused():
+    a = sent(np.array([2.0, 1e15]))
+    with pytest.raises(s2sad.DifferentiationError, match="does not converge"):
+        s2sad.jvp(special.gammainc, (a, a), (a, None), strict=True)
+
+
 def entry_of_logarithm(a):
     """Every path from the eigenvectors meets an exact zero."""
     w, v = np.linalg.eigh(a)
