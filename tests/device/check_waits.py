@@ -275,7 +275,7 @@ def test_so_are_these_gradients(name):
 # CuPy's own function waits for the same thing, which the stand-in does not count or cannot run. Or it lacks the case.
 LIKE_CUPYS = {
     "a length": "compress ix_ place where repeat bincount trim_zeros split array_split sosfiltfilt decimate"
-    " unique unique_all unique_counts unique_inverse union1d intersect1d setdiff1d roots polymul"
+    " unique unique_all unique_counts unique_inverse union1d intersect1d setdiff1d roots polymul lstsq polyfit"
     " gaussian_filter gaussian_laplace gaussian_gradient_magnitude",
     "a dtype": "real_if_close poly",
     "a check of the arguments": "asarray_chkfinite average cov quantile percentile lfilter_zi filtfilt interp1d"
