@@ -68,7 +68,8 @@ def betainc_by_shape(a: Array, b: Array, x: Array, rest: Array) -> Array:
     inside = (a > 0) & (b > 0) & (x > 0) & (rest > 0)
     a, b, x, rest = (part_of(each, inside, 0.5) for each in (a, b, x, rest))
     low = x * (a + b + 2) < a + 1
-    p, q, t = np.where(low, a + 1e-30j, b), np.where(low, b, a + 1e-30j), np.where(low, x, rest)
+    p, q = np.where(low, a + 1e-30j, b), np.where(low, b, a + 1e-30j)
+    t: Array = np.where(low, x, rest)
     fraction, failed = log_slope_of_fraction(p, 1, (0, t, q, -1), (p, 1, -(p + q) * t, -t))
     factor = np.where(low, np.log(x), np.log1p(-rest)) - special.psi(a) + special.psi(a + b)
     set_part(slope, inside, np.where(low, 1, -1) * special.betainc(p.real, q.real, t) * (factor - fraction))

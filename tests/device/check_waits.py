@@ -59,6 +59,7 @@ WITHOUT_WAITS = {
     "windows": lambda a: s2sad.nn.unwrap(a, 2, (1, 2)),
     "reduceat": lambda a: (np.add.reduceat(np.ravel(a), np.argsort(a[0]) * 3), np.add.reduceat(a, np.arange(1, 3), 1)),
     "at": extremes_by_group,
+    "lexsort": lambda a: a[np.lexsort((a[0], a[1]))],
     "piecewise": lambda a: np.piecewise(a, [a < 0.8, a > 1.1], [0.5, 2.0, 1.0]) * a,
 }
 

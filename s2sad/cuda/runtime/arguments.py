@@ -16,9 +16,9 @@ from s2sad.cuda.runtime.transfers import (
 )
 
 ARRAY_PARAMETERS = {"a", "b", "c", "m", "p", "v", "x", "y", "z", "A", "a1", "a2", "x1", "x2", "ar", "ar1", "ar2", "arr"}
-ARRAY_PARAMETERS |= {"ary", "array", "val", "values", "condition", "indices", "weights", "xp", "fp", "element"}
+ARRAY_PARAMETERS |= {"ary", "array", "val", "values", "condition", "indices", "weights", "xp", "fp", "element", "keys"}
 ARRAY_PARAMETERS |= {"test_elements", "prototype", "input", "in1", "in2", "mask", "sorter", "prepend", "append"}
-SEQUENCE_PARAMETERS = {"arrays", "tup", "arys", "operands", "xi", "args", "keys"}
+SEQUENCE_PARAMETERS = {"arrays", "tup", "arys", "operands", "xi", "args"}
 INTEGER_PARAMETERS = {"shape", "axis", "axes", "shift", "n", "k", "N", "M", "reps", "kth", "num", "source", "offset"}
 INTEGER_PARAMETERS |= {"destination", "indices_or_sections", "new_shape", "strides", "start_or_stop", "stop", "step"}
 WITHOUT_EFFECT = {"subok", "stable", "like", "check_finite", "device", "workers", "sorted"}
@@ -63,10 +63,15 @@ def _names_in_cupy(host: Any, device: Any) -> dict[str, str | None]:
 
 
 def translated(name: str, host: Any, device: Any, args: Any, kwargs: Any) -> tuple[list[Any], dict[str, Any]]:
-    signature = _signature(host)
-    if signature is None or isinstance(host, numpy.ufunc) or isinstance(getattr(host, "__self__", 0), numpy.ufunc):
-        return [*map(as_operand, args)], {key: _converted(name, key, value) for key, value in kwargs.items()}
-    names, theirs = _names_in_cupy(host, device), _signature(device)
+    signature, theirs = _signature(host), _signature(device)
+    of_ufunc = isinstance(host, numpy.ufunc) or isinstance(getattr(host, "__self__", 0), numpy.ufunc)
+    if signature is None or of_ufunc:
+        # In older versions of NumPy the functions written in C have none, so CuPy's tells what an argument is.
+        known = [] if of_ufunc or not theirs else theirs.parameters.values()
+        keys = [each.name for each in known if each.kind <= each.POSITIONAL_OR_KEYWORD][: len(args)]
+        given = [*map(functools.partial(_converted, name), keys, args), *map(as_operand, args[len(keys) :])]
+        return given, {key: _converted(name, key, value) for key, value in kwargs.items()}
+    names = _names_in_cupy(host, device)
     order = list(theirs.parameters) if theirs else list(signature.parameters)
     positional: list[Any] = []
     named: dict[str, Any] = {}
