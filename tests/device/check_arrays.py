@@ -245,15 +245,11 @@ EMITTED = {
 
 
 @pytest.mark.parametrize("name", EMITTED)
-def test_a_module_emitted_for_numpy_is_right_on_the_device_or_says_what_to_do(name, tmp_path):
+def test_a_module_emitted_for_numpy_is_right_on_the_device(name, tmp_path):
     kinds, args = EMITTED[name]
     module = emitted(f"{WORKLOADS}:{name}", tmp_path / "emitted.py", "--args", kinds)
     for gradient in (module[f"grad_{name}"], module[f"value_and_grad_{name}"]):
-        if name in ("pendulum", "gauss_seidel"):
-            with pytest.raises(TypeError, match="emit it with --target cuda"):
-                gradient(*sent(args))
-        else:
-            assert_same(gradient(*sent(args)), gradient(*args))
+        assert_same(gradient(*sent(args)), gradient(*args))
 
 
 @pytest.mark.parametrize("name", ["phase_retrieval", "calibration"])
