@@ -156,9 +156,26 @@ def add_to(shadow: Any, d: Any) -> None:
         np.add.at(memory.ravel("K").view(shadow.dtype), offsets // shadow.itemsize, d)
 
 
+@helper
+def reached_by(shadow: Any, d: Any) -> Any:
+    """A copy of the items that add_to adds d to, in a list that may have grown since."""
+    if not isinstance(shadow, list | tuple):
+        return snapshot(shadow)
+    return [reached_by(shadow[i], part) for i, part in enumerate(d)]
+
+
+@linear(reached_by, sequence=True, inert=("d",), example=lambda shadow, d: shadow)
+def reached_by_adjoint(shadow: Any, d: Any, *, dy: Any) -> Any:
+    return dy
+
+
 @write(add_to, sequence=True)
 def add_to_adjoint(shadow: Any, d: Any, *, dshadow: Any) -> Any:
-    return np.array(dshadow) if isinstance(shadow, list) and isinstance(d, np.ndarray) else snapshot(dshadow)
+    if not isinstance(shadow, list):
+        return snapshot(dshadow)
+    return (
+        np.reshape(np.array(reached_by(dshadow, d)), d.shape) if isinstance(d, np.ndarray) else reached_by(dshadow, d)
+    )
 
 
 @helper
@@ -166,6 +183,20 @@ def references(shadow: list[Any]) -> list[Any]:
     """The shadows that a list holds now, whatever replaces them later."""
     nested = any(isinstance(part, list | np.ndarray) for part in shadow)
     return [references(part) if isinstance(part, list) else part for part in shadow] if nested else shadow
+
+
+@view(references, sequence=True)
+def references_adjoint(shadow: list[Any], *, dy: Any) -> Any:
+    return dy
+
+
+@helper
+def enrol(shadows: list[Any], shadow: Any) -> None:
+    """Note new zeros for `clear`, with all that they hold before an item is replaced."""
+    shadows.append(shadow)
+    for part in shadow if isinstance(shadow, list) else ():
+        if not isinstance(part, float):
+            enrol(shadows, part)
 
 
 @helper
@@ -228,5 +259,5 @@ def instance_of(cls: Any, /, **fields: Any) -> Any:
     return instance
 
 
-constant(zeros_for, np.may_share_memory)
+constant(zeros_for, enrol, np.may_share_memory)
 constant(detached, broadcasts=True)

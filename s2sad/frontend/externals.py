@@ -263,6 +263,9 @@ def read_long_list(ctx: Context, value: Any, text: str) -> Var:
     name = ctx.assumptions.name
     same_items = f"set(map({name(checks.kind_of)}, {items})) == {name(set(descriptions))}"
     check(ctx, f"type({text}) is {name(type(value))} and {same_items}")
+    if ctx.oracle:
+        # A higher derivative lowers the call again, and must not find a list that it would unroll.
+        check(ctx, f"len({text}) > {LONGEST_UNROLLED}")
     ctx.assumptions.guards[Guard(text, descriptions, each=True)] = None
     return read(ctx, text, Kind.of(Items(type(value), (union(map(kind_of, seen)),), False)), value)
 

@@ -54,18 +54,20 @@ class Derivatives:
             self.scalars[id(place)] = d[()] if isinstance(d, np.ndarray) else d
 
     def add(self, place: Place, d: Any) -> None:
-        if isinstance(place, Arrays.types):
-            if may_overlap(place):
+        if type(place) is list:
+            for item, part in zip(place, d, strict=True):
+                self.add(item, part)
+        elif type(place) is Element:
+            self.shadow(place.array)[place.position] += d
+        elif place is not None:
+            # A real item of a list that also holds complex ones is handed a complex adjoint.
+            d = d.real if np.iscomplexobj(d) and not np.iscomplexobj(place) else d
+            if not isinstance(place, Arrays.types):
+                self.scalars[id(place)] = self.scalars.get(id(place), 0.0) + d
+            elif may_overlap(place):
                 np.add.at(*self._cells(place), d)
             else:
                 self.shadow(place)[...] += d
-        elif type(place) is Element:
-            self.shadow(place.array)[place.position] += d
-        elif type(place) is list:
-            for item, part in zip(place, d, strict=True):
-                self.add(item, part)
-        elif place is not None:
-            self.scalars[id(place)] = self.scalars.get(id(place), 0.0) + d
 
     def take(self, place: Place) -> Any:
         """Remove a derivative and give it. None stands for zero."""

@@ -46,6 +46,7 @@ class Replica:
         self.sweep, self.code, self.region = sweep, code, region
         self.registry = shadows.registry
         self.shadows = {*shadows.of.values(), *shadows.read_by.values(), self.registry}
+        self.shadows.update(*shadows.first_items.values())
         self.free = free_vars(region)
         writes = [op for op in ops(region) if op.effect is Effect.WRITES and op.args[0] not in self.shadows]
         self.written = {sweep.aliases[op.args[0]]: op for op in writes if not op.args[0].kind.sequence}

@@ -102,7 +102,7 @@ class Reverse(Sweep):
 
     def take(self, var: Var) -> Operand:
         """The whole adjoint of a variable, once all its uses have been reversed. None if it is zero."""
-        return self.shadows.of[var] if var in self.shadows.of else self.adjoints.pop(var, None)
+        return self.shadows.collected(var) if var in self.shadows.of else self.adjoints.pop(var, None)
 
     def _block(self, block: Block) -> None:
         home = id(self.code.region.block)

@@ -9,7 +9,7 @@ from __future__ import annotations
 import dataclasses
 from typing import Any
 
-from s2sad.ir.kinds import Kind
+from s2sad.ir.kinds import Items, Kind
 from s2sad.ir.naming import call_after
 from s2sad.ir.nodes import Block, Carry, Effect, If, Loop, Merge, Op, Operand, Phase, Var
 from s2sad.ir.walk import blocks, operand_kind, vars_in
@@ -78,12 +78,18 @@ def is_view(op: Op) -> bool:
     return op.aliasing is Aliasing.ALWAYS or (op.function is syntax.element and op.target.kind.reference)
 
 
+def _holds_references(var: Var) -> bool:
+    return any(item.reference for atom in var.kind.present if isinstance(atom, Items) for item in atom.items)
+
+
 class Shadows:
     def __init__(self, sweep: Sweep) -> None:
         self.sweep, self.code = sweep, sweep.code
         self.of: dict[Var, Var] = {}
         self.read_by: dict[tuple[Op, Var], Var] = {}
         """The shadow of a list as it was when an operation read the whole of it."""
+        self.first_items: dict[Var, tuple[Var, Var | None]] = {}
+        """For a list that an operation made whole: its shadow as it was then, and a copy of that if it may grow."""
         self.registry: Var | None = None
         """For a pullback: the list of all that it must zero before it starts."""
 
@@ -146,8 +152,8 @@ class Shadows:
                 code.raw(op.function, arguments, None, effect=Effect.WRITES)
         elif op.function not in (syntax.element, syntax.pack) and op in self.sweep.seen:
             for var in vars_in((op.args, op.kwargs)):
-                if var.kind.sequence and var in self.of and self.sweep.aliases[var].replaced:
-                    self.read_by[op, var] = code.raw(buffers.references, (self.of[var],), self.of[var].kind)
+                if var.kind.sequence and var in self.of:
+                    self.read_by[op, var] = self._as_it_is(var)
         for target in filter(self.follows_primal, op.targets):
             if is_view(op):
                 self.make(target, self.of[op.args[0]])
@@ -156,9 +162,27 @@ class Shadows:
                 slots = [self._slot(item, kind) for item, kind in stored_items(op)]
                 self.adopt(target, code.raw(syntax.pack, (slots,), shadow_kind(target.kind)))
             else:
-                self.make(target)
+                shadow = self.make(target)
+                if target.kind.sequence:
+                    items = code.snapshot(shadow) if self.sweep.aliases[target].grown else None
+                    self.first_items[target] = self._as_it_is(target), items
             if self.registry:
-                code.raw(syntax.push, (self.registry, self.of[target]), None, effect=Effect.ORDERED)
+                has_new_parts = op.function is not syntax.pack and (_holds_references(target) or target.kind.unknown)
+                note = buffers.enrol if has_new_parts else syntax.push
+                code.raw(note, (self.registry, self.of[target]), None, effect=Effect.ORDERED)
+
+    def _as_it_is(self, var: Var) -> Var:
+        """The shadow of a list, with the items that it holds now even after they are replaced."""
+        shadow = self.of[var]
+        if not (_holds_references(var) and self.sweep.aliases[var].replaced):
+            return shadow
+        kept: Var = self.code.raw(buffers.references, (shadow,), shadow.kind, aliasing=Aliasing.ALWAYS)
+        return kept
+
+    def collected(self, var: Var) -> Var:
+        """The adjoint of a variable as it was made, without the items that a list was given later."""
+        shadow, items = self.first_items.get(var, (self.of[var], None))
+        return self.code.raw(buffers.reached_by, (shadow, items), shadow.kind) if items else shadow
 
     def _variable(self, var: Var) -> Var:
         return self.adopt(var, Var(shadow_kind(var.kind)))

@@ -22,6 +22,7 @@ import s2sad
 from s2sad.cli.emit import Recipe, module_text
 from s2sad.cli.grammar import TYPES
 from s2sad.cli.target import Target
+from s2sad.trees import leaves_of
 
 NAMES = {np.dtype(cls): name for name, cls in reversed(TYPES.items())}
 
@@ -110,16 +111,22 @@ def test_a_random_program(seed, tmp_path):
         is_taken(*emitted_derivative("f", Case(f, args, wrt, None, False), platform, declared=seed % 2 == 0))
 
 
+def squares_of(sample):
+    """The total squares them again. One square would be constant for z-scores, and leave only rounding to compare."""
+    call = without_signs(sample)
+    return lambda *args: [part * part for part in leaves_of(call(*args))]
+
+
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.skipif(ON_A_GPU or not EVERYTHING, reason="it takes minutes, more than a check on a GPU has to spare")
 @for_each_file
 def test_each_sample_for_numpy(file, tmp_path):
     for sample in samples_in(file):
-        if all(map(is_plain, sample.args)) and not isinstance(sample.function, str):
+        if all(map(is_plain, sample.args)) and any(map(np.ndim, sample.args)) and not isinstance(sample.function, str):
             wrt = tuple(i for i, arg in enumerate(sample.args) if leaves(arg))
             names = ", ".join(f"a{i}" for i in range(len(sample.args)))
             f = load(f"def f({names}):\n    return total({names})", tmp_path)
-            f.__globals__["total"] = total_of(without_signs(sample))
+            f.__globals__["total"] = total_of(squares_of(sample))
             for turn in (1, 1 + 0.3j)[: 1 + sample.complex_too]:
                 args = tuple(arg * turn if i in wrt else arg for i, arg in enumerate(sample.args))
                 with contextlib.suppress(pytest.skip.Exception):

@@ -277,7 +277,7 @@ def test_so_are_these_gradients(name):
 LIKE_CUPYS = {
     "a length": "compress ix_ place where repeat bincount trim_zeros split array_split sosfiltfilt decimate"
     " unique unique_all unique_counts unique_inverse union1d intersect1d setdiff1d roots polymul lstsq polyfit"
-    " gaussian_filter gaussian_laplace gaussian_gradient_magnitude",
+    " gaussian_filter gaussian_laplace gaussian_gradient_magnitude logsumexp",
     "a dtype": "real_if_close poly",
     "a check of the arguments": "asarray_chkfinite average cov quantile percentile lfilter_zi filtfilt interp1d"
     " CubicSpline CubicHermiteSpline PchipInterpolator lu_solve",
@@ -287,6 +287,7 @@ LIKE_CUPYS = {
 }
 ADDED = {
     "it runs element by element, where CuPy's compiles a kernel": "vectorize",
+    "the derivative is one more call of CuPy's, which waits for a norm": "expm",
     "SciPy's result is a Python float": "euclidean minkowski",
     "SciPy checks the sections, and CuPy does not": "sosfilt",
     "a continued fraction that does not settle is refused": "gammainc gammaincc gammaincinv gammainccinv"

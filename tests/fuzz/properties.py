@@ -4,7 +4,7 @@ import contextlib
 
 import numpy as np
 import stepwise
-from case import flat, is_inexact, random_like, slope
+from case import flat, leaves, random_like, slope, tree_map
 from numpy.testing import assert_allclose, assert_array_equal
 
 import s2sad
@@ -36,7 +36,7 @@ class Trial:
         self.tolerance = 1e-3 if np.finfo(args[0].dtype).bits == 32 else 1e-9
         self.tangents = tuple(each if i in wrt else None for i, each in enumerate(random_like(args, seed=2)))
         try:
-            self.value = f(*map(fresh, args))
+            self.value = f(*tree_map(fresh, args, fresh))
         except (ValueError, IndexError, TypeError) as error:
             raise Unsuitable("raises") from error
         if not abs(self.value) < LARGEST:
@@ -52,8 +52,11 @@ class Trial:
                 wide += step * np.asarray(0 if tangent is None else tangent, wide.dtype)
                 return wide if isinstance(leaf, np.ndarray) else wide[()] if hasattr(leaf, "dtype") else wide.item()
 
-            pairs = zip(self.args, self.tangents, strict=True)
-            return flat(function(*(moved(leaf, tangent) if is_inexact(leaf) else leaf for leaf, tangent in pairs)))
+            def moved_tree(tree, tangent):
+                parts = iter(leaves(tangent))
+                return tree_map(lambda leaf: moved(leaf, next(parts, None)), tree)
+
+            return flat(function(*map(moved_tree, self.args, self.tangents)))
 
         found, error = (each / STEP for each in slope(at, 0.0, STEP))
         bend, scale = np.abs(at(STEP) - 2 * at(0.0) + at(-STEP)) / STEP, np.max(np.abs(found), initial=1)
@@ -68,7 +71,7 @@ class Trial:
     def both_modes(self, what, **options):
         value, gradient = s2sad.value_and_grad(self.f, self.wrt, **options)(*self.args)
         self.agree(f"{what}: value", value, self.value)
-        for d, primal in zip(gradient, (self.args[i] for i in self.wrt), strict=True):
+        for d, primal in zip(leaves(gradient), leaves([self.args[i] for i in self.wrt]), strict=True):
             assert (type(d), np.shape(d), np.result_type(d)) == (type(primal), np.shape(primal), np.result_type(primal))
         if not np.max(np.abs(flat(gradient)), initial=0) < LARGEST and np.all(np.isfinite(flat(gradient))):
             raise Unsuitable("is too large")
@@ -113,6 +116,24 @@ class Trial:
         self.agree("reverse over reverse", pull(tuple(self.tangents[i] for i in self.wrt)), product)
         with contextlib.suppress(Unsuitable):
             self.agree("second differences", product, self.difference(gradient), least=1e-6)
+
+    def over_forward(self):
+        f, tangents = self.f, self.tangents
+
+        def along(*args):
+            return s2sad.jvp(f, args, tangents)[1]
+
+        product = s2sad.jvp(s2sad.grad(f, self.wrt), self.args, tangents)[1]
+        self.agree("reverse over forward", s2sad.grad(along, self.wrt)(*self.args), product)
+        self.agree("forward over forward", s2sad.jvp(along, self.args, tangents)[1], flat(product) @ flat(tangents))
+
+    def hessian(self):
+        if not (np.iscomplexobj(self.args[0]) or isinstance(self.args[self.wrt[0]], list)):
+            first = self.tangents[self.wrt[0]]
+            alone = tuple(first if i == self.wrt[0] else None for i in range(len(self.args)))
+            product = s2sad.jvp(s2sad.grad(self.f, self.wrt[0]), self.args, alone)[1]
+            found = s2sad.hessian(self.f, self.wrt[0])(*self.args)
+            self.agree("Hessian", np.tensordot(found, first, np.ndim(first)), product)
 
     def jacobian(self):
         if not np.iscomplexobj(self.args[0]):

@@ -11,13 +11,14 @@ from hypothesis import HealthCheck, Phase, given, seed, settings
 from hypothesis import strategies as st
 
 import s2sad
-from fuzz import shaped, statements
+from fuzz import lists, objects, shaped, statements
 from fuzz.program import load
 from fuzz.properties import Unsuitable, check
 from s2sad.cache.entries import Lookup
 from s2sad.finishing import passes
 
-EXTRAS = ("",) * 24 + ("pullback", "checkpoint", "jacobian", "second")
+FAMILIES = (statements, statements, statements, shaped, shaped, lists, objects)
+EXTRAS = ("",) * 24 + ("pullback", "checkpoint", "jacobian", "second", "second", "over_forward", "hessian")
 NATIVE = ("native_pair", "native_gradient") * 2 + ("native_tangent", "native_pullback")
 DTYPES = (np.float64, np.float64, np.float64, np.complex128, np.complex128, np.float32, np.complex64)
 REFUSALS = ("reads back its own writes",)
@@ -46,7 +47,7 @@ def search(count, start, extras=EXTRAS, shrink=True):
     )
     @given(st.randoms(note_method_calls=False, use_true_random=False))
     def holds(random):
-        family, dtype, extra = map(random.choice, ([statements, statements, shaped], DTYPES, extras))
+        family, dtype, extra = map(random.choice, (FAMILIES, DTYPES, extras))
         source, args, wrt = family.program(random, dtype)
         wrt = tuple(position for position in wrt if random.randrange(4) < 3) or wrt
         if source in outcomes:

@@ -135,38 +135,42 @@ LEAVES = {"scalar": 4, "vector": 1}
 class _Fields(dict):
     """Draws each field of a format string anew, where it is met."""
 
-    def __init__(self, random, depth, indices):
-        self.random, self.depth, self.indices = random, depth, indices
+    def __init__(self, random, grammar, depth, indices):
+        self.random, self.grammar, self.depth, self.indices = random, grammar, depth, indices
 
     def __missing__(self, name):
         index = f"i{len(self.indices)}"
         if name in ("block", "body"):
             indices = [*self.indices, index] if name == "body" else self.indices
-            return textwrap.indent(_statements(self.random, self.depth - 1, indices, 2), "    ")
-        if name in GRAMMAR:
-            choices = GRAMMAR[name][: LEAVES.get(name) if self.depth <= 0 else None]
-            return self.random.choice(choices).format_map(_Fields(self.random, self.depth - 1, self.indices))
+            return textwrap.indent(block(self.random, self.grammar, self.depth - 1, indices, 2), "    ")
+        if name in self.grammar:
+            choices = self.grammar[name][: LEAVES.get(name) if self.depth <= 0 else None]
+            deeper = _Fields(self.random, self.grammar, self.depth - 1, self.indices)
+            return self.random.choice(choices).format_map(deeper)
         words = {"v": VECTORS, "s": SCALARS, "i": ["0", "2", "-1", *self.indices], "part": PARTS, "count": "3014"}
         return index if name == "index" else self.random.choice(words[name])
 
 
-def _statements(random, depth, indices, most):
+def block(random, grammar, depth, indices, most):
     lines = []
     for _ in range(random.randint(1, most)):
         if depth > 0 and random.randint(0, 2) == 2:
             text = random.choice(COMPOUND + IN_A_LOOP * bool(indices))
-            lines.append(text.replace("{scalar}", "{s}").format_map(_Fields(random, depth, indices)))
+            lines.append(text.replace("{scalar}", "{s}").format_map(_Fields(random, grammar, depth, indices)))
         else:
-            lines.append("{simple}".format_map(_Fields(random, 3, indices)))
+            lines.append("{simple}".format_map(_Fields(random, grammar, 3, indices)))
     return "\n".join(lines)
 
 
-def program(random, dtype):
-    body = [
-        "c, q, kept = np.cos(a), p * 0.5, []",
-        _statements(random, 2, [], 4),
-        "return (np.sum(np.sin(a * b + c + M)) + p * q + sum(kept)).real",
-    ]
-    source = f"{PREAMBLE}def f(a, b, M, p):\n" + textwrap.indent("\n".join(body), "    ") + "\n"
+def with_body(random, dtype, *body, preamble="", **others):
+    heading = f"def f({', '.join(['a', 'b', 'M', 'p', *others])}):\n"
+    source = PREAMBLE + preamble + heading + textwrap.indent("\n".join(body), "    ") + "\n"
     *arrays, p = (numbers(random, dtype, shape) for shape in ([4], [4], [4, 4], []))
-    return Program(source, (*arrays, random.choice([p[()], p, p.item()])), (0, 1, 2, 3))
+    args = (*arrays, random.choice([p[()], p, p.item()]), *others.values())
+    return Program(source, args, tuple(range(len(args))))
+
+
+def program(random, dtype):
+    first = "c, q, kept = np.cos(a), p * 0.5, []"
+    last = "return (np.sum(np.sin(a * b + c + M)) + p * q + sum(kept)).real"
+    return with_body(random, dtype, first, block(random, GRAMMAR, 2, [], 4), last)

@@ -21,3 +21,5 @@ def added_to(f, a, d):
 
 
 sample(buffers.add_to, added_to, real(3), real(3, seed=1), complex_too=False)
+sample(buffers.references, lambda f, a: np.array(f([a[0] * 1, a[1] * 2])), A, complex_too=False)
+sample(buffers.reached_by, lambda f, a: np.array(f([row * 1 for row in a], a[:1])), A, complex_too=False)
