@@ -254,6 +254,18 @@ def test_functions_that_differentiate(function, args, options):
     assert_right(function, *args, wrt=tuple(range(len(args))), **options)
 
 
+def test_a_loop_that_starts_from_none(options):
+    def f(x):
+        last, count = None, 0
+        while count < 2:
+            count += 1
+            last = np.sin(x) * count
+        return last[0] ** 2
+
+    assert_right(lambda x: jvp(f, (x,), (V,))[1], X, **options)
+    assert_right(grad(f), X, **options)
+
+
 def test_long_lists():
     def f(items):
         return np.sum(np.array(items) ** 3) + items[0] * items[1]

@@ -196,3 +196,13 @@ def copied_from_itself(M):
 def test_an_assignment_that_reads_back_its_own_writes_is_refused(function, strict):
     with pytest.raises(s2sad.DifferentiationError, match="reads back its own writes"):
         s2sad.grad(function, strict=strict)(real(4, 4))
+
+
+def test_elements_of_a_broadcast_of_a_written_array(options):
+    def f(x):
+        y = x * 1
+        z = np.broadcast_to(y, (2, 3))
+        y[0] = y[1] * y[2]
+        return z[1, 0] ** 2 + np.sum(z[[0, 1], [1, 1]] ** 3) + np.sum(np.sin(z[z > 0]))
+
+    assert_right(f, real(3), **options)

@@ -10,7 +10,7 @@ import dataclasses
 from typing import Any
 
 from s2sad.analyses.activity import operands_by_role
-from s2sad.ir.kinds import INT, Kind
+from s2sad.ir.kinds import INT, NONE, Kind
 from s2sad.ir.naming import like
 from s2sad.ir.nodes import Block, Carry, Effect, If, Loop, Merge, Op, Operand, Origin, Phase, Program, Var
 from s2sad.ir.walk import operand_kind, statements
@@ -132,7 +132,8 @@ class Forward(Sweep):
         return derivative_kind(primal.kind) | (shadow_kind(primal.kind) if primal.kind.reference else operand_kind(0.0))
 
     def _variable(self, primal: Var) -> Var:
-        var = self.tangents[primal] = like(primal, self._kind(primal))
+        kind = self._kind(primal)
+        var = self.tangents[primal] = like(primal, kind | NONE if primal.kind.optional else kind)
         return var
 
     def _branches(self, statement: If) -> None:

@@ -142,21 +142,28 @@ class Reverse(Sweep):
             name_after(d, target)
         filled = [self.code.zeros(target) if d is None else d for target, d in zip(op.targets, found, strict=True)]
         dy = tuple(filled) if op.unpacks else filled[0] if filled else None
-        scalars: dict[Var, Var] = {}
-        contributions = rules.adjoints(self.code, op, self.seen[op], dy, lambda v: self._into(v, scalars), wanted)
+        cells: dict[Var, Var] = {}
+        contributions = rules.adjoints(self.code, op, self.seen[op], dy, lambda v: self._into(op, v, cells), wanted)
         assert op.template
         seen = op.template.bind(self.seen[op].args, self.seen[op].kwargs)
         for name in (name for name in contributions if name in wanted):
             self.accumulate(operands[name], contributions[name], seen[name] if rules.may_be_broadcast(op) else None, op)
-        for var, cell in scalars.items():
+        for var, cell in cells.items():
             self.accumulate(var, cell)
 
-    def _into(self, var: Var, scalars: dict[Var, Var]) -> Var:
-        """A scalar that is indexed borrows memory for the one operation."""
-        if var.kind.reference:
+    def _into(self, op: Op, var: Var, cells: dict[Var, Var]) -> Var:
+        """A scalar that is indexed borrows memory for the one operation. So does a view whose elements may overlap."""
+        only_reads = op.effect is not Effect.WRITES and var.kind.numeric
+        if var.kind.reference and not (only_reads and self.activity.shadowed(var) and self._may_be_read_only(var)):
             return self.shadow(var)
-        scalars[var] = self.code.zeros(var, array=True)
-        return scalars[var]
+        cells[var] = self.code.zeros(var, array=True)
+        return cells[var]
+
+    def _may_be_read_only(self, var: Var) -> bool:
+        op = var.op
+        if op is None or op.template is None or op.function is syntax.element:
+            return self.aliases[var].read_only
+        return is_view(op) and (op.template.read_only or self._may_be_read_only(op.args[0]))
 
     def _stores_a_reference(self, op: Op) -> bool:
         return op.effect is Effect.WRITES and any(kind.reference for _, kind in stored_items(op))

@@ -9,7 +9,7 @@ from __future__ import annotations
 import dataclasses
 from typing import Any
 
-from s2sad.ir.kinds import Items, Kind
+from s2sad.ir.kinds import NONE, Items, Kind
 from s2sad.ir.naming import call_after
 from s2sad.ir.nodes import Block, Carry, Effect, If, Loop, Merge, Op, Operand, Phase, Var
 from s2sad.ir.walk import blocks, operand_kind, vars_in
@@ -185,7 +185,8 @@ class Shadows:
         return self.code.raw(buffers.reached_by, (shadow, items), shadow.kind) if items else shadow
 
     def _variable(self, var: Var) -> Var:
-        return self.adopt(var, Var(shadow_kind(var.kind)))
+        kind = shadow_kind(var.kind)
+        return self.adopt(var, Var(kind | NONE if var.kind.optional else kind))
 
     def _source(self, operand: Operand) -> Operand:
         return self.of[operand] if isinstance(operand, Var) and operand in self.of else None

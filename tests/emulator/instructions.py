@@ -107,6 +107,15 @@ class Instruction:
         pieces = (self.write(part, f"whole >> {k * bits}", f"u{bits}") for k, part in enumerate(parts))
         return f"u64 whole = {self.read(source)}; {''.join(pieces)}"
 
+    def _dp2a(self, target, a, b, c):
+        halves, quarters = (kind[0] + bits for kind, bits in zip(self.types, ("16", "8"), strict=True))
+        first = 16 * ("hi" in self.flags)
+        products = (
+            f"(s64)({halves})({self.read(a)} >> {16 * k}) * ({quarters})({self.read(b)} >> {first + 8 * k})"
+            for k in range(2)
+        )
+        return self.write(target, " + ".join([self.read(c), *products]))
+
     def _ld(self, target, address):
         parts = _parts(target)
         return self.memory(address, len(parts)) + "".join(self.write(x, f"at[{k}]") for k, x in enumerate(parts))

@@ -1,5 +1,6 @@
 """SciPy's filters, distances and structured solvers."""
 
+import importlib
 import math
 from typing import Any
 
@@ -8,7 +9,9 @@ import numpy
 
 from s2sad.cuda.runtime.matrices import MOST_PRODUCTS, solved_in_stacks
 from s2sad.cuda.runtime.replacing import instead_of, of_cupyx
-from s2sad.cuda.runtime.transfers import NotDifferentiable, on_device
+from s2sad.cuda.runtime.transfers import NotDifferentiable, on_device, on_host
+
+REFLECTING, LONGEST_INEXACT = ("reflect", "grid-mirror"), 22
 
 
 @instead_of("scipy.signal.lfilter")
@@ -48,6 +51,34 @@ def _choosing_a_method(name: str) -> Any:
 
 instead_of("scipy.signal.convolve")(_choosing_a_method("convolve"))
 instead_of("scipy.signal.correlate")(_choosing_a_method("correlate"))
+
+
+@instead_of("scipy.ndimage.spline_filter1d")
+def _spline_filter1d(input: Any, order: int = 3, axis: int = -1, output: Any = float, mode: str = "mirror") -> Any:
+    """SciPy's reflection is not exact, which shows along a short axis. CuPy's is."""
+    input = on_device(input)
+    if mode not in (*REFLECTING, "nearest") or input.shape[axis] > LONGEST_INEXACT or output is not float:
+        return of_cupyx("ndimage").spline_filter1d(input, order, axis, output, mode)
+    matrix = importlib.import_module("scipy.ndimage").spline_filter1d(numpy.eye(input.shape[axis]), order, 1, mode=mode)
+    return cupy.moveaxis(cupy.moveaxis(input, axis, -1) @ on_device(matrix), -1, axis)
+
+
+@instead_of("scipy.ndimage.map_coordinates")
+def _map_coordinates(
+    input: Any,
+    coordinates: Any,
+    output: Any = None,
+    order: int = 3,
+    mode: str = "constant",
+    cval: Any = 0.0,
+    prefilter: bool = True,
+) -> Any:
+    input, sample = on_device(input), of_cupyx("ndimage").map_coordinates
+    if prefilter and order > 1 and mode in REFLECTING and min(input.shape) <= LONGEST_INEXACT:
+        output, prefilter = input.dtype if output is None else output, False
+        for axis in range(input.ndim):
+            input = _spline_filter1d(input, order, axis, mode=mode)
+    return sample(input, on_device(coordinates), output, order, mode, on_host(cval), prefilter)
 
 
 @instead_of("scipy.linalg.solve_triangular")
