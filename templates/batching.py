@@ -56,7 +56,9 @@ def for_each(index: Any) -> tuple[Any, ...]:
 
 def item(function: Function, count: int, rank: int, a: Many, index: Any) -> Array:
     """One element is a copy, but one from each direction would be a view."""
-    return a.array[for_each(index)] if rank else np.copy(a.array[for_each(index)])
+    places = for_each(index)
+    is_view = rank or any([part is ... for part in places])
+    return a.array[places] if is_view else np.copy(a.array[places])
 
 
 def write(function: Function, count: int, rank: int, a: Many, index: Any, value: Any) -> None:

@@ -254,6 +254,24 @@ def test_functions_that_differentiate(function, args, options):
     assert_right(function, *args, wrt=tuple(range(len(args))), **options)
 
 
+def test_a_hessian_whose_adjoint_is_updated_in_place(options):
+    def f(x):
+        y = x * 2
+        return np.sum(np.sin(x[1:] * y[:-1])) + np.mean(np.sin(y))
+
+    assert_allclose(hessian(f, **options)(X), [hvp(f)(X, unit) for unit in np.eye(3)])
+    assert_right(grad(f), X)
+
+
+def test_a_hessian_through_a_view_of_one_element(options):
+    def f(x):
+        y = np.cos(x)
+        y[0] = y[2, ...]
+        return np.sum(np.sin(x + y))
+
+    assert_allclose(hessian(f, **options)(X), [hvp(f)(X, unit) for unit in np.eye(3)])
+
+
 def test_a_loop_that_starts_from_none(options):
     def f(x):
         last, count = None, 0

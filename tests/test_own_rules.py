@@ -268,6 +268,19 @@ def test_a_template_sees_changes_behind_its_helpers(monkeypatch):
     assert gradient(2.0) == 8
 
 
+def test_a_template_may_write_its_own_arrays(options):
+    def flipped(x):
+        return np.concatenate([[0.0], -2 * x[1:]])
+
+    @rules.linear(flipped)
+    def adjoint(x, *, dy):
+        negated = -dy
+        negated[0] = 0
+        return 2 * negated
+
+    assert_right(lambda x: flipped(x**2) + x, X, **options)
+
+
 def test_a_function_that_cannot_have_a_template():
     with pytest.raises(TypeError, match="wrap it in a Python one"):
         rules.constant(LIBM.j0)

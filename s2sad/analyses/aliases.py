@@ -130,11 +130,14 @@ class Aliases:
             self[var].exposed = True
 
 
-def writes_any(block: Block, variables: Iterable[Var]) -> bool:
-    """Whether some statements change one of these arrays or lists, also through a view."""
+def written_among(block: Block, variables: Iterable[Var]) -> set[Var]:
+    """Those of these arrays or lists that some statements change, also through a view."""
+    targets = [var for op in ops(block) if op.effect is Effect.WRITES for var in vars_in(op.args[0])]
+    if not targets:
+        return set()
     aliases = Aliases(Program.fragment(block))
-    written = {aliases[var] for op in ops(block) if op.effect is Effect.WRITES for var in vars_in(op.args[0])}
-    return any(aliases[var] in written for var in variables)
+    written = {aliases[var] for var in targets}
+    return {var for var in variables if aliases[var] in written}
 
 
 def _may_share(statement: Statement) -> bool:

@@ -144,6 +144,10 @@ class Context(abc.ABC):
         self.subroutines: dict[Any, Any] = {}
         self.trimmed: dict[tuple[Extent, tuple[int, ...]], Extent] = {}
         self.simplify: Callable[[Context, Function, tuple[Operand, ...]], Operand] | None = None
+        self.assumed_unwritten: list[Var] | None = []
+        """What `simplify` has taken to be as it was made. With None it takes nothing to be so."""
+        self.overwritten: set[Var] = set()
+        """The values that a formula has written after it made them."""
 
     @abc.abstractmethod
     def evaluate(self, node: Node) -> Value: ...

@@ -30,6 +30,7 @@ def batch(block: Block, directions: dict[Var, Operand], count: Operand, result: 
 class _Batcher:
     def __init__(self, block: Block, directions: dict[Var, Operand], count: Operand) -> None:
         self.block, self.count, self.code = block, count, Splicer()
+        self.code.assumed_unwritten = None  # The sweep is tidy, so it writes into values without copying them.
         program = Program.fragment(block, directions)
         self.aliases = Aliases(program)
         activity = Activity(program, self.aliases, None)

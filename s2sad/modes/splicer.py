@@ -11,13 +11,14 @@ from typing import Any
 
 import numpy as np
 
+from s2sad.analyses.aliases import written_among
 from s2sad.frontend.context import Hints, Region, Restart
 from s2sad.frontend.lowering import Lowering
 from s2sad.frontend.operands import as_value, materialise
 from s2sad.ir.kinds import ANY_INEXACT, PYTHON_NUMBERS, SCALAR, Atom, Items, Kind, Number
 from s2sad.ir.naming import call_after
 from s2sad.ir.nodes import Block, Effect, Operand, Origin, Phase, Var
-from s2sad.ir.walk import extent_of, operand_kind
+from s2sad.ir.walk import defined_in, extent_of, operand_kind
 from s2sad.registry import Function, templates_of
 from s2sad.templates import buffers, syntax
 from s2sad.templates.broadcast import unbroadcast
@@ -78,11 +79,18 @@ class Splicer(Lowering):
 
         def lower() -> Operand:
             values = {name: as_value(operand) for name, operand in kwargs.items()}
-            return materialise(self, self.inline(formula, *as_value(args), **values))
+            result = materialise(self, self.inline(formula, *as_value(args), **values))
+            block = self.region.block
+            if self.assumed_unwritten and written_among(block, self.assumed_unwritten):
+                self.assumed_unwritten = None
+                raise Restart
+            self.overwritten |= written_among(block, defined_in(block))
+            return result
 
-        while True:
-            with contextlib.suppress(Restart):
-                return self.attempt(lower)
+        with self.changed(assumed_unwritten=None if self.assumed_unwritten is None else []):
+            while True:
+                with contextlib.suppress(Restart):
+                    return self.attempt(lower)
 
     def apply(self, function: Function, *args: Operand, **kwargs: Operand) -> Operand:
         return materialise(self, self.call(function, *as_value(args), **{k: as_value(v) for k, v in kwargs.items()}))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from s2sad.analyses.aliases import writes_any
+from s2sad.analyses.aliases import written_among
 from s2sad.frontend.context import Context, Diverged, Region
 from s2sad.frontend.entry import is_repeatable
 from s2sad.frontend.operands import materialise
@@ -74,7 +74,7 @@ class Inner:
         result = map_vars(resolver(captured), result)
         program = Program(name, [], inputs, [*self._prologue(), *body], result, position, level=ctx.level + 1)
         program.repeatable = all(map(is_repeatable, ops(body)))
-        if writes_any(body, [each.var for each in inputs if not each.argument]):
+        if written_among(body, [each.var for each in inputs if not each.argument]):
             ctx.refuse("a function that is differentiated inside another writes an array that is not its argument")
         return program
 

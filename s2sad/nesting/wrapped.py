@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from s2sad.analyses.aliases import writes_any
+from s2sad.analyses.aliases import written_among
 from s2sad.analyses.linearity import is_linear
 from s2sad.analyses.storage import NotNative, storage_of
 from s2sad.errors import DifferentiationError
@@ -87,7 +87,7 @@ class _Ruled:
         ctx = self.ctx
         with ctx.changed(level=self.level - 1):
             region = ctx.isolated(lambda: self._watched(call), conditional=False)
-        if writes_any(region.block, self.own):
+        if written_among(region.block, self.own):
             ctx.refuse(f"{self.name} or its rule writes an argument")
         self.own |= defined_in(region.block)
         read = free_vars([each for each in region.block if getattr(each, "function", None) is not check_unwritten])
@@ -187,7 +187,7 @@ def _by_backward_rule(
     own = {*cotangents, *defined_in(region.block)}
     read = [*outputs, *(v for v in dict.fromkeys([*free_vars(region.block), *vars_in(region.value)]) if v not in own)]
     opaque = any(op.effect is Effect.ANYTHING or isinstance(op.function, Subroutine) for op in ops(region.block))
-    if opaque or region.changes or region.diverged or writes_any(region.block, vars_in(read)):
+    if opaque or region.changes or region.diverged or written_among(region.block, vars_in(read)):
         ctx.refuse(f"the backward rule of {call.name} may change something outside itself, or always raises")
     cloner = Cloner()
     inside = [cloner.fresh(each) if isinstance(each, Var) else Var(operand_kind(each)) for each in read]

@@ -15,7 +15,7 @@ import numpy as np
 
 from s2sad.frontend.context import Context
 from s2sad.ir.nodes import Operand, Phase, Var
-from s2sad.ir.walk import extent_of, operand_kind
+from s2sad.ir.walk import extent_of, operand_kind, vars_in
 from s2sad.registry import Function
 from s2sad.templates import buffers, powers, syntax
 from s2sad.templates.broadcast import chain, unbroadcast
@@ -33,11 +33,16 @@ def simplify(ctx: Context, function: Function, args: tuple[Operand, ...]) -> Ope
     return rule(ctx, *args) if rule and rule.__code__.co_argcount == len(args) + 1 else None
 
 
-def _made_by(operand: Operand, function: Function) -> tuple[Operand, ...] | None:
+def _made_by(ctx: Context, operand: Operand, function: Function) -> tuple[Operand, ...] | None:
     """The arguments of the derivative operation that gave this operand. Primal ones may have been overwritten."""
     op = operand.op if isinstance(operand, Var) else None
     own = op and op.function is function and op.origin.phase is not Phase.PRIMAL and not op.kwargs
-    return op.args if op and own else None
+    if not (op and own) or ctx.assumed_unwritten is None:
+        return None
+    if ctx.overwritten.intersection(involved := vars_in((operand, op.args))):
+        return None
+    ctx.assumed_unwritten += involved
+    return op.args
 
 
 def is_literal(operand: Operand) -> bool:
@@ -54,7 +59,7 @@ def _equals(operand: Operand, number: int) -> bool:
 
 
 def _without_broadcasts(ctx: Context, function: Function, args: tuple[Operand, ...]) -> Operand:
-    made = [_made_by(arg, np.broadcast_to) for arg in args]
+    made = [_made_by(ctx, arg, np.broadcast_to) for arg in args]
     if not any(made):
         return None
     spread = next(i for i, each in enumerate(made) if each)
@@ -71,17 +76,17 @@ def _without_broadcasts(ctx: Context, function: Function, args: tuple[Operand, .
     return result
 
 
-def _scaled(operand: Operand) -> tuple[complex, Operand]:
-    if negated := _made_by(operand, operator.neg):
+def _scaled(ctx: Context, operand: Operand) -> tuple[complex, Operand]:
+    if negated := _made_by(ctx, operand, operator.neg):
         return -1, negated[0]
-    factors = _made_by(operand, operator.mul)
+    factors = _made_by(ctx, operand, operator.mul)
     return (factors[0], factors[1]) if factors and is_literal(factors[0]) else (1, operand)
 
 
 def _multiply(ctx: Context, a: Operand, b: Operand) -> Operand:
     if not is_literal(a):
         return ctx.call(operator.mul, b, a) if is_literal(b) else None
-    factor, rest = _scaled(b)
+    factor, rest = _scaled(ctx, b)
     if rest is not b and factor != -1 and not 1e-100 < abs(a * factor) < 1e100:
         return None
     if rest is not b:
@@ -94,7 +99,7 @@ def _multiply(ctx: Context, a: Operand, b: Operand) -> Operand:
 def _chain(ctx: Context, a: Operand, b: Operand) -> Operand:
     if is_ordinary_factor(a) or is_ordinary_factor(b):
         return ctx.call(operator.mul, a, b)
-    factor, rest = _scaled(b)
+    factor, rest = _scaled(ctx, b)
     if (
         factor not in (1, -1)
         and is_ordinary_factor(factor)
@@ -102,7 +107,7 @@ def _chain(ctx: Context, a: Operand, b: Operand) -> Operand:
     ):
         return ctx.call(chain, cheaper, rest)
     for first, second in ((a, b), (b, a)):
-        if negated := _made_by(first, operator.neg):
+        if negated := _made_by(ctx, first, operator.neg):
             return ctx.call(
                 operator.neg, ctx.call(chain, *((negated[0], second) if first is a else (second, negated[0])))
             )
@@ -111,14 +116,14 @@ def _chain(ctx: Context, a: Operand, b: Operand) -> Operand:
 
 def _scaled_cheaply(ctx: Context, factor: complex, a: Operand) -> Operand:
     """factor * a, if that takes no pass of its own over a large array."""
-    if operand_kind(a).scalar or _scaled(a)[0] not in (1, -1):
+    if operand_kind(a).scalar or _scaled(ctx, a)[0] not in (1, -1):
         return ctx.call(operator.mul, factor, a)
-    spread = _made_by(a, np.expand_dims)
+    spread = _made_by(ctx, a, np.expand_dims)
     return ctx.call(np.expand_dims, ctx.call(operator.mul, factor, spread[0]), spread[1]) if spread else None
 
 
 def _negate(ctx: Context, a: Operand) -> Operand:
-    factor, rest = _scaled(a)
+    factor, rest = _scaled(ctx, a)
     return None if rest is a else ctx.call(operator.mul, -factor, rest)
 
 
@@ -126,7 +131,7 @@ def _add(ctx: Context, a: Operand, b: Operand) -> Operand:
     if _equals(a, 0) or _equals(b, 0):
         other, zero = (b, a) if _equals(a, 0) else (a, b)
         return other if type(zero) is int or operand_kind(other).letters <= {"f", "c"} else None
-    negated = _made_by(b, operator.neg)
+    negated = _made_by(ctx, b, operator.neg)
     return ctx.call(operator.sub, a, negated[0]) if negated else None
 
 
@@ -157,13 +162,13 @@ def _power(ctx: Context, base: Operand, exponent: Operand) -> Operand:
 def _unbroadcast(ctx: Context, d: Operand, shape: Operand) -> Operand:
     if shape == ():
         return ctx.call(np.sum, d) if operand_kind(d).may_be_array else d
-    if negated := _made_by(d, operator.neg):
+    if negated := _made_by(ctx, d, operator.neg):
         return ctx.call(operator.neg, ctx.call(unbroadcast, negated[0], shape))
     return d if _has_shape(d, shape) else None
 
 
 def _sum(ctx: Context, a: Operand) -> Operand:
-    negated = _made_by(a, operator.neg) if operand_kind(a).letters <= {"f", "c"} else None
+    negated = _made_by(ctx, a, operator.neg) if operand_kind(a).letters <= {"f", "c"} else None
     return ctx.call(operator.neg, ctx.call(np.sum, negated[0])) if negated else None
 
 
@@ -181,7 +186,7 @@ def _if_real(ctx: Context, a: Operand) -> Operand:
 
 
 def _conjugate(ctx: Context, a: Operand) -> Operand:
-    twice = _made_by(a, np.conjugate)
+    twice = _made_by(ctx, a, np.conjugate)
     return twice[0] if twice else _if_real(ctx, a)
 
 

@@ -134,11 +134,16 @@ class Trial:
             product = s2sad.jvp(s2sad.grad(self.f, self.wrt[0]), self.args, alone)[1]
             found = s2sad.hessian(self.f, self.wrt[0])(*self.args)
             self.agree("Hessian", np.tensordot(found, first, np.ndim(first)), product)
+            by_rows = s2sad.jacobian(s2sad.grad(self.f, self.wrt[0]), self.wrt[0], backend=s2sad.backends.Reverse())
+            self.agree("Hessian by rows", by_rows(*self.args), found)
 
     def jacobian(self):
         if not np.iscomplexobj(self.args[0]):
             found = s2sad.jacobian(self.f, self.wrt, backend=s2sad.backends.Forward())(*self.args)
             self.agree("batched", found, self.gradient)
+            f = self.f
+            found = s2sad.jacobian(lambda *args: f(*args) * np.ones(2), self.wrt)(*self.args)
+            self.agree("batched rows", tree_map(lambda rows: rows[1], found), self.gradient)
 
 
 def check(f, args, wrt, extra):

@@ -59,7 +59,16 @@ def _names_whole_axes(given: Arguments) -> bool:
 
 
 def _pads_plainly(given: Arguments) -> bool:
-    return given.get("mode", "constant") in ("constant", "edge") and not vars_in(given.get("constant_values"))
+    def needs_no_broadcast(pairs: Operand) -> bool:
+        if not isinstance(pairs, tuple | list):
+            return operand_kind(pairs).scalar
+        has_each_axis = len(pairs) > 1 or operand_kind(given["array"]).ndim == 1
+        are_pairs = all(isinstance(pair, tuple | list) and len(pair) == 2 for pair in pairs)
+        return (has_each_axis and are_pairs) or all(operand_kind(each).scalar for each in pairs)
+
+    values = given.get("constant_values", 0)
+    is_simple = given.get("mode", "constant") in ("constant", "edge") and not vars_in(values)
+    return is_simple and needs_no_broadcast(given["pad_width"]) and needs_no_broadcast(values)
 
 
 _alike("; shape dtype order", np.zeros, np.ones, np.empty)
@@ -100,7 +109,7 @@ _alike("a; axis kind", np.sort, np.argsort, when=lambda given: given.get("kind")
 _alike("a v; side", np.searchsorted)
 _alike("a", np.nonzero, np.flatnonzero)
 _alike("condition; x y", np.where)
-_alike("a; a_min a_max", np.clip)
+_alike("a; a_min a_max", np.clip, when=_is_real)
 _alike("a; decimals", np.round)
 _alike("x xp fp", np.interp, when=lambda given: operand_kind(given["fp"]).dtype in (np.float64, np.complex128))
 
