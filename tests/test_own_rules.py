@@ -281,6 +281,14 @@ def test_a_template_may_write_its_own_arrays(options):
     assert_right(lambda x: flipped(x**2) + x, X, **options)
 
 
+def test_a_linear_template_that_keeps_the_shape_need_not_be_elementwise(options):
+    def backwards(x):
+        return x[::-1].copy()
+
+    rules.linear(backwards, broadcasts=True)(lambda x, *, dy: backwards(dy))
+    assert_allclose(jacobian(lambda x: backwards(x * x), **options)(X), np.diag(2 * X)[::-1])
+
+
 def test_a_function_that_cannot_have_a_template():
     with pytest.raises(TypeError, match="wrap it in a Python one"):
         rules.constant(LIBM.j0)

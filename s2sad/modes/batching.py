@@ -128,7 +128,7 @@ class _Batcher:
 
     def _formula(self, op: Op) -> Function:
         formula = batching.FORMULAS.get(op.function)
-        if formula is None and op.template and op.template.broadcasts and op.template.style in POINTWISE:
+        if formula is None and op.template and op.template.style is Style.ELEMENTWISE:
             formula = batching.pointwise
         if formula is None or not self._allows(formula, op):
             raise Unbatchable
@@ -148,9 +148,6 @@ class _Batcher:
         if formula is batching.joined:
             return None not in (*op.args[1:], *op.kwargs.values()) and isinstance(op.args[0], list | tuple)
         return True
-
-
-POINTWISE = (Style.ELEMENTWISE, Style.LINEAR)
 
 
 def _keeps_first_axis(index: Operand) -> bool:

@@ -6,8 +6,8 @@ import random
 import numpy as np
 import pytest
 import stepwise
-from case import flat, is_inexact
-from fuzz import shaped, statements
+from case import flat, leaves
+from fuzz import lists, objects, shaped, statements
 from fuzz.program import load
 from fuzz.properties import Trial, Unsuitable
 from helpers import EVERYTHING, fetched, sent
@@ -21,7 +21,10 @@ PATHS = {"compiled": contextlib.nullcontext, "stepped": stepwise.forced, "helper
 @pytest.mark.parametrize("seed", range(150 if EVERYTHING else 8))
 def test_a_random_program(seed, tmp_path):
     choices = random.Random(seed)
-    family, dtype = choices.choice([statements, statements, shaped]), choices.choice([np.float64, np.complex128])
+    family, dtype = (
+        choices.choice([statements, statements, shaped, lists, objects]),
+        choices.choice([np.float64, np.complex128]),
+    )
     source, args, wrt = family.program(choices, dtype)
     f, args = load(source, tmp_path), fetched(sent(args))
     try:
@@ -30,7 +33,7 @@ def test_a_random_program(seed, tmp_path):
     except (Unsuitable, s2sad.DifferentiationError) as why:
         pytest.skip(str(why))
     print(source)
-    tangents = sent(tuple(d if is_inexact(x) else None for d, x in zip(trial.tangents, args, strict=True)))
+    tangents = sent(tuple(d if leaves(x) else None for d, x in zip(trial.tangents, args, strict=True)))
     for name, path in PATHS.items():
         with path():
             found = s2sad.value_and_grad(f, wrt)(*sent(args)), s2sad.jvp(f, sent(args), tangents)[1]
