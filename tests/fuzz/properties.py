@@ -128,7 +128,7 @@ class Trial:
         self.agree("forward over forward", s2sad.jvp(along, self.args, tangents)[1], flat(product) @ flat(tangents))
 
     def hessian(self):
-        if not (np.iscomplexobj(self.args[0]) or isinstance(self.args[self.wrt[0]], list)):
+        if not (np.iscomplexobj(self.args[0]) or any(isinstance(arg, list) for arg in self.args)):
             first = self.tangents[self.wrt[0]]
             alone = tuple(first if i == self.wrt[0] else None for i in range(len(self.args)))
             product = s2sad.jvp(s2sad.grad(self.f, self.wrt[0]), self.args, alone)[1]

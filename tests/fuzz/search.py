@@ -49,7 +49,8 @@ def search(count, start, extras=EXTRAS, shrink=True):
     def holds(random):
         family, dtype, extra = map(random.choice, (FAMILIES, DTYPES, extras))
         source, args, wrt = family.program(random, dtype)
-        wrt = tuple(position for position in wrt if random.randrange(4) < 3) or wrt
+        # A change to a list that is not differentiated is a side effect, which the next call would see.
+        wrt = tuple(i for i in wrt if isinstance(args[i], list) or random.randrange(4) < 3) or wrt
         if source in outcomes:
             return
         try:
