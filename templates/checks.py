@@ -170,4 +170,5 @@ def check_unwritten(copy: Array, original: Array, name: str) -> None:
 
 
 CHECKS = {check_count, check_same_lengths, check_casting, check_inexact, check_real_scalar, check_unwritten}
+CHECKS |= {check_assignment}
 constant(*CHECKS, example=lambda *args: None)

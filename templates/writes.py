@@ -6,7 +6,7 @@ import numpy as np
 
 from s2sad.registry import METHODS, composite, constant, helper, method
 from s2sad.templates import Array, Shape
-from s2sad.templates.checks import check_casting
+from s2sad.templates.checks import check_assignment, check_casting
 from s2sad.templates.elements import unravelled, write_in_turn
 from s2sad.templates.positions import positions_in
 from s2sad.templates.shapes import at_least_vector
@@ -19,7 +19,10 @@ def copyto(dst: Array, src: Array, casting: str = "same_kind", where: Array = Tr
     src = np.array(src) if isinstance(src, list | tuple) else src
     if casting != "unsafe":
         check_casting(src, dst)
-    dst[...] = src if where is True else np.where(where, src, dst)
+    if where is not True:
+        check_assignment(dst, ..., src)
+        src = np.where(where, src, dst)
+    dst[...] = src
 
 
 @method("fill")

@@ -5,7 +5,7 @@ import pytest
 import stepwise
 from checking import assert_right, real
 
-from s2sad import grad, hvp
+from s2sad import grad, hvp, jvp
 
 X, V = real(3), real(3, seed=1)
 ROWS, NUMBERS = [row.copy() for row in real(20, 2)], real(20).tolist()
@@ -73,3 +73,11 @@ def test_a_short_list_after_a_long_one():
     with stepwise.forced():
         grad(f)(real(20))
         assert_right(grad(f), X)
+
+
+def test_constant_arrays_among_many_others(options):
+    def f(x):
+        return np.sum(np.sin(np.concatenate([x * x, *ROWS]))) * np.sum(np.array([x[1:], *ROWS]) ** 3)
+
+    assert_right(f, X, **options)
+    assert_right(lambda x: jvp(f, (x,), (V,))[1], X)

@@ -191,8 +191,13 @@ def copied_from_itself(M):
     return np.sum(np.sin(M))
 
 
+def copied_from_itself_in_part(M):
+    np.copyto(M.reshape(-1)[2:10:2], M.T[0], where=M[0] > 0)
+    return np.sum(np.sin(M))
+
+
 @pytest.mark.parametrize("strict", [True, False])
-@pytest.mark.parametrize("function", [assigned_from_itself, copied_from_itself])
+@pytest.mark.parametrize("function", [assigned_from_itself, copied_from_itself, copied_from_itself_in_part])
 def test_an_assignment_that_reads_back_its_own_writes_is_refused(function, strict):
     with pytest.raises(s2sad.DifferentiationError, match="reads back its own writes"):
         s2sad.grad(function, strict=strict)(real(4, 4))

@@ -46,6 +46,7 @@ def prepare(program: Program, outputs: Callable[[], Operand]) -> None:
     activity = Activity(program, aliases, outputs())
     activity.refuse_losses(program)
     rewrite(program.body, lambda op: _checked_for_rounding(op, activity))
+    rewrite(program.body, lambda op: [] if _checks_in_vain(op, aliases) else [op])
     rewrite(program.body, lambda op: _checked_for_overlap(op, aliases) if activity.passes_through(op) else [op])
     rewrite(program.body, lambda op: _view_or_copy(op) if _is_ambiguous(op, activity) else [op])
 
@@ -139,10 +140,17 @@ def _checked_for_rounding(op: Op, activity: Activity) -> Block:
     return splicer.region.block
 
 
+def _may_overlap(target: Var, value: Operand, aliases: Aliases) -> bool:
+    return isinstance(value, Var) and value.kind.ndim in (1, None) and aliases[value] is aliases[target]
+
+
+def _checks_in_vain(op: Op, aliases: Aliases) -> bool:
+    return op.function is checks.check_assignment and not _may_overlap(op.args[0], op.args[-1], aliases)
+
+
 def _checked_for_overlap(op: Op, aliases: Aliases) -> Block:
     """NumPy assigns one vector to another without a copy, and with unequal strides it can read what it just wrote."""
-    value = op.args[-1] if op.function is syntax.store else None
-    if not isinstance(value, Var) or value.kind.ndim not in (1, None) or aliases[value] is not aliases[op.args[0]]:
+    if op.function is not syntax.store or not _may_overlap(op.args[0], value := op.args[-1], aliases):
         return [op]
     read = value.op
     is_view = read is None or read.aliasing is not Aliasing.NEVER or read.function is syntax.element

@@ -13,7 +13,7 @@ from s2sad.modes.forward import Forward
 from s2sad.modes.interleaving import interleaved
 from s2sad.modes.reverse import Reverse
 from s2sad.modes.splicer import Splicer, derivative_kind, name_after, shadow_kind
-from s2sad.templates import syntax
+from s2sad.templates import buffers, syntax
 
 PULLBACK, PUSHFORWARD = "pullback", "pushforward"
 
@@ -72,6 +72,9 @@ def pushforward(program: Program, outputs: tuple[Operand, ...], *, dense: bool) 
     with sweep.code.writing([], Origin(None, Phase.TANGENT)) as block:
         inputs = program.differentiated
         for var, given in zip(inputs, _given(sweep.code, inputs, parameter, exact=not dense), strict=True):
+            # The recorder has only a 0.0 for an array in a list that it does not track.
+            if var.kind.sequence and any(item.may_be_array for item in var.kind.sequence.items):
+                given = sweep.code.raw(buffers.derivative_like, (given, var), given.kind)
             sweep.define(var, given)
         sweep.run()
         return Linear(PUSHFORWARD, parameter, block, tuple(map(sweep.held if dense else sweep.tangent, outputs)))

@@ -1,5 +1,7 @@
 """cuSPARSE, by SciPy. The functions that wrap it in `cupyx.cusparse` are replaced, and CuPy's classes stay."""
 
+import types
+
 import numpy as np
 import scipy.sparse.linalg
 
@@ -73,6 +75,7 @@ WRAPPERS = {
     **dict.fromkeys(("spmm", "spmv"), spmm),
     "coosort": coosort,
     "spsm": spsm,
+    "_SpSM": lambda a, **options: types.SimpleNamespace(solve=lambda b, alpha=1.0: spsm(a, b, alpha, **options)),
     "spgemm": lambda a, b, alpha=1: _device((alpha * _host(a) @ _host(b)).sorted_indices()),
     "csrgeam2": lambda a, b, alpha=1, beta=1: _device(alpha * _host(a) + beta * _host(b)),
     "csr2cscEx2": lambda x: _device(_host(x).tocsc()),
