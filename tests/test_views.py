@@ -1,6 +1,7 @@
 """A function that returns a view sees and passes on later writes, and one that copies does neither."""
 
 import functools
+import re
 
 import numpy as np
 import pytest
@@ -211,3 +212,21 @@ def test_elements_of_a_broadcast_of_a_written_array(options):
         return z[1, 0] ** 2 + np.sum(z[[0, 1], [1, 1]] ** 3) + np.sum(np.sin(z[z > 0]))
 
     assert_right(f, real(3), **options)
+
+
+def test_only_a_read_only_view_is_indexed_through_a_copy():
+    def f(a, b):
+        a, b, views, total = a * 1, b * 1, [], 0.0
+        for i in range(len(a)):
+            a[i, 0] = a[i, 1] * np.sum(np.diagonal(b))
+            a, b = b, a
+        for view in (np.diagonal(a), b[0]):
+            for _ in range(len(a)):
+                views.append(view)
+        for view in views:
+            total += view[1] ** 2
+        return total
+
+    args = real(3, 3), real(3, 3, seed=1)
+    assert_right(f, *args, wrt=(0, 1), strict=True)
+    assert re.search(r" da\w*\[i, 1] \+= ", s2sad.grad(f).source(*args))

@@ -38,8 +38,8 @@ class Activity:
                     if target.kind.inexact and source.kind.inexact:
                         forward[self._node(source)].append(self._node(target))
                         backward[self._node(target)].append(self._node(source))
-        self._varied = _reachable(map(self._node, program.differentiated), forward)
-        self._useful = _reachable(map(self._node, vars_in(outputs)), backward)
+        self._varied = reachable(map(self._node, program.differentiated), forward)
+        self._useful = reachable(map(self._node, vars_in(outputs)), backward)
 
     def _node(self, var: Var) -> object:
         return self._aliases.mutable(var) or var
@@ -91,7 +91,7 @@ def _dependences(op: Op) -> list[tuple[Var, Operand]]:
     return [(target, sources) for target in (vars_in(op.args[0]) if op.effect is Effect.WRITES else op.targets)]
 
 
-def _reachable(start: Iterable[object], edges: dict[object, list[object]]) -> set[object]:
+def reachable(start: Iterable[object], edges: dict[object, list[object]]) -> set[object]:
     found = set(start)
     pending = list(found)
     while pending:

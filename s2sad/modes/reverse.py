@@ -154,16 +154,10 @@ class Reverse(Sweep):
     def _into(self, op: Op, var: Var, cells: dict[Var, Var]) -> Var:
         """A scalar that is indexed borrows memory for the one operation. So does a view whose elements may overlap."""
         only_reads = op.effect is not Effect.WRITES and var.kind.numeric
-        if var.kind.reference and not (only_reads and self.activity.shadowed(var) and self._may_be_read_only(var)):
+        if var.kind.reference and not (only_reads and self.shadows.may_be_read_only(var)):
             return self.shadow(var)
         cells[var] = self.code.zeros(var, array=True)
         return cells[var]
-
-    def _may_be_read_only(self, var: Var) -> bool:
-        op = var.op
-        if op is None or op.template is None or op.function is syntax.element:
-            return self.aliases[var].read_only
-        return is_view(op) and (op.template.read_only or self._may_be_read_only(op.args[0]))
 
     def _stores_a_reference(self, op: Op) -> bool:
         return op.effect is Effect.WRITES and any(kind.reference for _, kind in stored_items(op))

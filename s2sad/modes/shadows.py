@@ -7,12 +7,15 @@ so they are made in the primal sweep. All others are made in the backward sweep,
 from __future__ import annotations
 
 import dataclasses
+import functools
+from collections import defaultdict
 from typing import Any
 
+from s2sad.analyses.activity import reachable
 from s2sad.ir.kinds import NONE, Items, Kind
 from s2sad.ir.naming import call_after
 from s2sad.ir.nodes import Block, Carry, Effect, If, Loop, Merge, Op, Operand, Phase, Var
-from s2sad.ir.walk import blocks, operand_kind, vars_in
+from s2sad.ir.walk import blocks, flows, operand_kind, ops, statements, vars_in
 from s2sad.modes.splicer import shadow_kind
 from s2sad.modes.sweep import Sweep
 from s2sad.registry import Aliasing
@@ -98,6 +101,25 @@ class Shadows:
             return False
         found = self.sweep.aliases[operand]
         return found.merged or found.holds_lists
+
+    def may_be_read_only(self, var: Var) -> bool:
+        """As the shadow of a broadcast is. That of the array under it is not, though they share a class."""
+        return self.sweep.activity.shadowed(var) and self.sweep.aliases[var].read_only and var in self._read_only
+
+    @functools.cached_property
+    def _read_only(self) -> set[object]:
+        aliases, body = self.sweep.aliases, self.sweep.program.body
+        passes_to: dict[object, list[object]] = defaultdict(list)
+        for target, source in (flow for statement in statements(body) for flow in flows(statement)):
+            for var in vars_in(source):
+                passes_to[var].append(target)
+        for op in ops(body):
+            for var in vars_in([item for item, _ in stored_items(op)]):
+                passes_to[var].append(aliases[var])
+            for var in vars_in(op.args[:1]) if is_view(op) else ():
+                passes_to[aliases[var] if op.function is syntax.element else var] += op.targets
+        views = [var for op in ops(body) if op.template and op.template.read_only for var in op.targets]
+        return reachable(views, passes_to)
 
     def make(self, var: Var, source: Var | None = None, later: bool = False) -> Var:
         """Zeros for a new array, or the same view of the shadow `source` that gave `var`.

@@ -109,7 +109,7 @@ _alike("a; axis kind", np.sort, np.argsort, when=lambda given: given.get("kind")
 _alike("a v; side", np.searchsorted)
 _alike("a", np.nonzero, np.flatnonzero)
 _alike("condition; x y", np.where)
-_alike("a; a_min a_max", np.clip, when=_is_real)
+_alike("a; a_min a_max", np.clip, when=lambda given: operand_kind(given["a"]).letters != {"c"})
 _alike("a; decimals", np.round)
 _alike("x xp fp", np.interp, when=lambda given: operand_kind(given["fp"]).dtype in (np.float64, np.complex128))
 
