@@ -82,6 +82,8 @@ class Template:
     """The first argument is a list of arrays, not one array."""
     real: bool = False
     """Applies only where no argument can be complex."""
+    on_gpu: bool = False
+    """Applies only where the arrays are known to be on a GPU."""
     when: Callable[..., bool] | None = None
     """Applies only where this holds. It gets the arguments by name; one that is not constant is a placeholder."""
     broadcasts: bool = False

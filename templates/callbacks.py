@@ -69,23 +69,33 @@ def piecewise(x: Array, condlist: Any, funclist: Any, *args: Any, **kw: Any) -> 
     return y
 
 
+def first_types(call: Callable[..., Any], columns: list[Array]) -> Any:
+    first = call(*[column[0] for column in columns])
+    return [np.asarray(part).dtype for part in (first if isinstance(first, tuple) else (first,))]
+
+
+def outputs(call: Callable[..., Any], otypes: Any, given: Any, arrays: Any, columns: list[Array]) -> Any:
+    """A GPU's kernels take the arguments as they were given."""
+    results = [call(*[column[i].item() for column in columns]) for i in range(arrays[0].size)]
+    if len(otypes) == 1:
+        return np.reshape(np.array(results, otypes[0]), arrays[0].shape)
+    found = [np.array([result[k] for result in results], dtype) for k, dtype in enumerate(otypes)]
+    return tuple(np.reshape(output, arrays[0].shape) for output in found)
+
+
 def mapped(pyfunc: Any, otypes: Any, args: tuple[Array, ...], kwargs: dict[str, Array]) -> Any:
-    arrays = np.broadcast_arrays(*args, *kwargs.values())
+    given = (*args, *kwargs.values())
+    arrays = np.broadcast_arrays(*given)
     columns = [np.ravel(a) for a in arrays]
 
-    def call(values: list[Array]) -> Any:
+    def call(*values: Array) -> Any:
         return pyfunc(*values[: len(args)], **dict(zip(kwargs, values[len(args) :], strict=True)))
 
     if otypes is None:
         if arrays[0].size == 0:
             raise ValueError("cannot call `vectorize` on size 0 inputs unless `otypes` is set")
-        first = call([column[0] for column in columns])
-        otypes = [np.asarray(part).dtype for part in (first if isinstance(first, tuple) else (first,))]
-    results = [call([column[i].item() for column in columns]) for i in range(arrays[0].size)]
-    if len(otypes) == 1:
-        return np.reshape(np.array(results, otypes[0]), arrays[0].shape)
-    outputs = [np.array([result[k] for result in results], dtype) for k, dtype in enumerate(otypes)]
-    return tuple(np.reshape(output, arrays[0].shape) for output in outputs)
+        otypes = first_types(call, columns)
+    return outputs(call, otypes, given, arrays, columns)
 
 
 @composite(np.vectorize)
@@ -95,11 +105,11 @@ def vectorize(pyfunc: Callable[..., Any], otypes: Any = None) -> Callable[..., A
 
 def maps_every_argument(self: Any, **others: Any) -> bool:
     function = object_of(self)
-    return isinstance(function, np.vectorize) and not (function.signature or function.excluded or function.cache)
+    return hasattr(function, "pyfunc") and not (function.signature or function.excluded or function.cache)
 
 
 @composite(np.vectorize.__call__, when=maps_every_argument)
 def call_vectorized(self: Any, *args: Array, **kwargs: Array) -> Any:
-    if self.signature is not None or self.cache or len(self.excluded) > 0:
+    if self.signature is not None or self.cache or self.excluded:
         raise NotDifferentiable("np.vectorize is used with a signature, a cache or excluded arguments")
     return mapped(self.pyfunc, self.otypes, args, kwargs)

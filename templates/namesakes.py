@@ -1,4 +1,4 @@
-"""What a function of CuPy's means where its arguments are not those of its namesake. Each wraps that namesake."""
+"""What a function of CuPy's means where it is not quite its namesake. Each function here is given that namesake."""
 
 from collections.abc import Callable
 from typing import Any
@@ -24,10 +24,13 @@ def lfilter(namesake: Any) -> Any:
 
 
 def sosfilt(namesake: Any) -> Any:
+    from s2sad.templates.scipy_signal_filters import in_series
+
     def without_state(sos: Array, x: Array, axis: int = -1, zi: Array = None) -> Array:
+        """CuPy never reads the leading coefficient of a denominator, where SciPy must wait to see that it is 1."""
         if zi is not None:
             raise NotDifferentiable(OTHER_STATE)
-        return namesake(sos, x, axis)
+        return in_series(np.where(np.arange(6) == 3, 1, sos), x, axis, None)
 
     return without_state
 
@@ -54,6 +57,22 @@ def circulant(namesake: Any) -> Any:
     return flattening
 
 
+def minkowski(namesake: Any) -> Any:
+    from s2sad.templates.scipy_spatial import between, vector
+
+    def left_on_the_device(u: Array, v: Array, p: Array) -> Array:
+        """SciPy may give a Python float."""
+        return between("minkowski", vector(u), vector(v), None, p)
+
+    return left_on_the_device
+
+
+def euclidean(namesake: Any) -> Any:
+    from s2sad.templates.scipy_spatial import between, vector
+
+    return lambda u, v: between("euclidean", vector(u), vector(v))
+
+
 def copyto(namesake: Any) -> Any:
     def everywhere_for_none(dst: Array, src: Array, casting: str = "same_kind", where: Array = None) -> None:
         namesake(dst, src, casting, True if where is None else where)
@@ -70,4 +89,6 @@ OTHER_MEANINGS: dict[str, Callable[[Any], Any]] = {
     "cupyx.scipy.signal.lfilter_zi": steady_state,
     "cupyx.scipy.signal.sosfilt": sosfilt,
     "cupyx.scipy.signal.sosfilt_zi": steady_state,
+    "cupyx.scipy.spatial.distance.euclidean": euclidean,
+    "cupyx.scipy.spatial.distance.minkowski": minkowski,
 }

@@ -41,11 +41,16 @@ def resize(a: Array, new_shape: Shape, *, dy: Array) -> Array:
     return sent_back(dy, np.resize(positions_in(np.shape(a)), new_shape), np.shape(a))
 
 
+def opposite(shift: Any) -> Any:
+    """An unsigned one would wrap, and `int` would fetch one from a GPU."""
+    if isinstance(shift, int):
+        return -shift
+    return -np.int64(shift) if np.isscalar(shift) else -np.asarray(shift, int)  # type: ignore[arg-type]
+
+
 @linear(np.roll, example=example_of_same_rank)
 def roll(a: Array, shift: Any, axis: Axes = None, *, dy: Array) -> Array:
-    if isinstance(shift, tuple):
-        return np.roll(dy, tuple([-int(each) for each in shift]), axis)
-    return np.roll(dy, -int(shift) if np.isscalar(shift) else -np.asarray(shift, int), axis)  # type: ignore[arg-type]
+    return np.roll(dy, tuple([opposite(each) for each in shift]) if isinstance(shift, tuple) else opposite(shift), axis)
 
 
 @linear(np.delete, example=lambda arr, obj, axis=None: example_of_axis_or_flat(arr, obj, axis))

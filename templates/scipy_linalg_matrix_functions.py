@@ -12,6 +12,7 @@ from s2sad.templates.checks import NotDifferentiable
 from s2sad.templates.eigen import or_complex
 from s2sad.templates.guards import unless
 from s2sad.templates.matrices import dagger, like_first
+from s2sad.templates.matrix_exponential import scaled_and_squared
 
 
 @helper
@@ -30,6 +31,9 @@ def frechet(function: Any, a: Array, direction: Array, *others: Any) -> Array:
     size, scale = a.shape[-1], balancing_scale(a, direction)
     top, bottom = np.concatenate([a, scale * direction], -1), np.concatenate([np.zeros_like(a), a], -1)
     return function(np.concatenate([top, bottom], -2), *others)[..., :size, size:] / scale
+
+
+composite(scipy.linalg.expm, on_gpu=True)(scaled_and_squared)
 
 
 def expm_adjoint(A: Array, *, dy: Array) -> Array:

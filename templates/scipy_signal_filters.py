@@ -104,8 +104,11 @@ def sections_of(sos: Array) -> Array:
 
 @composite(signal.sosfilt)
 def sosfilt(sos: Array, x: Array, axis: int = -1, zi: Array = None) -> Any:
-    sections, states = sections_of(sos), []
-    output = np.asarray(x)
+    return in_series(sections_of(sos), x, axis, zi)
+
+
+def in_series(sections: Array, x: Array, axis: int, zi: Array) -> Any:
+    output, states = np.asarray(x), []
     for i in range(len(sections)):
         if zi is None:
             output = signal.lfilter(sections[i, :3], sections[i, 3:], output, axis)
@@ -165,7 +168,7 @@ def sosfiltfilt(sos: Array, x: Array, axis: int = -1, padtype: str | None = "odd
     taps = 2 * len(sections) + 1 - min(np.count_nonzero(sections[:, 2] == 0), np.count_nonzero(sections[:, 5] == 0))
 
     def run(u: Array) -> Array:
-        return sosfilt(sections, u, -1, np.moveaxis(steady * u[..., :1, None], -2, 0))[0]
+        return in_series(sections, u, -1, np.moveaxis(steady * u[..., :1, None], -2, 0))[0]
 
     return there_and_back(run, x, axis, padtype, 3 * taps if padlen is None else padlen)
 

@@ -19,6 +19,7 @@ from s2sad.templates.sparse_by_coordinates_entries import (
     assembled,
     compressed_like,
     entries,
+    entries_with_margins,
     family_of,
     flipped,
     inexact,
@@ -147,20 +148,25 @@ def require_equal(ours: Any, theirs: Any) -> None:
         raise ValueError(f"dimension mismatch in an operation on a sparse matrix: {ours} and {theirs}")
 
 
-def times_dense(a: Entries, b: Array) -> Array:
-    require_equal(a.shape[1], len(b))
+def times_dense(matrix: Any, b: Array, transposed: bool = False) -> Array:
+    spare = int(matrix.format == "dia")
+    a = entries_with_margins(matrix) if spare else entries(matrix)
+    a = flipped(a) if transposed else a
+    require_equal(a.shape[1] - spare, len(b))
     if b.ndim > 2:
         raise NotDifferentiable("there is no derivative rule for sparse products with more than two axes")
+    b = np.concatenate([b, np.zeros((1, *b.shape[1:]), b.dtype)]) if spare else b
     values = a.values[:, None] if b.ndim == 2 else a.values
-    return scattered((a.shape[0], *b.shape[1:]), a.rows, values * b[a.columns])
+    product = scattered((a.shape[0], *b.shape[1:]), a.rows, values * b[a.columns])
+    return product[:-1] if spare else product
 
 
 def matmul(a: Any, b: Any) -> Any:
     if not family_of(b):
-        product = times_dense(entries(a), np.asarray(b))
+        product = times_dense(a, np.asarray(b))
         return product if a.ndim == 2 else product[0]
     if not family_of(a):
-        product = times_dense(flipped(entries(b)) if b.ndim == 2 else entries(b), np.asarray(a).T)
+        product = times_dense(b, np.asarray(a).T, transposed=b.ndim == 2)
         return product.T if b.ndim == 2 else product[0]
     left, right = entries(a), entries(b) if b.ndim == 2 else flipped(entries(b))
     require_equal(left.shape[1], right.shape[0])

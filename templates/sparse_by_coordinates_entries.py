@@ -75,15 +75,23 @@ def scattered(shape: tuple[int, ...], index: Any, values: Array) -> Array:
     return total
 
 
+def entries_with_margins(a: Any) -> Entries:
+    """Of a DIA matrix. What overhangs it lies in a further row and column, since dropping it makes the host wait."""
+    (height, width), columns = a.shape, np.arange(a.data.shape[1])
+    rows = columns - a.offsets[:, None]
+    inside = (rows >= 0) & (rows < height) & (columns < width)
+    rows, columns = np.where(inside, rows, height), np.where(inside, columns, width)
+    return Entries(np.ravel(rows), np.ravel(columns), np.ravel(a.data), (height + 1, width + 1))
+
+
 def entries(a: Any) -> Entries:
     shape = (1, *a.shape)[-2:]
     if a.format == "coo":
         return Entries(a.row.astype(int), a.col.astype(int), a.data, shape)
     if a.format == "dia":
-        columns = np.arange(a.data.shape[1])
-        rows = columns - a.offsets[:, None]
-        diagonal, columns = np.nonzero((rows >= 0) & (rows < a.shape[0]) & (columns < a.shape[1]))
-        return Entries(rows[diagonal, columns], columns, a.data[diagonal, columns], a.shape)
+        rows, columns, values, _ = entries_with_margins(a)
+        inside = np.flatnonzero(rows < a.shape[0])
+        return Entries(rows[inside], columns[inside], values[inside], a.shape)
     major, minor, values = lines_of(a), a.indices.astype(int), a.data
     if not is_in_order(a):
         # Entries are left over at the end when a matrix that shares these arrays sums its duplicates.

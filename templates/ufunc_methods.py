@@ -9,6 +9,7 @@ import numpy as np
 
 from s2sad.registry import composite, constant, general, helper, linear
 from s2sad.templates import Array, Shape
+from s2sad.templates.folds import EXTREMES, over_ranges
 from s2sad.templates.positions import positions_in, sent_back
 from s2sad.templates.scans import axis_back, axis_first
 from s2sad.templates.syntax import example_item
@@ -48,21 +49,22 @@ def define_reduce(ufunc: np.ufunc) -> None:
 
 
 @helper
-def segment_stops(starts: Array, length: int) -> Array:
-    """Where each segment of reduceat ends. One whose successor does not lie beyond it has a single element."""
+def segment_bounds(indices: Array, length: int) -> tuple[Array, Array]:
+    """Where the segments of reduceat start and stop. One whose successor does not lie beyond it has one element."""
+    starts = np.array(indices, np.intp)
     if np.any((starts < 0) | (starts >= length)):
         raise IndexError(f"an index of reduceat is out of bounds for an axis of length {length}")
-    return np.maximum(np.append(starts[1:], length), starts + 1).astype(np.intp)
+    return starts, np.maximum(np.append(starts[1:], length), starts + 1).astype(np.intp)
 
 
-constant(segment_stops, example=lambda starts, length: np.zeros(1, np.intp))
+constant(segment_bounds, example=lambda indices, length: (np.zeros(1, np.intp), np.zeros(1, np.intp)))
 
 
 @helper
 def spread_over_segments(d: Array, indices: Array, shape: Shape, axis: int) -> Array:
     """Zeros, with each row of d added to every row of its segment."""
-    starts, total = np.asarray(indices, np.intp), np.zeros(shape, d.dtype)
-    sizes = segment_stops(starts, shape[axis]) - starts
+    (starts, stops), total = segment_bounds(indices, shape[axis]), np.zeros(shape, d.dtype)
+    sizes = stops - starts
     rows, into = d.repeat(sizes, axis).swapaxes(axis, 0), total.swapaxes(axis, 0)
     if (starts[1:] > starts[:-1]).all():
         into[len(into) - len(rows) :] = rows
@@ -85,16 +87,32 @@ def add_reduceat(a: Array, /, indices: Array, axis: int = 0, dtype: Any = None, 
     return spread_over_segments(dy, indices, np.shape(a), axis)
 
 
+def in_dtype_of_reduction(ufunc: np.ufunc, array: Array) -> Array:
+    nothing = np.zeros(0, np.asarray(array).dtype)
+    return np.asarray(array, np.result_type(np.prod(nothing) if ufunc is np.multiply else ufunc(nothing, nothing)))
+
+
 def define_reduceat(ufunc: np.ufunc) -> None:
+    @composite(ufunc.reduceat, on_gpu=True)
+    def at_once(array: Array, /, indices: Array, axis: int = 0) -> Array:
+        rows = np.moveaxis(in_dtype_of_reduction(ufunc, array), axis, -1)
+        starts, stops = segment_bounds(indices, rows.shape[-1])
+        return np.moveaxis(over_ranges(ufunc, rows[..., starts], rows, starts + 1, stops), -1, axis)
+
     @composite(ufunc.reduceat)
-    def reduceat(array: Array, /, indices: Array, axis: int = 0) -> Array:
-        rows, starts = axis_first(np.asarray(array), axis), np.asarray(indices, np.intp)
-        stops = segment_stops(starts, len(rows))
-        return axis_back(np.array([ufunc.reduce(rows[starts[k] : stops[k]]) for k in range(len(starts))]), axis)
+    def in_turn(array: Array, /, indices: Array, axis: int = 0) -> Array:
+        """A lone element stays as it is, where `hypot.reduce` would drop its sign."""
+        rows = axis_first(in_dtype_of_reduction(ufunc, array), axis)
+        starts, stops = segment_bounds(indices, len(rows))
+        results = rows[starts]
+        for k in range(len(starts)):
+            if stops[k] - starts[k] > 1:
+                results[k] = ufunc.reduce(rows[starts[k] : stops[k]])
+        return axis_back(results, axis)
 
 
 @helper
-def rounds_of_updates(shape: Shape, indices: Any) -> tuple[Array, Array, Array, Array]:
+def rounds_of_updates(shape: Shape, indices: Any) -> tuple[Array, Array, Array, list[int]]:
     """Sorts the updates through an index into rounds, in none of which an element occurs twice.
 
     Gives the flat positions that the index selects, the order of the updates, their coordinates in that order, and
@@ -106,12 +124,12 @@ def rounds_of_updates(shape: Shape, indices: Any) -> tuple[Array, Array, Array, 
     repeats = np.arange(positions.size) - np.searchsorted(positions, positions)
     by_round = np.argsort(repeats, kind="stable")
     coordinates = np.array(np.unravel_index(positions[by_round], shape))
-    return selected, by_position[by_round], coordinates, np.append(0, np.cumsum(np.bincount(repeats)))
+    return selected, by_position[by_round], coordinates, [0, *np.cumsum(np.bincount(repeats)).tolist()]
 
 
-def example_of_rounds(shape: Shape, indices: Any) -> tuple[Array, Array, Array, Array]:
+def example_of_rounds(shape: Shape, indices: Any) -> tuple[Array, Array, Array, list[int]]:
     selected = np.asarray(example_item(np.zeros((1,) * len(shape), np.intp), indices))
-    return selected, np.zeros(1, np.intp), np.zeros((1, 1), np.intp), np.zeros(1, np.intp)
+    return selected, np.zeros(1, np.intp), np.zeros((1, 1), np.intp), [0]
 
 
 constant(rounds_of_updates, example=example_of_rounds)
@@ -143,23 +161,35 @@ def extremes_at_tangent(
     return (np.where(stays, da, 0) + sent_back(np.where(wins, dvalues, 0), places, a.shape)) / count
 
 
-def all_at_once(largest: bool, a: Array, indices: Any, b: Array) -> None:
+def all_at_once(ufunc: np.ufunc, a: Array, indices: Any, b: Array) -> None:
     """The updates of one element meet at the number of the last, so the work does not grow with the array."""
     old, last = a[indices], np.empty(a.shape, np.intp)
     last[indices] = positions_in(np.shape(old))
-    places, values = last[indices], np.ravel(np.broadcast_to(b, np.shape(old))).astype(a.dtype)
-    a[indices] = extremes_at(np.ravel(old), np.ravel(places), values, largest)[places]
+    places, values = np.ravel(last[indices]), np.ravel(np.broadcast_to(b, np.shape(old)))
+    if ufunc in (np.maximum, np.minimum) and a.dtype.kind == "f":
+        new = extremes_at(np.ravel(old), places, values.astype(a.dtype), ufunc is np.maximum)[places]
+    else:
+        order, dtype = np.argsort(places, kind="stable"), np.result_type(a, values)
+        low, high = [np.searchsorted(places[order], places, side) for side in ("left", "right")]
+        new = over_ranges(ufunc, np.ravel(old).astype(dtype), values[order].astype(dtype), low, high)
+    a[indices] = np.reshape(new, np.shape(old))
 
 
 def define_at(ufunc: np.ufunc) -> None:
-    is_extreme = ufunc in (np.maximum, np.minimum)
+    """Rounds keep NumPy's order of operations, but share a tie unequally and make a GPU wait for their number."""
 
-    @composite(ufunc.at)
-    def at(a: Array, indices: Any, b: Array, /) -> None:
-        if is_extreme and a.dtype.kind == "f" and not np.iscomplexobj(b):
-            all_at_once(ufunc is np.maximum, a, indices, b)
+    def at_once(a: Array, indices: Any, b: Array, /) -> None:
+        if a.dtype.kind == "c" or (a.dtype.kind == "f" and not np.iscomplexobj(b)):
+            all_at_once(ufunc, a, indices, b)
         else:
             in_rounds(ufunc, a, indices, b)
+
+    def in_turn(a: Array, indices: Any, b: Array, /) -> None:
+        in_rounds(ufunc, a, indices, b)
+
+    if ufunc not in (*EXTREMES, *PAIRWISE):
+        composite(ufunc.at, on_gpu=True)(at_once)
+    composite(ufunc.at)(at_once if ufunc in EXTREMES else in_turn)
 
 
 for each in (np.add, *ASSOCIATIVE, *FOLDED, *PAIRWISE):

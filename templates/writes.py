@@ -25,6 +25,14 @@ def copyto(dst: Array, src: Array, casting: str = "same_kind", where: Array = Tr
     dst[...] = src
 
 
+def fill_masked(a: Array, mask: Array, number: Array) -> None:
+    """`a[mask] = number`, whose adjoint would make a GPU search the mask. Writing the zeros checks that it fits."""
+    number = np.copy(number)
+    a[mask] = 0
+    if mask.size:
+        a[...] = np.where(mask[(..., *(None,) * (a.ndim - mask.ndim))], number, a)
+
+
 @method("fill")
 def fill(a: Array, value: Array) -> None:
     a[...] = value

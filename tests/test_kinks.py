@@ -98,3 +98,12 @@ def test_special_functions_agree_with_scipy():
 def test_a_leading_zero_that_numpy_drops_is_refused(function):
     with pytest.raises((NotDifferentiable, s2sad.DifferentiationError), match="leading coefficient"):
         s2sad.grad(lambda p: np.sum(function(p)).real)(np.array([0.0, 1.0, 2.0]))
+
+
+@pytest.mark.parametrize("ufunc", [np.maximum, np.minimum, np.fmax, np.fmin])
+def test_updates_of_one_element_share_a_tie_equally(ufunc):
+    def f(a, b):
+        ufunc.at(a, [0, 0, 0], b)
+        return 4 * a[0]
+
+    assert [each.tolist() for each in s2sad.grad(f, (0, 1))(np.ones(1), np.ones(3))] == [[1], [1, 1, 1]]

@@ -98,7 +98,8 @@ def test_templates_of(function, used):
             assert_right(call, *args, wrt=tuple(i for i, arg in enumerate(args) if leaves(arg)), strict=True)
     if not complete:
         pytest.skip("some samples need a newer NumPy or SciPy")
-    missed = [t.formula.__name__ for t in registry.templates_of(function) if has_formula(t) and t not in used]
+    on_host = [t for t in registry.templates_of(function) if has_formula(t) and not t.on_gpu]
+    missed = [t.formula.__name__ for t in on_host if t not in used]
     assert not missed, "no sample of this function reaches these templates"
 
 

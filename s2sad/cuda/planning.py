@@ -114,6 +114,8 @@ def steps_for(op: Op, knowledge: Knowledge) -> int | None:
         return None
     if op.function is buffers.snapshot:
         return None  # A plain copy keeps the layout, and needs no kernel.
+    if op.function is np.roll and any(var.kind.may_be_numpy for var in vars_in((op.args[1:], op.kwargs))):
+        return None  # A kernel needs the shift on the host, and CuPy does not.
     kinds = [var.kind for var in (*op.targets, *vars_in(op.args))]
     if any(kind.optional or (kind.may_be_array and (not kind.array or kind.dtype is None)) for kind in kinds):
         return None

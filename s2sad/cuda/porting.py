@@ -57,6 +57,8 @@ def _gives_host_values(op: Op) -> bool:
 def _takes_device_scalars(op: Op) -> bool:
     """`math`, the builtins and code that the compiler has not looked into expect Python's or NumPy's numbers."""
     function = op.function
+    if isinstance(function, Var) and op.effect is Effect.NONE and op.refusal is None:
+        return True  # It is the pullback or the pushforward of a subroutine.
     if isinstance(function, Var | Symbol) or op.refusal is not None:
         return False
     if function in (len, abs, bool, tuple, list) or is_template_code(function) or library_of(type(function)) == "s2sad":
@@ -91,7 +93,11 @@ def _resident(program: Program, is_pair: bool) -> set[Var]:
                 is_opaque = isinstance(statement.function, RuntimeFunction) or is_template_code(statement.function)
                 if is_opaque or not found.isdisjoint(reads):
                     found.update(set(statement.targets) - on_host)
-    return found
+    return {var for var in found if not _is_python_count(var)}
+
+
+def _is_python_count(var: Var) -> bool:
+    return var.kind.scalar and not var.kind.may_be_numpy and not var.kind.inexact
 
 
 def indexed_from_device(program: Program) -> set[Op]:

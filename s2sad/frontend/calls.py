@@ -36,12 +36,11 @@ from s2sad.frontend.source import Node, is_engine, is_library, source_of, title_
 from s2sad.frontend.subroutines import call_subroutine
 from s2sad.frontend.twins import host_twin, is_sparse_code
 from s2sad.frontend.values import UNBOUND, Closure, External, Frame, Home, Intrinsic, Partial, Value, View, Walk
-from s2sad.frontend.vectorising import vectorised
 from s2sad.ir.nodes import Phase, Var
 from s2sad.ir.walk import map_leaves
 from s2sad.registry import HELPERS, RECORDED, STRUCTURAL, is_template_code
 from s2sad.templates import sequences, syntax
-from s2sad.wrappers import Elementwise, LinearMap
+from s2sad.wrappers import LinearMap
 
 DEEPEST_CALLS = 150
 DEEPEST_RECURSION = 16
@@ -67,8 +66,6 @@ def call(ctx: Context, function: Value, args: tuple[Value, ...], kwargs: dict[st
         function = twin
     elif isinstance(function, type) and (twin := _twin(ctx, function, args)):
         function = twin
-    if function is Elementwise.__call__ and (whole := vectorised(ctx, args[0], args[1:])) is not None:
-        return whole
     if can_look_up(function) and function in INTRINSICS:
         result = _run_intrinsic(ctx, INTRINSICS[function], (ctx, *args), kwargs)
         if result is not NotImplemented:

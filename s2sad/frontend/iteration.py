@@ -15,6 +15,7 @@ from s2sad.frontend.externals import changes_during_call, guard, lift, reach
 from s2sad.frontend.instances import is_template_class, special_method
 from s2sad.frontend.opaque import may_be_iterator, read_only_call
 from s2sad.frontend.operands import class_of, entries_of, is_static, items_of, materialise, shown_by
+from s2sad.frontend.sealing import counted_on_host
 from s2sad.frontend.values import Cell, Container, External, Range, Site, Value, View, Walk
 from s2sad.ir.kinds import INT, UNKNOWN, Items, Kind
 from s2sad.ir.nodes import Effect, Var
@@ -168,7 +169,7 @@ def python_int(ctx: Context, value: Value) -> Value:
     """`range` and `enumerate` count in Python's integers, which do not wrap as NumPy's narrow ones do."""
     kind = operand_kind(value)
     narrow = kind.letters <= {"i", "u"} and any(number.dtype != np.int64 for number in kind.numbers)
-    return ctx.call(int, value) if narrow and kind.scalar else value
+    return ctx.call(int, value) if narrow and kind.scalar else counted_on_host(ctx, value)
 
 
 def is_one(value: Value) -> bool:

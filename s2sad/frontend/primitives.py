@@ -15,7 +15,7 @@ from s2sad.frontend.externals import FIXED_LIBRARIES, library_of
 from s2sad.frontend.instances import is_template_class, special_method
 from s2sad.frontend.opaque import is_no_number, name_of, no_rule, opaque_call, positional_names
 from s2sad.frontend.operands import class_of, is_static, items_of, materialise, may_vary, opened, reachable
-from s2sad.frontend.sealing import with_sealed_indices
+from s2sad.frontend.sealing import is_for_device, with_counts_on_host, with_sealed_indices
 from s2sad.frontend.squares import smooth_square
 from s2sad.frontend.ufunc_options import without_idle_options
 from s2sad.frontend.user_rules import assume_unchanged, is_users
@@ -60,6 +60,8 @@ def apply(ctx: Context, function: Function, args: tuple[Value, ...], kwargs: dic
     for template in templates_of(function):
         if "out" in kwargs and not (template.signature and "out" in template.signature.parameters):
             return _into(ctx, function, args, kwargs)
+        if template.on_gpu and not is_for_device(ctx):
+            continue
         if template.real and any(kind.may_be_complex for kind in _kinds(ctx, (*args, *kwargs.values()))):
             problem = "arguments that may be complex"
             continue
@@ -78,7 +80,7 @@ def apply(ctx: Context, function: Function, args: tuple[Value, ...], kwargs: dic
 def _plain_elementwise(function: Function, args: tuple[Value, ...]) -> Template | None:
     """The template of the commonest call: on numbers, with nothing to fold, convert or choose."""
     template = next(iter(templates_of(function)), None)
-    if template is None or template.style is not Style.ELEMENTWISE or template.when or template.real:
+    if template is None or template.style is not Style.ELEMENTWISE or template.when or template.real or template.on_gpu:
         return None
     for arg in args:
         if not (arg.kind.numeric if type(arg) is Var else type(arg) in (int, float)):
@@ -265,6 +267,7 @@ def emit_primitive(
     kwargs: dict[str, Operand],
     aliasing: Aliasing | None = None,
 ) -> Value:
+    args, kwargs = with_counts_on_host(ctx, function, template, args, kwargs)
     args, kwargs = with_sealed_indices(ctx, function, template, args, kwargs)
     if template.style is Style.WRITE:
         for var in vars_in(args[0]):

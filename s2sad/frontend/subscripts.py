@@ -23,12 +23,13 @@ from s2sad.frontend.operands import (
     opened,
 )
 from s2sad.frontend.primitives import as_number, emit_primitive
+from s2sad.frontend.sealing import counted_on_host, is_for_device
 from s2sad.frontend.values import Container, External, Value
 from s2sad.ir.kinds import Other, open_tuple
 from s2sad.ir.nodes import Operand, Var
 from s2sad.ir.walk import operand_kind
 from s2sad.registry import Aliasing, Function, templates_of
-from s2sad.templates import checks, sequences
+from s2sad.templates import checks, sequences, writes
 from s2sad.templates.syntax import gather, identity, item, scatter, store
 
 
@@ -47,7 +48,7 @@ def getitem(ctx: Context, container: Value, index: Value) -> Value:
             return _slice_of_list(ctx, container, index)
         if isinstance(index, Var) and index.kind.unknown and container.kind.inexact:
             as_number(ctx, index, checks.as_array)  # It may be a slice.
-        return lists.read_element(ctx, container, index)
+        return lists.read_element(ctx, container, counted_on_host(ctx, index))
     if isinstance(container, Var) and container.kind.unknown and may_vary(ctx, container):
         container = as_number(ctx, container, checks.as_array)
     if isinstance(container, Var) and container.kind.numeric:
@@ -171,7 +172,18 @@ def write_array(ctx: Context, function: Function, array: Var, index: Operand, va
         ctx.refuse(f"this stores a {value.cls.__name__} in an array")
     elif operand_kind(value := materialise(ctx, value)).unknown:
         value = as_number(ctx, value)
-    emit_primitive(ctx, function, templates_of(function)[0], (array, index, value), {})
+    if function is store and _fills_a_mask(ctx, array, index, value):
+        ctx.inline(writes.fill_masked, array, index, value)
+    else:
+        emit_primitive(ctx, function, templates_of(function)[0], (array, index, value), {})
+
+
+def _fills_a_mask(ctx: Context, array: Var, index: Operand, value: Operand) -> bool:
+    mask, number = operand_kind(index), operand_kind(value)
+    is_mask = mask.array and mask.ndim and mask.letters == {"b"}
+    fits = array.kind.letters == {"c"} or (array.kind.letters == {"f"} and not number.may_be_complex)
+    is_number = number.ndim == 0 and may_vary(ctx, value)
+    return bool(is_mask and is_number and fits and array.kind.ndim and is_for_device(ctx))
 
 
 def setitem(ctx: Context, container: Value, index: Value, value: Value) -> None:
@@ -186,7 +198,7 @@ def setitem(ctx: Context, container: Value, index: Value, value: Value) -> None:
     elif container.kind.sequence:
         if isinstance(index, slice):
             ctx.refuse("this assigns to a slice of a list whose length is known only at run time")
-        lists.replace_element(ctx, container, index, value)
+        lists.replace_element(ctx, container, counted_on_host(ctx, index), value)
     elif container.kind.numeric or may_vary(ctx, (container, value)):
         array = container if container.kind.numeric else as_number(ctx, container, checks.as_array)
         operand = array_index(ctx, index)

@@ -35,6 +35,8 @@ def _twins(imported: tuple[str, ...]) -> dict[int, tuple[Any, Any]]:
                 found.setdefault(id(function), (function, twin))
                 if adapt := OTHER_MEANINGS.get(f"{name}.{key}"):
                     _ADAPTED.setdefault(twin, adapt(twin))
+    if "cupy" in hosts:
+        _share_templates(np.vectorize, sys.modules["cupy"].vectorize)
     if splines := hosts.get("cupyx.scipy.interpolate"):
         _share_templates(splines.PPoly, sys.modules["cupyx.scipy.interpolate"].PPoly)
     return found

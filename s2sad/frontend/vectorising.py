@@ -16,7 +16,6 @@ from s2sad.analyses import pointwise
 from s2sad.analyses.storage import NotNative, common_type, storage
 from s2sad.errors import DifferentiationError
 from s2sad.frontend.context import Context
-from s2sad.frontend.placement import arrays_by_place
 from s2sad.frontend.values import Value
 from s2sad.ir.kinds import Kind, Number
 from s2sad.ir.nodes import Block, Effect, If, Op, Operand, Var
@@ -26,20 +25,16 @@ ON_ARRAYS: dict[Any, Any] = pointwise.SAME_AS | pointwise.MAY_RAISE | pointwise.
 ON_ARRAYS |= {operator.not_: np.logical_not, np.logical_not: np.logical_not}
 
 
-def works_on_device(ctx: Context) -> bool:
-    return ctx.for_device or bool(arrays_by_place(ctx.assumptions.guards)[1])
-
-
-def vectorised(ctx: Context, wrapper: Value, args: tuple[Value, ...]) -> Value | None:
-    """None on the host, and for a function that has more than arithmetic and branches."""
+def vectorised(ctx: Context, function: Value, args: tuple[Value, ...]) -> Value | None:
+    """None for a function that has more than arithmetic and branches."""
     arrays = [arg for arg in args if isinstance(arg, Var) and arg.kind.may_be_array]
-    if not (works_on_device(ctx) and arrays and all(each.kind.ndim and each.kind.dtype for each in arrays)):
+    if not (arrays and all(each.kind.ndim and each.kind.dtype for each in arrays)):
         return None
     elements = {array: Var(Kind.of(Number(array.kind.numbers[0].type)), varied=array.varied) for array in arrays}
     scalars = [elements.get(arg, arg) if isinstance(arg, Var) else arg for arg in args]
 
     def lower() -> Value:
-        region = ctx.isolated(lambda: ctx.call(ctx.call(getattr, wrapper, "primal"), *scalars), conditional=False)
+        region = ctx.isolated(lambda: ctx.call(function, *scalars), conditional=False)
         if region.diverged or region.changes or not isinstance(region.value, Var):
             raise NotNative("it does not give a number")
         replay = _Replay(ctx, {element: array for array, element in elements.items()})

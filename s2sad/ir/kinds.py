@@ -123,6 +123,10 @@ class Kind:
         return self.unknown or any(number.type in PYTHON_NUMBERS for number in self.numbers)
 
     @functools.cached_property
+    def may_be_numpy(self) -> bool:
+        return self.unknown or any(number.type not in PYTHON_NUMBERS for number in self.numbers)
+
+    @functools.cached_property
     def reference(self) -> bool:
         """Whether two variables of this kind can share mutable memory."""
         containers = [atom for atom in self.present if isinstance(atom, Items)]

@@ -5,8 +5,8 @@ Importing this adds their treatments to the front end's intrinsics.
 
 from s2sad import points, trees, wrappers
 from s2sad.frontend.intrinsics import INTRINSICS
-from s2sad.nesting import arguments, derivatives, structures, sweeps, wrapped
-from s2sad.templates import matrices_of_maps
+from s2sad.nesting import arguments, derivatives, structures, sweeps, vectorize, wrapped
+from s2sad.templates import callbacks, matrices_of_maps
 
 INTRINSICS.update(
     {
@@ -23,5 +23,7 @@ INTRINSICS.update(
         wrappers.Checkpointed.__call__: wrapped.checkpointed,
         wrappers.Elementwise.__call__: wrapped.elementwise,
         wrappers.Custom.__call__: wrapped.custom,
+        callbacks.first_types: vectorize.first_types,
+        callbacks.outputs: vectorize.outputs,
     }
 )

@@ -20,8 +20,9 @@ from s2sad.frontend.externals import check
 from s2sad.frontend.iteration import all_items
 from s2sad.frontend.operands import class_of, is_static, materialise, may_vary, opened, reachable
 from s2sad.frontend.primitives import as_number
+from s2sad.frontend.sealing import is_for_device
 from s2sad.frontend.values import External, Intrinsic, Value
-from s2sad.frontend.vectorising import works_on_device
+from s2sad.frontend.vectorising import vectorised
 from s2sad.ir.clone import Cloner
 from s2sad.ir.kinds import Items, Kind, Number
 from s2sad.ir.nodes import Effect, Rule, Subroutine, Var
@@ -202,10 +203,9 @@ def _by_backward_rule(
 
 def elementwise(ctx: Context, wrapper: Value, /, *args: Value) -> Value:
     function = get_attribute(ctx, wrapper, "primal")
+    with contextlib.suppress(NotNative, DifferentiationError):
+        return ctx.attempt(lambda: on_whole_arrays(ctx, function, args))
     places = tuple(i for i, arg in enumerate(args) if may_vary(ctx, arg))
-    if works_on_device(ctx) and ctx.level <= 1 and not may_vary(ctx, function):
-        with contextlib.suppress(NotNative, DifferentiationError):
-            return ctx.attempt(lambda: _in_one_kernel(ctx, function, args, places if ctx.level else ()))
     plain = ctx.level != 1 or not places or not all(operand_kind(args[i]).numeric for i in places)
     if plain or may_vary(ctx, function):
         return ctx.inline(mapping.mapped, function, args)
@@ -229,6 +229,17 @@ def elementwise(ctx: Context, wrapper: Value, /, *args: Value) -> Value:
         return ctx.attempt(in_one_pass)
     except DifferentiationError:
         return ctx.inline(mapping.mapped, function, args)
+
+
+def on_whole_arrays(ctx: Context, function: Value, args: tuple[Value, ...]) -> Value:
+    """A function of scalars at each element of arrays on a GPU. Raises NotNative where that needs a loop in Python."""
+    if not is_for_device(ctx):
+        raise NotNative("the arrays are on the host")
+    if (whole := vectorised(ctx, function, args)) is not None:
+        return whole
+    if ctx.level > 1 or may_vary(ctx, function):
+        raise NotNative("a kernel with loops finds only the first derivatives by its arguments")
+    return _in_one_kernel(ctx, function, args, tuple(i for i, a in enumerate(args) if ctx.level and may_vary(ctx, a)))
 
 
 def _in_one_kernel(ctx: Context, function: Value, args: tuple[Value, ...], places: tuple[int, ...]) -> Value:
@@ -261,7 +272,7 @@ def _in_one_kernel(ctx: Context, function: Value, args: tuple[Value, ...], place
         raise NotNative("it reads a differentiated value")
     kind = Kind.of(Items(tuple, tuple(each.kind for each in kernel.results), True))
     value, *partials = ctx.emit(kernel, kernel.inputs, kind=kind, effect=Effect.RAISES, unpack=True)
-    if not places:
+    if not partials:
         return value
     for each in (value, *partials):
         call.mine(each).extent, each.varied = value.extent, False

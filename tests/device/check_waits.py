@@ -1,7 +1,10 @@
 """The host waits no more for a derivative than for the plain call, unless a rule must look at the data to refuse."""
 
+import contextlib
 import functools
+import math
 import pkgutil
+import random
 
 import numpy as np
 import on_device
@@ -10,13 +13,17 @@ import samples
 from case import leaves
 from check_templates import samples_in
 from checking import real
+from fuzz import shaped, statements
+from fuzz.program import load
 from helpers import EVERYTHING, ON_A_GPU, TRAFFIC, assert_same, sent, traffic
 from scipy import fft, linalg, signal, special
 from scipy.spatial import distance
 
 import s2sad
 import s2sad.nn
+from s2sad.dispatch.invocation import Invocation
 from s2sad.frontend.twins import load_twins
+from s2sad.request import Mode, Recipe
 from s2sad.trees import leaves_of
 
 A, WEIGHTS = real(3, 3) + 2 * np.eye(3), real(3, 3, seed=1)
@@ -33,6 +40,8 @@ def written(a):
     b[0, 0], b[1, 1] = complex(np.nan, 1), complex(2, -np.inf)
     np.putmask(b, a > 2, a[0, :2])
     b[a[0] == np.min(a[0])] = 1j
+    b[a[1] == np.max(a[1])] = a[0, 1]
+    b[a < 0.7] = b[2, 0, ...]
     return np.nan_to_num(b, nan=a[2, 2], neginf=-2.0)
 
 
@@ -43,7 +52,32 @@ def extremes_by_group(a):
     return b
 
 
+def others_by_group(a):
+    b = a.copy()
+    np.multiply.at(b, np.argsort(a[0]) // 2, a[::-1])
+    np.logaddexp.at(b, (np.arange(3) // 2, 1), a[2])
+    np.fmin.at(b, np.arange(3) // 2, a[1])
+    return b
+
+
+@np.vectorize
+def huber(x, scale=1.0):
+    return x * x if abs(x) < 1 else scale * math.sin(x)
+
+
+def root_and_square(x):
+    root = x
+    while abs(root * root - x) > 1e-13:
+        root = (root + x / root) / 2
+    return root, x * x
+
+
+def nested_sines(x, depth):
+    return x if depth == 0 else np.sin(nested_sines(x * 1.1, depth - 1)) * x
+
+
 WITHOUT_WAITS = {
+    "recursion": lambda a: nested_sines(np.sum(a), len(a)),
     "spectra": lambda a: (np.linalg.eigh(a)[0], np.linalg.svd(a)[1]),
     "det": lambda a: np.linalg.det(a),
     "pinv": lambda a: (np.linalg.pinv(a[:2]), np.linalg.pinv(a, 0.5)),
@@ -59,6 +93,16 @@ WITHOUT_WAITS = {
     "windows": lambda a: s2sad.nn.unwrap(a, 2, (1, 2)),
     "reduceat": lambda a: (np.add.reduceat(np.ravel(a), np.argsort(a[0]) * 3), np.add.reduceat(a, np.arange(1, 3), 1)),
     "at": extremes_by_group,
+    "other reduceat": lambda a: [each.reduceat(a, np.argsort(a[0]), 1) for each in (np.fmax, np.divide, np.hypot)],
+    "other at": others_by_group,
+    "vectorize": lambda a: (huber(a), huber(a, scale=a[0]), np.vectorize(root_and_square)(a)),
+    "roll": lambda a: (
+        np.roll(a, np.argmax(a)),
+        np.roll(a, (np.argmin(a[1]), 1), (0, 1)),
+        np.roll(a, np.argsort(a[0])),
+    ),
+    "triangles": lambda a: (a[np.triu_indices(3, 1)], a[np.tril_indices_from(a[:2])], distance.pdist(a)),
+    "tables": lambda a: a * np.hanning(3) * np.fft.fftfreq(3) + np.indices((3, 3))[0] * a[np.diag_indices(3)],
     "lexsort": lambda a: a[np.lexsort((a[0], a[1]))],
     "piecewise": lambda a: np.piecewise(a, [a < 0.8, a > 1.1], [0.5, 2.0, 1.0]) * a,
 }
@@ -120,7 +164,21 @@ def parts_of_an_index(a):
     return b
 
 
+def bounds_in_a_loop(a):
+    n, parts = np.argmax(a[0]), []
+    for i in range(2):
+        parts.append(np.sum(np.sin(a[i, : n + 1])) * np.sum(np.tril(a, n) ** 2))
+        for j in range(np.argmax(a[i]) + 1):
+            parts[np.argmin(a[j]) % len(parts)] *= a[i, j]
+        n = np.argmin(a[i])
+    return sum(parts)
+
+
 FEWEST_WAITS = {
+    "bounds in a loop": (bounds_in_a_loop, 9),
+    "a flag": (lambda a: np.sin(a[a[0, 0] > 1]) * np.piecewise(a[0, 0], True, [np.sin, 0]), 3),
+    "expm": (lambda a: linalg.expm(np.stack([a, 3j * a.T])), 1),
+    "rounds": (lambda a: (b := a.copy(), np.power.at(b, np.argsort(a[0]) // 2, a[1]))[0], 2),
     "masks in a loop": (masks_in_a_loop, 2),
     "a mask that changes": (mask_that_changes, 2),
     "parts of an index": (parts_of_an_index, 1),
@@ -277,27 +335,30 @@ def test_so_are_these_gradients(name):
 LIKE_CUPYS = {
     "a length": "compress ix_ place where repeat bincount trim_zeros split array_split sosfiltfilt decimate"
     " unique unique_all unique_counts unique_inverse union1d intersect1d setdiff1d roots polymul lstsq polyfit"
-    " gaussian_filter gaussian_laplace gaussian_gradient_magnitude logsumexp",
+    " expm gaussian_filter gaussian_laplace gaussian_gradient_magnitude logsumexp",
     "a dtype": "real_if_close poly",
     "a check of the arguments": "asarray_chkfinite average cov quantile percentile lfilter_zi filtfilt interp1d"
     " CubicSpline CubicHermiteSpline PchipInterpolator lu_solve",
     "CuPy's takes no functions as pieces": "piecewise",
     "CuPy's take no weights to check": "cdist canberra chebyshev cityblock correlation cosine sqeuclidean",
-    "CuPy has these only for the ufuncs with which they do not wait here": "reduceat at",
+    "CuPy has no `at` of the ufuncs whose updates must go in order": "at",
+    "SciPy's checks its sections. Under CuPy's name it does not": "sosfilt",
 }
 ADDED = {
-    "it runs element by element, where CuPy's compiles a kernel": "vectorize",
-    "the derivative is one more call of CuPy's, which waits for a norm": "expm",
-    "SciPy's result is a Python float": "euclidean minkowski",
-    "SciPy checks the sections, and CuPy does not": "sosfilt",
     "a continued fraction that does not settle is refused": "gammainc gammaincc gammaincinv gammainccinv"
-    " betainc betaincinv chdtr chdtrc chdtri fdtr fdtrc fdtri",
-    "whether there is a derivative depends on the data": "eig eigvals eigh svd slogdet lu_factor qr",
+    " betainc betaincinv chdtr chdtrc chdtri fdtr fdtrc fdtri log_gamma_moment"
+    " cdf sf logcdf logsf ppf isf median interval",
+    "whether there is a derivative depends on the data": "eig eigvals eigh svd slogdet lu_factor lu_solve qr poly"
+    " polymul",
+    "these helpers do that refusing": "unmixed unread unread_vectors truncation_term zeros_at_full_rank of_full_degree"
+    " determined of_full_rank whole_basis if_solved",
+    "the tangent of a Python number is one too": "fsum exact_sum dist item tolist python_number nested_lists euclidean"
+    " minkowski vectorize",
 }
 
 
-def may_wait(name):
-    return any(name in names.split() for names in (LIKE_CUPYS | ADDED).values())
+def is_listed(name, table):
+    return any(name in names.split() for names in table.values())
 
 
 def waits_of(run):
@@ -306,37 +367,63 @@ def waits_of(run):
     return TRAFFIC["waits"]
 
 
-def modes_that_wait(sample, theirs):
-    wrt = tuple(i for i, arg in enumerate(sample.args) if leaves(arg))
-    f, args = functools.partial(sample.call, sample.function), sent(sample.args)
-    tangents = tuple(arg if i in wrt else None for i, arg in enumerate(args))
+def waits_of_derivatives(f, args):
+    """In the mode that waits most, and None if it is refused."""
+    wrt, on_gpu = tuple(i for i, arg in enumerate(args) if leaves(arg)), sent(args)
+    tangents = tuple(arg if i in wrt else None for i, arg in enumerate(on_gpu))
 
     def reverse():
-        value, pullback = s2sad.vjp(f, *args, argnums=wrt, strict=True)
+        value, pullback = s2sad.vjp(f, *on_gpu, argnums=wrt, strict=True)
         pullback(value)
 
+    with contextlib.suppress(s2sad.DifferentiationError):
+        # The gradient of a number is fetched.
+        backward = waits_of(reverse) - sum(not isinstance(leaf, np.ndarray) for leaf in leaves(args))
+        return max(backward, waits_of(lambda: s2sad.jvp(f, on_gpu, tangents, strict=True)))
+
+
+def waits_of_value(f, args):
+    """With NumPy's meaning, which a plain call on CuPy arrays lacks."""
+    invocation = Invocation(f, sent(args), {}, (), Mode.VALUE, Recipe("", (), None, jit=False, strict=True))
+    return 0 if invocation.compiled.refusal else waits_of(invocation.run)
+
+
+def waits_of_plain_call(sample, theirs):
     try:
-        waits = {"reverse": waits_of(reverse), "forward": waits_of(lambda: s2sad.jvp(f, args, tangents, strict=True))}
-    except s2sad.DifferentiationError:
-        return set()
-    # The gradient of a number is fetched.
-    waits["reverse"] -= sum(not isinstance(leaf, np.ndarray) for leaf in leaves(sample.args))
-    try:
-        plain = waits_of(lambda: sample.call(theirs, *args))
+        return waits_of(lambda: sample.call(theirs, *sent(sample.args)))
     except Exception:  # CuPy's own function takes fewer kinds of argument than a derivative does.
-        plain = 0
-    return {mode for mode, count in waits.items() if count > plain}
+        return 0
 
 
 @pytest.mark.skipif(ON_A_GPU or not EVERYTHING, reason="it takes minutes, and a GPU does not count waits")
 @pytest.mark.parametrize("file", [module.name for module in pkgutil.iter_modules(samples.__path__)])
-def test_no_sample_waits_more_than_its_plain_call(file):
-    found, waiting = samples_in(file), set()
+def test_no_sample_waits_more_than_its_value_or_its_plain_call(file):
+    found, added = samples_in(file), set()
     in_cupy = {id(host): theirs for theirs, host in load_twins().values()}
     with on_device._globals_sent():
         for sample in found:
+            name = getattr(sample.function, "__name__", sample.function)
+            f = functools.partial(sample.call, sample.function)
+            if not (waits := waits_of_derivatives(f, sample.args)) or is_listed(name, ADDED):
+                continue
             owner = in_cupy.get(id(getattr(sample.function, "__self__", None)))
-            theirs = getattr(owner, sample.function.__name__, None) if owner else in_cupy.get(id(sample.function))
-            if theirs:
-                waiting |= {(sample.function.__name__, mode) for mode in modes_that_wait(sample, theirs)}
-    assert not sorted(each for each in waiting if not may_wait(each[0]))
+            theirs = getattr(owner, name, None) if owner else in_cupy.get(id(sample.function))
+            if waits > waits_of_value(f, sample.args):
+                added.add((name, "to the value"))
+            if theirs and not is_listed(name, LIKE_CUPYS) and waits > waits_of_plain_call(sample, theirs):
+                added.add((name, "to the plain call"))
+    assert not sorted(added)
+
+
+@pytest.mark.skipif(ON_A_GPU, reason="a GPU does not count waits")
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("seed", range(200 if EVERYTHING else 6))
+def test_a_random_program_waits_no_more_than_its_value(seed, tmp_path):
+    choices = random.Random(seed)
+    source, args, wrt = choices.choice([statements, statements, shaped]).program(choices, np.float64)
+    f, scalars = load(source, tmp_path), sum(not isinstance(args[i], np.ndarray) for i in wrt)
+    try:
+        s2sad.grad(f, wrt, strict=True)(*args)
+    except (s2sad.DifferentiationError, ArithmeticError, ValueError) as why:
+        pytest.skip(str(why))
+    assert waits_of(lambda: s2sad.grad(f, wrt)(*sent(args))) - scalars <= waits_of_value(f, args), source

@@ -12,7 +12,7 @@ import s2sad
 PACKAGE, TESTS = Path(s2sad.__file__).parent, Path(__file__).parents[1]
 FAULTS = {
     "cos has the wrong sign": ("templates/transcendental.py", "return -np.sin(x)", "return np.sin(x)"),
-    "roll is its own adjoint": ("templates/repeats.py", "np.roll(dy, -int(shift)", "np.roll(dy, int(shift)"),
+    "roll is its own adjoint": ("templates/repeats.py", "return -shift", "return shift"),
     "cumsum is its own adjoint": ("templates/scans.py", "np.cumsum(dy[::-1])[::-1]", "np.cumsum(dy)"),
     "repeated indices add once": ("templates/syntax.py", "np.add.at(da, index, dy)", "da[index] += dy"),
     "a store keeps the old adjoint": (

@@ -33,7 +33,7 @@ NO_ARRAY_FIRST = {
     "einsum",
 }
 NO_ARRAY_FIRST |= {"result_type", "can_cast", "shape", "ndim", "isscalar", "iscomplexobj", "isrealobj", "indices"}
-NO_ARRAY_FIRST |= {"triu_indices"}
+NO_ARRAY_FIRST |= {"diag_indices", "fftfreq", "rfftfreq", "bartlett", "blackman", "hamming", "hanning"}
 SEQUENCE_FIRST = {"concatenate", "concat", "stack", "hstack", "vstack", "dstack", "column_stack", "select", "lexsort"}
 SEQUENCE_FIRST |= {"ravel_multi_index"}
 WAIT = {"nonzero", "flatnonzero", "argwhere", "unique", "bincount", "shares_memory", "compress", "extract"}
@@ -141,7 +141,7 @@ def imitation(real, host_name):
             setattr(module, name, ufunc(twin))
         elif not isinstance(twin, type):
             setattr(module, name, _function(name, thing, twin))
-        elif host_name == "scipy.interpolate":
+        elif host_name == "scipy.interpolate" or name == "vectorize":
             setattr(module, name, thing)  # Its kernels cannot run here, and a derivative must not need them.
     return module
 

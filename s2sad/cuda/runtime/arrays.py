@@ -86,6 +86,37 @@ def _geomspace(start: Any, stop: Any, num: Any = 50, endpoint: Any = True, dtype
     return cupy.moveaxis(on_device(samples, dtype), 0, plain_integers(axis))
 
 
+def _positions_between(height: int, bounds: Any) -> tuple[Any, Any]:
+    """`bounds(xp, rows)` gives the range of columns in each row. CuPy searches a mask, for which the host waits."""
+    first, stop = bounds(numpy, numpy.arange(height))
+    order = cupy.arange(int(numpy.sum(stop - first)))
+    first, stop = bounds(cupy, cupy.arange(height))
+    ends = cupy.cumsum(stop - first)
+    rows = cupy.searchsorted(ends, order, "right")
+    return rows, order + (stop - ends)[rows]
+
+
+@instead_of("numpy.triu_indices")
+def upper_positions(n: Any, k: Any = 0, m: Any = None) -> tuple[Any, Any]:
+    n, k, m = plain_integers((n, k, n if m is None else m))
+    return _positions_between(n, lambda xp, rows: (xp.minimum(xp.maximum(rows + k, 0), m), m))
+
+
+@instead_of("numpy.tril_indices")
+def _lower_positions(n: Any, k: Any = 0, m: Any = None) -> tuple[Any, Any]:
+    n, k, m = plain_integers((n, k, n if m is None else m))
+    return _positions_between(n, lambda xp, rows: (0, xp.minimum(xp.maximum(rows + k + 1, 0), m)))
+
+
+instead_of("numpy.triu_indices_from")(lambda arr, k=0: upper_positions(*_height_offset_width(arr, k)))
+instead_of("numpy.tril_indices_from")(lambda arr, k=0: _lower_positions(*_height_offset_width(arr, k)))
+
+
+def _height_offset_width(arr: Any, k: Any) -> tuple[int, Any, int]:
+    height, width = arr.shape
+    return height, k, width
+
+
 @instead_of("numpy.clip")
 def _clip(a: Any, a_min: Any = None, a_max: Any = None, out: Any = None, *, min: Any = None, max: Any = None) -> Any:
     result = on_device(a)

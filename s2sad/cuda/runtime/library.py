@@ -36,6 +36,8 @@ from s2sad.cuda.runtime.transfers import (
 ABOUT_ARRAYS = {"shape", "size", "ndim", "result_type", "iscomplexobj", "isrealobj", "can_cast", "issubdtype"}
 """These look at no element."""
 MAKES_ARRAYS = {"zeros", "ones", "empty", "full", "eye", "identity", "tri", "arange", "linspace", "broadcast_to"}
+MAKES_ARRAYS |= {"logspace", "indices", "diag_indices", "tril_indices", "triu_indices", "fftfreq", "rfftfreq"}
+MAKES_ARRAYS |= {"bartlett", "blackman", "hamming", "hanning"}
 """With no array given, these still run on the device. Any other function then runs on the host."""
 
 
@@ -102,8 +104,10 @@ class DeviceFunction:
             reason = f"CuPy cannot run {self.path} with these arguments ({error})"
         # If the arguments are at fault, the user's exception is the host's.
         args, values = with_each_array(cupy.asnumpy, (args, [*kwargs.values()]))
-        self.host(*args, **dict(zip(kwargs, values, strict=True)))
-        raise NotDifferentiable(reason)
+        found = self.host(*args, **dict(zip(kwargs, values, strict=True)))
+        if holds_any(given, cupy.ndarray):
+            raise NotDifferentiable(reason)
+        return _uploaded(found)
 
     def _in_the_hosts_precision(self, result: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         """CuPy's special functions promote single precision otherwise than SciPy's, which the compiler has asked."""

@@ -7,7 +7,15 @@ import numpy
 
 from s2sad.cuda.runtime.arrays import new_array
 from s2sad.cuda.runtime.replacing import instead_of
-from s2sad.cuda.runtime.transfers import NotDifferentiable, as_operand, asked_once, on_device, plain_integers
+from s2sad.cuda.runtime.transfers import NotDifferentiable, as_operand, asked_once, holds_any, on_device, plain_integers
+
+
+@instead_of("numpy.roll")
+def _roll(a: Any, shift: Any, axis: Any = None) -> Any:
+    """A shift on the device stays there."""
+    a, axis = on_device(a), plain_integers(axis)
+    stays = a.size and holds_any(shift, cupy.ndarray)
+    return cupy.roll(a, on_device(shift, int) if stays else plain_integers(shift), axis)
 
 
 @instead_of("numpy.take")

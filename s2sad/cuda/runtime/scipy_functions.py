@@ -7,6 +7,7 @@ from typing import Any
 import cupy
 import numpy
 
+from s2sad.cuda.runtime.arrays import upper_positions
 from s2sad.cuda.runtime.matrices import MOST_PRODUCTS, solved_in_stacks
 from s2sad.cuda.runtime.replacing import instead_of, of_cupyx
 from s2sad.cuda.runtime.transfers import NotDifferentiable, on_device, on_host
@@ -119,4 +120,4 @@ def _cdist(XA: Any, XB: Any, metric: Any = "euclidean", *, p: float = 2) -> Any:
 
 @instead_of("scipy.spatial.distance.pdist")
 def _pdist(X: Any, metric: Any = "euclidean", *, p: float = 2) -> Any:
-    return _cdist(X, X, metric, p=p)[cupy.triu_indices(len(X), 1)]
+    return _cdist(X, X, metric, p=p)[upper_positions(len(X), 1)]

@@ -21,15 +21,20 @@ def _empty_tree(indices: Any, rows: tuple[int, ...], dtype: Any) -> tuple[Any, i
     return cupy.zeros((2 * first + len(indices), *rows[1:]), dtype), first
 
 
-def _nodes_of_segments(indices: Any, length: int, first: int) -> Iterator[Any]:
-    """At each level a segment has a node at either end, or else its spare one."""
+def segment_bounds(indices: Any, length: int) -> tuple[Any, Any]:
+    """Takes the place of the templates' helper."""
     if not holds_any(indices, cupy.ndarray):
         numpy.add.reduceat(numpy.empty((length, 0)), indices)  # It raises for one that is out of range.
     starts = on_device(indices)
     if starts.ndim != 1 or (len(starts) and (starts.dtype.kind not in "biu" or not length)):
         raise IndexError("the indices of reduceat must be a vector of positions")
     starts = starts.astype(int) % max(length, 1)
-    stops = cupy.maximum(cupy.concatenate([starts[1:], cupy.full(starts[:1].shape, length)]), starts + 1)
+    return starts, cupy.maximum(cupy.concatenate([starts[1:], cupy.full(starts[:1].shape, length)]), starts + 1)
+
+
+def _nodes_of_segments(indices: Any, length: int, first: int) -> Iterator[Any]:
+    """At each level a segment has a node at either end, or else its spare one."""
+    starts, stops = segment_bounds(indices, length)
     levels, spare = cupy.arange(first.bit_length())[:, None], 2 * first + cupy.arange(len(starts))
     low, high = ((starts + first - 1) >> levels) + 1, (stops + first) >> levels
     yield from cupy.where((low < high) & (low % 2 == 1), low, spare)
