@@ -125,7 +125,11 @@ def trapezoid(y: Array, x: Array = None, dx: Array = 1.0, axis: int = -1) -> Arr
 def enclosing_knots(x: Array, knots: Array) -> tuple[Array, Array]:
     """The knots on either side of each point. Beyond an end both are that end; on an end the point counts as inside."""
     last = len(knots) - 1
-    after = np.searchsorted(knots, x, "right") - ((x == knots[last]) & (knots[last - 1] < knots[last]))
+    if isinstance(knots, np.ndarray) and (knots[1:] < knots[:-1]).any():
+        # Among knots that are out of order, only NumPy's own search finds the ones that it used.
+        after = np.floor(np.fmin(np.interp(x, knots, np.arange(last + 1), -1), last)).astype(np.intp) + 1
+    else:
+        after = np.searchsorted(knots, x, "right") - ((x == knots[last]) & (knots[last - 1] < knots[last]))
     return np.maximum(after - 1, 0), np.minimum(after, last)
 
 
@@ -162,7 +166,7 @@ def interp(
     if dfp is not None:
         tangent = tangent + dfp[lower] * (1 - share) + dfp[upper] * share
     if left is not None:
-        tangent = np.where(x < xp[0], 0 if dleft is None else dleft, tangent)[()]
+        tangent = np.where((x < xp[0]) & (x <= xp[-1]), 0 if dleft is None else dleft, tangent)[()]
     if right is not None:
         tangent = np.where(x > xp[-1], 0 if dright is None else dright, tangent)[()]
     return tangent

@@ -28,6 +28,8 @@ def bin_edges(
 ) -> Array:
     if not isinstance(bins, str) and np.ndim(bins) == 1:
         return np.zeros_like(y) if dbins is None else dbins
+    if np.size(a) == 0:
+        return np.zeros_like(y)
     return evenly_between(np.mean(da, where=a == np.min(a)), np.mean(da, where=a == np.max(a)), y)
 
 

@@ -90,7 +90,8 @@ def cofactors_tangent(da: Array, a: Array) -> Array:
         if abs(inverse).max() * abs(a).max() < 100:
             change = inverse @ da
             return determinant * (change.trace() * inverse - change @ inverse).T
-    u, s, vh = np.linalg.svd(a)
+    u, s, vh = np.linalg.svd(np.where(np.isfinite(a), a, 0))  # As `finite_part`, which a helper cannot call.
+    s = np.where(np.isfinite(a).all(-1).all(-1, keepdims=True), s, np.nan)
     diagonal = namespace(a).eye(s.shape[-1], dtype=bool)
     minors = np.where(diagonal, 0, products_of_others(np.where(diagonal, 1, s[..., None, :])))
     rotated = u.conj().mT @ da @ vh.conj().mT

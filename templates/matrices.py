@@ -9,6 +9,11 @@ from s2sad.templates import Array
 from s2sad.templates.checks import namespace
 
 
+def finite_part(a: Array) -> Array:
+    """Asked for the singular vectors of a matrix that holds an infinity, LAPACK may never return."""
+    return np.where(np.isfinite(a), a, 0)
+
+
 def dagger(a: Array) -> Array:
     return np.conjugate(a).mT if np.iscomplexobj(a) else a.mT
 

@@ -168,6 +168,8 @@ def rank_of(s: Array, shape: Any, rcond: Any) -> Any:
 
 @composite(scipy.linalg.orth)
 def orth(A: Array, rcond: Any = None) -> Array:
+    if np.ndim(A) > 2:
+        return np.stack([orth(each, rcond) for each in np.asarray(A)])
     u, s, _ = scipy.linalg.svd(A, full_matrices=False)
     return u[:, : rank_of(s, np.shape(A), rcond)]
 
@@ -176,6 +178,9 @@ def orth(A: Array, rcond: Any = None) -> Array:
 def null_space(
     A: Array, rcond: Any = None, *, overwrite_a: bool = False, check_finite: bool = True, lapack_driver: str = "gesdd"
 ) -> Array:
+    if np.ndim(A) > 2:
+        options: Any = {"check_finite": check_finite, "lapack_driver": lapack_driver}
+        return np.stack([null_space(each, rcond, **options) for each in np.asarray(A)])
     _, s, vh = scipy.linalg.svd(A, check_finite=check_finite, lapack_driver=lapack_driver)
     return whole_basis(dagger(vh[rank_of(s, np.shape(A), rcond) :, :]))
 

@@ -55,7 +55,7 @@ def padding_mode(mode: str) -> Any:
 
 @helper
 def extended(a: Array, before: Shape, after: Shape, mode: str) -> Array:
-    return np.pad(a, list(zip(before, after, strict=True)), padding_mode(mode))
+    return np.pad(a, list(zip(before, after, strict=True)), padding_mode(mode if a.size else "constant"))
 
 
 @helper

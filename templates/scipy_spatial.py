@@ -101,8 +101,6 @@ def between(metric: str, u: Array, v: Array, w: Array = None, p: Array = 2, V: A
         return total(np.abs(gap) / np.where(size == 0, 1, size), w)
     if metric == "chebyshev" or p == np.inf:
         return np.max(np.abs(gap) if w is None else np.not_equal(w, 0) * np.abs(gap), -1)
-    if p <= 0:
-        raise ValueError("p must be greater than 0")
     if metric == "euclidean":
         return np.sqrt(total(abs2(gap), w))
     return total(np.abs(gap) ** p if p < 2 else abs2(gap) ** (p / 2), w) ** (1 / p)
@@ -190,6 +188,8 @@ def correlation(u: Array, v: Array, w: Array = None, centered: bool = True) -> A
 
 @composite(distance.minkowski, real=True)
 def minkowski(u: Array, v: Array, p: Array = 2, w: Array = None) -> Array:
+    if p <= 0:
+        raise ValueError("p must be greater than 0")
     found = between("minkowski", vector(u, MINKOWSKI_STACKS), vector(v, MINKOWSKI_STACKS), w, p)
     return float(found) if p == 2 and not MINKOWSKI_STACKS else found
 

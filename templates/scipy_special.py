@@ -38,7 +38,8 @@ def log1p(x: Array, /) -> Array:
 
 @elementwise(special.exprel)
 def exprel(x: Array, /) -> Array:
-    return 0.5 * special.hyp1f1(2.0, 3.0, x)
+    # Far beyond the point where it overflows, SciPy's series takes hours to say so.
+    return 0.5 * special.hyp1f1(2.0, 3.0, np.minimum(x, 1000.0))
 
 
 @elementwise(special.cbrt)

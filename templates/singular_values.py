@@ -20,13 +20,20 @@ from s2sad.templates.degeneracy import (
     zero_only_where_tied,
     zero_where_tied,
 )
-from s2sad.templates.matrices import column_products, dagger, hermitian_from, hermitian_from_adjoint, reciprocal_except
+from s2sad.templates.matrices import (
+    column_products,
+    dagger,
+    finite_part,
+    hermitian_from,
+    hermitian_from_adjoint,
+    reciprocal_except,
+)
 
 
 def singular_values_tangent(a: Array, s: Array, da: Array) -> Array:
     """Like abs, a singular value has the derivative 0 at 0."""
-    u, _, vh = np.linalg.svd(a, full_matrices=False)
-    return (s > 0) * np.real(column_products(u, da @ dagger(vh)))
+    u, _, vh = np.linalg.svd(finite_part(a), full_matrices=False)
+    return np.sign(s) * np.real(column_products(u, da @ dagger(vh)))
 
 
 def beyond_span(u: Array, s: Array, image: Array, doubt: bool = True) -> Array:
@@ -168,8 +175,8 @@ def svd_values(a: Array, full_matrices: bool = True, compute_uv: bool = False, h
 
 
 def svdvals_adjoint(x: Array, /, *, y: Array, dy: Array) -> Array:
-    u, _, vh = np.linalg.svd(x, full_matrices=False)
-    return u * ((y > 0) * np.real(dy))[..., None, :] @ vh
+    u, _, vh = np.linalg.svd(finite_part(x), full_matrices=False)
+    return u * (np.sign(y) * np.real(dy))[..., None, :] @ vh
 
 
 @general(np.linalg.svdvals, adjoint=svdvals_adjoint)

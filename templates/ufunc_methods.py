@@ -124,7 +124,8 @@ def rounds_of_updates(shape: Shape, indices: Any) -> tuple[Array, Array, Array, 
     repeats = np.arange(positions.size) - np.searchsorted(positions, positions)
     by_round = np.argsort(repeats, kind="stable")
     coordinates = np.array(np.unravel_index(positions[by_round], shape))
-    return selected, by_position[by_round], coordinates, [0, *np.cumsum(np.bincount(repeats)).tolist()]
+    bounds = np.searchsorted(repeats[by_round], np.arange(int(np.max(repeats, initial=-1)) + 2))
+    return selected, by_position[by_round], coordinates, bounds.tolist()
 
 
 def example_of_rounds(shape: Shape, indices: Any) -> tuple[Array, Array, Array, list[int]]:

@@ -93,12 +93,12 @@ def putmask(a: Array, /, mask: Array, values: Array) -> None:
 
 
 @method("sort")
-def sort(a: Array, axis: int = -1, kind: str | None = None, *, stable: bool | None = None) -> None:
+def sort(a: Array, axis: int = -1, kind: str | None = None, order: None = None, *, stable: bool | None = None) -> None:
     a[...] = np.sort(a, axis)
 
 
 @method("partition")
-def partition(a: Array, kth: Any, axis: int = -1, kind: str = "introselect") -> None:
+def partition(a: Array, kth: Any, axis: int = -1, kind: str = "introselect", order: None = None) -> None:
     a[...] = np.partition(a, kth, axis)
 
 

@@ -140,6 +140,7 @@ def test_the_runtime_replaces_helpers_only_on_purpose():
         "fractional_ranks",
         "log_slope_of_fraction",
         "occurrences",
+        "savgol_fits",
         "segment_bounds",
         "spread_over_segments",
     }

@@ -490,6 +490,23 @@ def test_a_method_of_a_library_may_change_its_object():
     assert grad(f)(1.0) == solver.t > 0
 
 
+def test_a_lone_starred_argument_is_unpacked_after_the_keywords(options):
+    def doubled(items):
+        items[0] *= 2
+        return items[1]
+
+    def product(*factors, scale):
+        return factors[0] * factors[1] * scale
+
+    def f(x):
+        items = [x[0], x[1]]
+        return product(*items, scale=doubled(items)) + product(1.0, *items, scale=doubled(items))
+
+    value, gradient = value_and_grad(f, **options)(X)
+    assert_allclose(value, f(X.copy()))
+    assert_allclose(gradient, [2 * X[1] * (X[1] + 1), 2 * X[0] * (2 * X[1] + 1), 0])
+
+
 @pytest.mark.parametrize("f", CASES, ids=lambda f: f"{f.__name__}-{f.__code__.co_firstlineno}")
 def test_as_in_a_plain_call(f):
     assert_as_plain(f)

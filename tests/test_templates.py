@@ -11,7 +11,8 @@ import run
 import samples
 import stepwise
 from case import Case, leaves, tree_map
-from checking import HAS_SCIPY, assert_right, is_too_new
+from checking import HAS_SCIPY, OLDER_LIBRARIES, assert_right, is_too_new
+from fuzz import moved_samples
 
 import s2sad
 from s2sad import registry
@@ -96,6 +97,9 @@ def test_templates_of(function, used):
         for args in variants(sample):
             call = functools.partial(sample.call, function)
             assert_right(call, *args, wrt=tuple(i for i, arg in enumerate(args) if leaves(arg)), strict=True)
+        # A helper's sample keeps to what the templates give it. Outside their domains, older functions differ.
+        if not (registry.is_template_code(function) or OLDER_LIBRARIES):
+            moved_samples.check_near(sample)
     if not complete:
         pytest.skip("some samples need a newer NumPy or SciPy")
     on_host = [t for t in registry.templates_of(function) if has_formula(t) and not t.on_gpu]

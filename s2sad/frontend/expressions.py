@@ -156,16 +156,24 @@ def _call(ctx: Context, node: Node) -> Value:
         args = [ctx.commit(listed), *_elements(ctx, node.args[1:])]
     elif function is bool and len(node.args) == 1 and not isinstance(node.args[0], gast.Starred):
         return condition(ctx, node.args[0])
+    elif len(node.args) == 1 and isinstance(node.args[0], gast.Starred):
+        # Python unpacks a lone starred argument only after it has evaluated the keywords.
+        items, kwargs = ctx.evaluate(node.args[0].value), _keywords(ctx, node.keywords)
+        return ctx.call(function, *iteration.all_items(ctx, items), **kwargs)
     else:
         args = _elements(ctx, node.args)
+    return ctx.call(function, *args, **_keywords(ctx, node.keywords))
+
+
+def _keywords(ctx: Context, keywords: list[Node]) -> dict[str, Value]:
     kwargs: dict[str, Value] = {}
-    for keyword in node.keywords:
+    for keyword in keywords:
         value = ctx.evaluate(keyword.value)
         more = {keyword.arg: value} if keyword.arg else ctx.load(make_dict(ctx, value).cell)
         if twice := [name for name in more if name in kwargs]:
             ctx.throw(TypeError, f"got multiple values for keyword argument {twice[0]!r}")
         kwargs |= more
-    return ctx.call(function, *args, **kwargs)
+    return kwargs
 
 
 def _is_join(callee: Node, function: Value) -> bool:

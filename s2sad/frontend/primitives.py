@@ -17,7 +17,7 @@ from s2sad.frontend.opaque import is_no_number, name_of, no_rule, opaque_call, p
 from s2sad.frontend.operands import class_of, is_static, items_of, materialise, may_vary, opened, reachable
 from s2sad.frontend.sealing import is_for_device, with_counts_on_host, with_sealed_indices
 from s2sad.frontend.squares import smooth_square
-from s2sad.frontend.ufunc_options import without_idle_options
+from s2sad.frontend.ufunc_options import dtypes_of_inputs, without_idle_options
 from s2sad.frontend.user_rules import assume_unchanged, is_users
 from s2sad.frontend.values import Closure, Container, External, Partial, Range, Value
 from s2sad.ir.infer import any_number_from, infer
@@ -53,6 +53,7 @@ def apply(ctx: Context, function: Function, args: tuple[Value, ...], kwargs: dic
         simpler = ctx.simplify(ctx, function, args) if ctx.simplify else None
         return emit_primitive(ctx, function, template, args, {}) if simpler is None else simpler
     args, kwargs = _with_out_by_name(function, args, kwargs)
+    kwargs = {name: value for name, value in kwargs.items() if not _is_left_out(value)}
     _refuse_own_arithmetic(ctx, function, (*args, *kwargs.values()))
     if isinstance(function, np.ufunc):
         kwargs = without_idle_options(function, args, kwargs)
@@ -70,11 +71,23 @@ def apply(ctx: Context, function: Function, args: tuple[Value, ...], kwargs: dic
         except TypeError as error:
             problem = f"these arguments ({error})"
             continue
-        if template.when is None or template.when(**given):
+        if _drops_imaginary_part(ctx, template, given):
+            problem = "complex numbers and a real dtype"
+        elif template.when is None or template.when(**given):
             return apply_template(ctx, function, template, args, kwargs)
-    if isinstance(function, np.ufunc) and list(kwargs) == ["dtype"]:
-        return ctx.call(function, *(ctx.call(np.asanyarray, arg, dtype=kwargs["dtype"]) for arg in args))
+    is_cast = list(kwargs) == ["dtype"]
+    if is_cast and isinstance(function, np.ufunc) and (dtypes := dtypes_of_inputs(function, args, kwargs["dtype"])):
+        return ctx.call(function, *(ctx.call(np.asanyarray, a, dtype=d) for a, d in zip(args, dtypes, strict=True)))
     return opaque_call(ctx, function, args, kwargs, no_rule(ctx, f"{name_of(function)} with {problem}"))
+
+
+def _drops_imaginary_part(ctx: Context, template: Template, given: dict[str, Value]) -> bool:
+    """Only for a linear function is that the same as dropping it from the result."""
+    dtype = given.get("dtype")
+    if template.style not in (Style.GENERAL, Style.REDUCTION) or not isinstance(dtype, type | np.dtype | str):
+        return False
+    kinds = _kinds(ctx, tuple(given[name] for name in template.wrt if name in given))
+    return np.dtype(dtype).kind != "c" and any(kind.letters == {"c"} for kind in kinds)
 
 
 def _plain_elementwise(function: Function, args: tuple[Value, ...]) -> Template | None:
@@ -99,6 +112,11 @@ def _with_out_by_name(
     return args, {key: value for key, value in kwargs.items() if not (key == "out" and value is None)}
 
 
+def _is_left_out(value: Value) -> bool:
+    """NumPy's mark for an argument that was not given, which its wrappers pass on. Its class has one instance."""
+    return isinstance(value, External) and value.value is np._NoValue
+
+
 def _refuse_own_arithmetic(ctx: Context, function: Function, values: tuple[Value, ...]) -> None:
     """A template describes a function on numbers. An object of the user's may answer it in its own way."""
     objects = [value for value in leaves(values) if isinstance(value, (Container, External))]
@@ -121,6 +139,8 @@ def _kinds(ctx: Context, args: tuple[Value, ...]) -> list[Kind]:
 def _into(ctx: Context, function: Function, args: tuple[Value, ...], kwargs: dict[str, Value]) -> Value:
     """`f(..., out=a)` is `f(...)` followed by a write."""
     out = kwargs.pop("out")
+    if out is ...:  # NumPy's way to ask for an array even without axes.
+        return ctx.call(np.asanyarray, ctx.call(function, *args, **kwargs))
     if isinstance(out, tuple):
         if len(out) != 1:
             return opaque_call(ctx, function, args, {**kwargs, "out": out})

@@ -1,4 +1,4 @@
-"""The options that every ufunc takes. No template names them, so those that change nothing are left out."""
+"""The options that every ufunc takes. No template names them, so they are left out or become casts."""
 
 from __future__ import annotations
 
@@ -27,14 +27,29 @@ def without_idle_options(function: np.ufunc, args: tuple[Value, ...], kwargs: di
     return {name: value for name, value in kwargs.items() if not idle.get(name)}
 
 
+def dtypes_of_inputs(function: np.ufunc, args: tuple[Value, ...], dtype: Value) -> tuple[Value, ...] | None:
+    """`dtype=` is that of the result, which for `absolute` or `ldexp` is not that of each input."""
+    loops = [loop.replace("->", "") for loop in function.types]
+    if all(len(set(loop)) == 1 for loop in loops if set(loop) & set("fdFD") and not set(loop) & set("mM")):
+        return (dtype,) * len(args)
+    if not (isinstance(dtype, type | np.dtype | str) and (given := _dtypes(function, args))):
+        return None
+    try:
+        signature = (None,) * function.nin + (np.dtype(dtype),) * function.nout
+        return function.resolve_dtypes(given, signature=signature)[: function.nin]
+    except (TypeError, ValueError):
+        return None
+
+
+def _dtypes(function: np.ufunc, operands: tuple[Value, ...]) -> tuple[Any, ...] | None:
+    given = [type(each) if type(each) in (int, float, complex) else operand_kind(each).dtype for each in operands]
+    return None if any(each is None for each in given) else (*given, *[None] * (function.nargs - len(given)))
+
+
 def _allows(function: np.ufunc, operands: tuple[Value, ...], casting: Any) -> bool:
     """Whether the call is the same under this rule as under the default one."""
-    given: list[Any] = [
-        type(each) if type(each) in (int, float, complex) else operand_kind(each).dtype for each in operands
-    ]
-    if any(each is None for each in given):
+    if not (dtypes := _dtypes(function, operands)):
         return False
-    dtypes = (*given, *[None] * (function.nargs - len(given)))
     try:
         return function.resolve_dtypes(dtypes, casting=casting) == function.resolve_dtypes(dtypes)
     except (TypeError, ValueError):

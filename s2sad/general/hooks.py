@@ -38,7 +38,7 @@ class Hooks(Recorder):
     def call(self, function: Any, /, *args: Any, **kwargs: Any) -> Any:
         return calls.call(self, function, args, kwargs)
 
-    def decorator(self, function: Any) -> Any:
+    def recording_calls_of(self, function: Any) -> Any:
         return functools.partial(self.call, function)
 
     def each(self, iterable: Any, pattern: Any) -> Any:

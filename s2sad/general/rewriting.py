@@ -88,7 +88,7 @@ def _pattern(target: ast.expr) -> Any:
 
 
 def _with_decorators(node: Any) -> Any:
-    node.decorator_list = [_hook("decorator", each, each) for each in node.decorator_list]
+    node.decorator_list = [_hook("recording_calls_of", each, each) for each in node.decorator_list]
     return node
 
 
@@ -217,6 +217,10 @@ class _Rewriter(ast.NodeTransformer):
         name = node.func.id if isinstance(node.func, ast.Name) and not (node.args or node.keywords) else ""
         if name in NEED_THE_FRAME:
             return node if name in ("super", "dir") else _hook("variables", node, node)
+        if node.keywords and len(node.args) == 1 and isinstance(node.args[0], ast.Starred):
+            # Python unpacks it after the keywords only if it stays the lone positional argument.
+            node.func = _hook("recording_calls_of", node, node.func)
+            return node
         return _hook("call", node, node.func, *node.args, keywords=node.keywords)
 
     def _mangled(self, name: str) -> str:

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from s2sad.analyses.aliases import written_among
-from s2sad.frontend.context import Hints, Region, Restart
+from s2sad.frontend.context import Diverged, Hints, Region, Restart
 from s2sad.frontend.lowering import Lowering
 from s2sad.frontend.operands import as_value, materialise
 from s2sad.ir.kinds import ANY_INEXACT, PYTHON_NUMBERS, SCALAR, Atom, Items, Kind, Number
@@ -89,8 +89,11 @@ class Splicer(Lowering):
 
         with self.changed(assumed_unwritten=None if self.assumed_unwritten is None else []):
             while True:
-                with contextlib.suppress(Restart):
-                    return self.attempt(lower)
+                try:
+                    with contextlib.suppress(Restart):
+                        return self.attempt(lower)
+                except Diverged:
+                    self.refuse("the derivative rule for this does not take arguments of these ranks, or these options")
 
     def apply(self, function: Function, *args: Operand, **kwargs: Operand) -> Operand:
         return materialise(self, self.call(function, *as_value(args), **{k: as_value(v) for k, v in kwargs.items()}))

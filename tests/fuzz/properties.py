@@ -21,9 +21,10 @@ def fresh(leaf, dtype=None):
     """A copy with the same strides, on which it depends whether `ravel` gives a view."""
     if not isinstance(leaf, np.ndarray):
         return leaf
-    memory = np.zeros(4 * leaf.size + 1, dtype or leaf.dtype)
+    reach = sum(abs(stride) * length for stride, length in zip(leaf.strides, leaf.shape, strict=True)) // leaf.itemsize
+    memory = np.zeros(2 * reach + 1, dtype or leaf.dtype)
     strides = [stride // leaf.itemsize * memory.itemsize for stride in leaf.strides]
-    copy = np.lib.stride_tricks.as_strided(memory[2 * leaf.size :], leaf.shape, strides)
+    copy = np.lib.stride_tricks.as_strided(memory[reach:], leaf.shape, strides)
     copy[...] = leaf
     return copy
 

@@ -11,18 +11,18 @@ from hypothesis import HealthCheck, Phase, given, seed, settings
 from hypothesis import strategies as st
 
 import s2sad
-from fuzz import lists, objects, shaped, statements
+from fuzz import idioms, lists, mixtures, objects, shaped, statements
 from fuzz.program import load
 from fuzz.properties import Unsuitable, check
 from s2sad.cache.entries import Lookup
 from s2sad.finishing import passes
 
-FAMILIES = (statements, statements, statements, shaped, shaped, lists, objects)
+FAMILIES = (statements, statements, statements, shaped, shaped, lists, objects, mixtures, idioms)
 EXTRAS = ("",) * 24 + ("pullback", "checkpoint", "jacobian", "second", "second", "over_forward", "hessian")
 NATIVE = ("native_pair", "native_gradient") * 2 + ("native_tangent", "native_pullback")
 DTYPES = (np.float64, np.float64, np.float64, np.complex128, np.complex128, np.float32, np.complex64)
-REFUSALS = ("reads back its own writes",)
-"""NumPy's own result is then an accident of its loops."""
+REFUSALS = ("reads back its own writes", "scaled computes with differentiated values")
+"""NumPy's own result is then an accident of its loops. Or a generator that began without derivatives has met one."""
 
 
 @contextlib.contextmanager

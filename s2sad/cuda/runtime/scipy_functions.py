@@ -1,6 +1,7 @@
 """SciPy's filters, distances and structured solvers."""
 
 import importlib
+import itertools
 import math
 from typing import Any
 
@@ -10,7 +11,7 @@ import numpy
 from s2sad.cuda.runtime.arrays import upper_positions
 from s2sad.cuda.runtime.matrices import MOST_PRODUCTS, solved_in_stacks
 from s2sad.cuda.runtime.replacing import instead_of, of_cupyx
-from s2sad.cuda.runtime.transfers import NotDifferentiable, on_device, on_host
+from s2sad.cuda.runtime.transfers import NotDifferentiable, on_device, on_host, plain_integers
 
 REFLECTING, LONGEST_INEXACT = ("reflect", "grid-mirror"), 22
 
@@ -37,6 +38,30 @@ def _lfilter(b: Any, a: Any, x: Any, axis: int = -1, zi: Any = None) -> Any:
     forcing[..., :order] += zi
     y = lfilter(one, a * one / a[0], forcing[..., :count])
     return cupy.moveaxis(y, -1, axis), cupy.moveaxis((forcing - convolved(a, y))[..., count:], -1, axis)
+
+
+@instead_of("scipy.signal.detrend")
+def _detrend(data: Any, axis: int = -1, type: str = "linear", bp: Any = 0, overwrite_data: bool = False) -> Any:
+    """CuPy's waits for the breakpoints, and for a least-squares fit between each two."""
+    rows = cupy.moveaxis(on_device(data), axis, -1)
+    rows, length = rows.astype(rows.dtype if rows.dtype.char in "dfDF" else float), rows.shape[-1]
+    is_linear = type in ("linear", "l")
+    bounds = sorted({0, length, *numpy.ravel(plain_integers(bp) if is_linear else 0).tolist()})
+    if type not in ("linear", "l", "constant", "c") or bounds[0] < 0 or bounds[-1] > length:
+        raise ValueError("the type of the trend is unknown, or a breakpoint lies outside the data")
+    for start, stop in itertools.pairwise(bounds):
+        piece, count = rows[..., start:stop], stop - start
+        piece -= piece.mean(-1, keepdims=True)
+        if is_linear and count > 1:
+            line = (cupy.arange(count) - (count - 1) / 2) / math.sqrt((count**3 - count) / 12)
+            piece -= (piece @ line)[..., None] * line
+    return cupy.moveaxis(rows, -1, axis)
+
+
+def savgol_fits(window_length: int, *options: Any) -> Any:
+    """Takes the place of the templates' helper, since CuPy's filter waits for its fits."""
+    signal = importlib.import_module("scipy.signal")
+    return on_device(signal.savgol_filter(numpy.eye(window_length), window_length, *on_host(options)))
 
 
 def _choosing_a_method(name: str) -> Any:
