@@ -19,15 +19,15 @@ from s2sad.errors import CacheMiss, DifferentiationError
 from s2sad.frontend.externals import library_of
 from s2sad.frontend.opaque import REPORTERS, name_of
 from s2sad.frontend.source import is_engine, is_library, source_of
-from s2sad.general import attributes, pairs, text
+from s2sad.general import attributes, pairs, primitives, text
 from s2sad.general.device_scalars import fetched, with_host_integers
-from s2sad.general.objects import ATOMS
+from s2sad.general.objects import ATOMS, Arrays
 from s2sad.general.pairs import Pair, Signature
 from s2sad.general.recorder import KEYED, KEYED_ADVICE, Recorder
 from s2sad.general.rewriting import rewritten, with_recorder
 from s2sad.general.watching import watched
 from s2sad.postponement import postponement
-from s2sad.registry import is_template_code
+from s2sad.registry import METHODS, is_template_code, templates_of
 from s2sad.signatures import argument_names, position_in
 from s2sad.templates.checks import NotDifferentiable
 
@@ -43,6 +43,8 @@ STEPPED: tuple[str, ...] = ("s2sad.api.operators", "s2sad.backends", "s2sad.poin
 STEPPED += tuple(f"s2sad.templates.{name}" for name in ("lazy", "matrices_of_maps", "operators", "rules"))
 STEPPED += ("s2sad.templates.sparse_by_coordinates",)
 """These are mostly reached after the compiler has refused the user's function, and would only be refused again."""
+WRITING_BY_INDEX = ("s2sad.templates.elements", "s2sad.templates.writes")
+"""Left to CuPy, any of their writes to one place would win."""
 FAILED = object()
 THREADED = "this hands differentiated values to another thread or process, which is not recorded"
 THREADED_ADVICE = "Use a plain loop here, or take the derivative inside each task."
@@ -72,9 +74,16 @@ def _on_device(recorder: Recorder, function: Any, /, *args: Any, **kwargs: Any) 
     try:
         return recording.writes.noting(function, run)(*args, **kwargs)
     except TypeError as error:
-        if type(error).__name__ == "NotDifferentiable":
-            recorder.refuse(str(error))
-        raise
+        failure = error
+    # CuPy lacks the function or one of its options, which a template may supply.
+    is_lacking, owner = type(failure).__name__ == "NotDifferentiable", getattr(function, "__self__", None)
+    if recording.devices and type(owner) is Arrays.device and function.__name__ in METHODS:
+        return primitives.apply(recorder, METHODS[function.__name__], (owner, *args), kwargs)
+    if is_lacking and recording.devices and templates_of(function):
+        return primitives.apply(recorder, function, args, kwargs)
+    if is_lacking:
+        recorder.refuse(str(failure))
+    raise failure
 
 
 def call_opaque(recorder: Recorder, function: Any, args: Arguments, kwargs: Keywords) -> Any:
@@ -111,7 +120,8 @@ def _call_python(recorder: Recorder, function: types.FunctionType, args: Argumen
         return function(*text.shown(recorder, args), **kwargs)
     if is_engine(function) or is_template_code(function) or is_library(function):
         finds_one = recording.escaped and library not in KEEP_NO_NUMBERS
-        if not finds_one and not recording.reaches(*args, kwargs, function):
+        writes_by_index = recording.devices and function.__module__ in WRITING_BY_INDEX
+        if not (finds_one or writes_by_index or recording.reaches(*args, kwargs, function)):
             if library in CONCURRENT:
                 recorder.handed_to_threads += [*args[1:], kwargs]
             return untouched(recorder, function, args, kwargs)

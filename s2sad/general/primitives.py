@@ -228,7 +228,8 @@ def _from_source(
     recorder: Recorder, function: Any, args: Arguments, kwargs: Keywords, refusal: DifferentiationError
 ) -> Any:
     """A call that does not compile may still run step by step: as its composite, or as the library's own Python."""
-    python = _composite(function, args, kwargs) or getattr(function, "_implementation", function)
+    on_gpu = bool(recorder.recording.devices)
+    python = _composite(function, args, kwargs, on_gpu) or getattr(function, "_implementation", function)
     attempt = (python, *map(id, args[:1]))
     # NumPy's functions call the methods of the same names, whose templates are those functions again.
     again = attempt in recorder.expanding
@@ -246,8 +247,8 @@ def _from_source(
     recorder.refuse(refusal.reason)
 
 
-def _composite(function: Any, args: Arguments, kwargs: Keywords) -> Any:
-    for template in templates_of(function):
+def _composite(function: Any, args: Arguments, kwargs: Keywords, on_gpu: bool) -> Any:
+    for template in [each for each in templates_of(function) if on_gpu or not each.on_gpu]:
         try:
             given = template.bind(args, kwargs)
         except TypeError:

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import stepwise
 from case import flat, leaves
-from fuzz import lists, objects, shaped, statements
+from fuzz import idioms, lists, mixtures, objects, shaped, statements
 from fuzz.program import load
 from fuzz.properties import Trial, Unsuitable
 from helpers import EVERYTHING, fetched, sent
@@ -22,7 +22,7 @@ PATHS = {"compiled": contextlib.nullcontext, "stepped": stepwise.forced, "helper
 def test_a_random_program(seed, tmp_path):
     choices = random.Random(seed)
     family, dtype = (
-        choices.choice([statements, statements, shaped, lists, objects]),
+        choices.choice([statements, statements, shaped, lists, objects, mixtures, idioms]),
         choices.choice([np.float64, np.complex128]),
     )
     source, args, wrt = family.program(choices, dtype)

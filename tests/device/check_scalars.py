@@ -544,3 +544,16 @@ def test_showing_an_array_waits_as_in_a_plain_call_and_reading_it_back_is_refuse
         assert_same(found, 2 * X)
         with pytest.raises(s2sad.DifferentiationError, match="reads numbers from text"):
             s2sad.grad(lambda x: float(f"{x[0]:.3f}") * x[1])(x)
+
+
+def without_derivatives(x, table):
+    places = np.arange(3) // 2
+    table.flat[places] = np.arange(3.0)
+    np.sin(table * 1, out=table, where=table > 0.9)
+    np.multiply.at(table, places, 2.0)
+    return np.sum(x * table) * table.item(1) + table.max(initial=0.5) * x[0] * np.maximum.reduceat(table, [0])[0]
+
+
+def test_what_cupy_lacks_or_leaves_open_has_numpys_meaning_without_a_derivative(options):
+    gradient, args = s2sad.value_and_grad(without_derivatives, **options), (real(3), real(3, seed=1))
+    assert_same(gradient(*sent(args)), gradient(*args))
