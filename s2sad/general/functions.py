@@ -73,7 +73,7 @@ def _on_device(recorder: Recorder, function: Any, /, *args: Any, **kwargs: Any) 
     run = functools.partial(watched, recorder, version) if recording.escaped else version
     try:
         return recording.writes.noting(function, run)(*args, **kwargs)
-    except TypeError as error:
+    except (TypeError, NotImplementedError) as error:
         failure = error
     # CuPy lacks the function or one of its options, which a template may supply.
     is_lacking, owner = type(failure).__name__ == "NotDifferentiable", getattr(function, "__self__", None)

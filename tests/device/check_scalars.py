@@ -551,6 +551,7 @@ def without_derivatives(x, table):
     table.flat[places] = np.arange(3.0)
     np.sin(table * 1, out=table, where=table > 0.9)
     np.multiply.at(table, places, 2.0)
+    table[::-1].sort()
     return np.sum(x * table) * table.item(1) + table.max(initial=0.5) * x[0] * np.maximum.reduceat(table, [0])[0]
 
 

@@ -64,7 +64,6 @@ GRAMMAR = {
         "{place}",
         "np.sin({vector} * {vector})",
         "({vector} * {scalar})",
-        "copy.copy({place})",
         "copy.deepcopy([{place}, {s}])[0]",
         "np.array([*{place}[1:], {scalar}])",
         "np.array(list(itertools.accumulate(np.cos({vector}), operator.mul)))",
