@@ -14,6 +14,7 @@ from s2sad.frontend.instances import is_template_class, special_method
 from s2sad.frontend.opaque import no_rule, read_only_call, unknown_call
 from s2sad.frontend.operands import class_of, entries_of, is_static, items_of, materialise, may_vary, new_dict, shown_by
 from s2sad.frontend.primitives import apply, as_number
+from s2sad.frontend.sealing import is_for_device
 from s2sad.frontend.subscripts import array_index, getitem, may_repeat, setitem, write_array
 from s2sad.frontend.values import Container, External, Partial, Range, Value, View
 from s2sad.ir.kinds import BOOL, NONE, PYTHON_NUMBERS, SCALAR, TEXT, UNKNOWN, Items, Kind, open_tuple
@@ -143,6 +144,7 @@ def binary(function: Function, ctx: Context, a: Value, b: Value) -> Value:
         if result is not NotImplemented:
             return result
         a, b = _no_list(ctx, function, a, b), _no_list(ctx, function, b, a)
+        a, b = _beside_device_array(ctx, a, b), _beside_device_array(ctx, b, a)
     if function is operator.pow and _may_turn_complex(a, b):
         function = powers.real_power
     return apply(ctx, function, (a, b), {})
@@ -155,6 +157,13 @@ def _no_list(ctx: Context, function: Function, value: Value, other: Value) -> Va
     counts = _is_number(other) and any(n.rank == SCALAR and not n.inexact for n in operand_kind(other).numbers)
     grows = (counts and function is operator.mul) if _is_number(other) else function in (operator.add, operator.mul)
     return as_number(ctx, value, checks.as_array) if grows else value
+
+
+def _beside_device_array(ctx: Context, value: Value, other: Value) -> Value:
+    """CuPy's operators take no lists."""
+    is_list = class_of(value) in (list, tuple)
+    meets_array = isinstance(other, Var) and other.kind.array and is_for_device(ctx)
+    return ctx.call(np.array, value) if is_list and meets_array else value
 
 
 def _may_turn_complex(base: Value, exponent: Value) -> bool:

@@ -52,6 +52,8 @@ def _on_whole_sequence(name: str, a: Any, b: Any) -> bool:
 
 def _operand_beside(recorder: Recorder, value: Any, other: Any) -> Any:
     """An integer stays on the device beside a number, or an array there. It may repeat a list, or meet a host array."""
+    if type(value) in (list, tuple) and type(other) is Arrays.device and not recorder.recording.is_device_scalar(other):
+        return recorder.call(np.array, value)  # CuPy's operators take no lists.
     stays = type(other) is Arrays.device or isinstance(other, int | float | complex | np.number | np.bool_)
     return fetched(recorder, value) if not stays and is_integer(recorder, value) else value
 

@@ -558,3 +558,16 @@ def without_derivatives(x, table):
 def test_what_cupy_lacks_or_leaves_open_has_numpys_meaning_without_a_derivative(options):
     gradient, args = s2sad.value_and_grad(without_derivatives, **options), (real(3), real(3, seed=1))
     assert_same(gradient(*sent(args)), gradient(*args))
+
+
+def beside_lists(x):
+    counts, chosen = np.arange(4), x > [1, 1, 0.2, x[0] / 2]
+    counts += [1, 0, 2, 0]
+    counts //= (1, 1, 2, 1)
+    chosen |= [False, True, False, False]
+    whole, rest = divmod(x, [0.3, 0.2, 0.1, 0.7])
+    return x * ((counts == (0, 1, 2, 2)) & [True, True, True, False]) * chosen + whole * rest + [1, 2, 3, 4] // x
+
+
+def test_every_operator_takes_a_list_beside_an_array(options):
+    assert_same(s2sad.jvp(beside_lists, sent((X,)), sent((X,)), **options), s2sad.jvp(beside_lists, (X,), (X,)))

@@ -106,7 +106,9 @@ def _lstsq(a: Any, b: Any, rcond: Any = None) -> Any:
         raise numpy.linalg.LinAlgError("Incompatible dimensions")
     u, s, vh = cupy.linalg.svd(on_device(a, numpy.result_type(a.dtype, b.dtype, 1.0)), full_matrices=False)
     least = numpy.finfo(s.dtype).eps
-    inverse, kept = _inverse_above(u, s, vh, least * max(a.shape) if rcond is None else least if rcond < 0 else rcond)
+    inverse, kept = _inverse_above(
+        u, s, vh, least * max(a.shape) if rcond is None else rcond if 0 < rcond < 1 else least
+    )
     x, rank = inverse @ b, cupy.sum(kept, dtype=numpy.int32)
     has_residuals = len(a) > a.shape[1] and rank == a.shape[1]
     return x, cupy.sum(abs(b - a @ x) ** 2, 0).reshape(-1) if has_residuals else s[:0].copy(), rank, s
