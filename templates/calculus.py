@@ -7,6 +7,7 @@ import numpy as np
 from s2sad.registry import composite, constant, elementwise, general, helper, linear, multilinear
 from s2sad.templates import Array, Shape
 from s2sad.templates.broadcast import chain
+from s2sad.templates.checks import namespace
 from s2sad.templates.scans import one_thick
 
 
@@ -125,7 +126,7 @@ def trapezoid(y: Array, x: Array = None, dx: Array = 1.0, axis: int = -1) -> Arr
 def enclosing_knots(x: Array, knots: Array) -> tuple[Array, Array]:
     """The knots on either side of each point. Beyond an end both are that end; on an end the point counts as inside."""
     last = len(knots) - 1
-    if isinstance(knots, np.ndarray) and (knots[1:] < knots[:-1]).any():
+    if namespace(knots) is np and (knots[1:] < knots[:-1]).any():
         # Among knots that are out of order, only NumPy's own search finds the ones that it used.
         after = np.floor(np.fmin(np.interp(x, knots, np.arange(last + 1), -1), last)).astype(np.intp) + 1
     else:

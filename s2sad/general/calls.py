@@ -15,6 +15,7 @@ from s2sad.general import classes, device_sparse, functions, methods, movers, pr
 from s2sad.general.device_scalars import counts_fetched, fetched
 from s2sad.general.members import in_python
 from s2sad.general.objects import NUMBERS, Arrays
+from s2sad.general.pairs import Pair
 from s2sad.general.recorder import Recorder
 from s2sad.general.rewriting import with_recorder
 from s2sad.general.special import GETTERS, SPECIAL, call_getter
@@ -97,6 +98,11 @@ def _call_treated(recorder: Recorder, function: Any, args: tuple[Any, ...], kwar
 
 
 def _call_standin(recorder: Recorder, function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    may_be_kernel = function is np.vectorize.__call__ and recorder.recording.devices
+    if may_be_kernel and isinstance(pair := primitives.find(recorder, function, args, kwargs), Pair):
+        result = functions.run_pair(recorder, pair, primitives.APPLY, (function, *args), kwargs)
+        if result is not functions.FAILED:
+            return result
     return functions.step_through(recorder, STANDINS[function], args, kwargs)
 
 

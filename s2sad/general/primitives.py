@@ -42,7 +42,7 @@ OBJECT_METHODS: dict[Any, str] = {np.absolute: "__abs__", np.negative: "__neg__"
 OBJECT_METHODS |= dict.fromkeys((np.square, np.reciprocal, np.sign), "")
 
 
-_APPLY: Any = call_of
+APPLY: Any = call_of
 
 
 @functools.cache
@@ -54,7 +54,7 @@ def _signature(mode: Mode, count: int, keywords: tuple[str, ...], constants: boo
 def find(recorder: Recorder, function: Any, args: Arguments, kwargs: Keywords) -> pairs.Outcome:
     recording = recorder.recording
     signature = _signature(recording.mode, len(args), tuple(kwargs), function not in ANY_INTEGER)
-    return recording.find(function, _APPLY, signature, (function, *args, *kwargs.values()))
+    return recording.find(function, APPLY, signature, (function, *args, *kwargs.values()))
 
 
 def apply(recorder: Recorder, function: Any, args: Arguments, kwargs: Keywords) -> Any:
@@ -107,7 +107,7 @@ def _by_pair(recorder: Recorder, function: Any, args: Arguments, kwargs: Keyword
             recorder.refuse(pair.reason, pair.advice)
         return _from_source(recorder, function, args, kwargs, pair)
     try:
-        return recorder.recording.record(pair, _APPLY, (function, *args, *kwargs.values())).result
+        return recorder.recording.record(pair, APPLY, (function, *args, *kwargs.values())).result
     except Exception as error:
         failure = error
     fail(recorder, function, args, kwargs, failure)

@@ -61,6 +61,11 @@ def vectorized(self: Any, *args: Any, **kwargs: Any) -> Any:
     if self.excluded or self.signature:
         raise NotDifferentiable("np.vectorize with `excluded` or `signature` has no derivative rule")
     arrays = np.broadcast_arrays(*args, *kwargs.values())
+    if not arrays[0].size:
+        if not self.otypes:
+            raise ValueError("cannot call `vectorize` on size 0 inputs unless `otypes` is set")
+        empty = [np.zeros(arrays[0].shape, dtype) for dtype in self.otypes]
+        return tuple(empty) if len(empty) > 1 else empty[0]
     rows = list(zip(*[array.ravel().tolist() for array in arrays], strict=True))
     if not self.otypes:
         # NumPy calls the function once more, on its own scalars, to learn the dtypes.

@@ -146,18 +146,28 @@ def test_vectorize_gives_integers_if_the_first_result_is_one():
     assert_same_both_ways(lambda a: a * np.vectorize(step)(a), np.array([0.5, 2.5]))
 
 
-def test_vectorize_to_second_order_and_under_cupys_name():
-    def f(x):
-        return x**3 if x > 1 else np.sin(x)
+def cube_or_sine(x):
+    return x**3 if x > 1 else np.sin(x)
 
-    a, theirs = real(2, 3), cupy.vectorize(f)
-    assert_same_to_second_order(lambda a: np.vectorize(f)(a), a)
-    gradient, on_gpu = s2sad.grad(lambda a: np.sum(theirs(a) * cupy.vectorize(f)(a)), strict=True), sent(a)
+
+def test_vectorize_to_second_order():
+    assert_same_to_second_order(lambda a: np.vectorize(cube_or_sine)(a), real(2, 3))
+
+
+@pytest.mark.parametrize("library", [np, cupy], ids=["numpy", "cupy"])
+def test_vectorize_waits_for_nothing(library, options):
+    a, f, made = real(2, 3), cube_or_sine, library.vectorize(cube_or_sine)
+    gradient, on_gpu = s2sad.grad(lambda a: np.sum(made(a) * library.vectorize(f)(a)), **options), sent(a)
     with traffic():
         found = gradient(on_gpu)
     assert_same(found, s2sad.grad(lambda a: np.sum(np.vectorize(f)(a) ** 2))(a))
-    with pytest.raises(ValueError, match="size 0"):
-        gradient(sent(a[:0]))
+
+
+def test_vectorize_of_nothing_needs_otypes(options):
+    for nothing in (real(0, 2), sent(real(0, 2))):
+        assert s2sad.vjp(lambda a: a * np.vectorize(step, "d")(a), nothing, **options)[0].shape == (0, 2)
+        with pytest.raises(ValueError, match="size 0"):
+            s2sad.vjp(lambda a: np.vectorize(step)(a), nothing, **options)
 
 
 def test_under_cupys_names_sections_are_not_checked_and_distances_stay():
