@@ -35,12 +35,20 @@ def test_a_product_that_drops_imaginary_parts_is_refused(function):
         s2sad.vjp(lambda z: function(z[0], dtype=float), Z)
 
 
+WITH_INFINITY = np.array([[np.inf, 1, 2], [3, 4, 5], [6, 7, 8]])
+
+
 def test_singular_values_of_an_infinity_have_no_finite_gradient():
-    a = np.arange(9.0).reshape(3, 3)
-    a[0, 0] = np.inf
-    assert np.isnan(s2sad.grad(lambda a: np.linalg.norm(a, "nuc"))(a)).all()
+    try:
+        np.linalg.svdvals(WITH_INFINITY)
+    except np.linalg.LinAlgError:
+        pytest.skip("this LAPACK rejects the plain call")
+    assert np.isnan(s2sad.grad(lambda a: np.linalg.norm(a, "nuc"))(WITH_INFINITY)).all()
+
+
+def test_nor_has_its_determinant_a_finite_curvature():
     with np.errstate(all="ignore"):
-        assert np.isnan(s2sad.hvp(np.linalg.det)(a, np.ones((3, 3)))).all()
+        assert np.isnan(s2sad.hvp(np.linalg.det)(WITH_INFINITY, np.ones((3, 3)))).all()
 
 
 def test_exprel_far_beyond_overflow():
