@@ -8,6 +8,7 @@ Both sides of a branch are computed. The chain rule's zero keeps the side that i
 from __future__ import annotations
 
 import operator
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -19,10 +20,24 @@ from s2sad.frontend.context import Context
 from s2sad.frontend.values import Value
 from s2sad.ir.kinds import Kind, Number
 from s2sad.ir.nodes import Block, Effect, If, Op, Operand, Var
-from s2sad.ir.walk import free_vars, operand_kind, ops, vars_in
+from s2sad.ir.walk import free_vars, operand_kind, ops, reads, results, vars_in
+from s2sad.templates import checks, syntax
 
 ON_ARRAYS: dict[Any, Any] = pointwise.SAME_AS | pointwise.MAY_RAISE | pointwise.TESTS
 ON_ARRAYS |= {operator.not_: np.logical_not, np.logical_not: np.logical_not}
+LOOKING_OUTSIDE = (checks.expect_unchanged, operator.is_, syntax.identity)
+
+
+def hoist_checks(ctx: Context, block: Block, elements: Iterable[Any]) -> None:
+    """Where uncompiled code may have changed a global, it is read or checked anew. Once does for all the elements."""
+    local = set(vars_in(tuple(elements)))
+    for statement in list(block):
+        looks_outside = isinstance(statement, Op) and any(statement.function is each for each in LOOKING_OUTSIDE)
+        if looks_outside and local.isdisjoint(reads(statement)):
+            block.remove(statement)
+            ctx.region.block.append(statement)
+        else:
+            local.update(results(statement))
 
 
 def vectorised(ctx: Context, function: Value, args: tuple[Value, ...]) -> Value | None:
@@ -37,6 +52,7 @@ def vectorised(ctx: Context, function: Value, args: tuple[Value, ...]) -> Value 
         region = ctx.isolated(lambda: ctx.call(function, *scalars), conditional=False)
         if region.diverged or region.changes or not isinstance(region.value, Var):
             raise NotNative("it does not give a number")
+        hoist_checks(ctx, region.block, scalars)
         replay = _Replay(ctx, {element: array for array, element in elements.items()})
         replay.block(region.block)
         if replay.sources.get(region.value) != set(arrays):

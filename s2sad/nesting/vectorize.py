@@ -12,9 +12,10 @@ from s2sad.analyses.storage import NotNative, storage_of
 from s2sad.errors import DifferentiationError
 from s2sad.frontend.context import Context
 from s2sad.frontend.iteration import all_items
-from s2sad.frontend.operands import items_of
+from s2sad.frontend.operands import items_of, may_vary
 from s2sad.frontend.sealing import is_for_device
 from s2sad.frontend.values import Intrinsic, Value
+from s2sad.frontend.vectorising import hoist_checks
 from s2sad.ir.kinds import Kind, Number
 from s2sad.ir.nodes import Effect, Var
 from s2sad.ir.walk import operand_kind, ops
@@ -25,8 +26,9 @@ def first_types(ctx: Context, function: Value, columns: Value) -> Value:
     """The first element need not be looked at if every one would give the same dtypes."""
 
     def of_any_element() -> Value:
-        elements = [Var(Kind.of(Number(storage_of(column).type))) for column in all_items(ctx, columns)]
+        elements = [Var(Kind.of(Number(storage_of(c).type)), varied=may_vary(ctx, c)) for c in all_items(ctx, columns)]
         region = ctx.isolated(lambda: ctx.call(function, *elements), conditional=False)
+        hoist_checks(ctx, region.block, elements)
         if region.diverged or region.changes or any(op.effect > Effect.RAISES for op in ops(region.block)):
             raise NotNative("it has an effect")
         kinds = map(operand_kind, region.value if isinstance(region.value, tuple) else (region.value,))

@@ -22,7 +22,7 @@ from s2sad.frontend.operands import class_of, is_static, materialise, may_vary, 
 from s2sad.frontend.primitives import as_number
 from s2sad.frontend.sealing import is_for_device
 from s2sad.frontend.values import External, Intrinsic, Value
-from s2sad.frontend.vectorising import vectorised
+from s2sad.frontend.vectorising import hoist_checks, vectorised
 from s2sad.ir.clone import Cloner
 from s2sad.ir.kinds import Items, Kind, Number
 from s2sad.ir.nodes import Effect, Rule, Subroutine, Var
@@ -265,6 +265,7 @@ def _in_one_kernel(ctx: Context, function: Value, args: tuple[Value, ...], place
     region = call.aside(on_scalars) if places else ctx.isolated(on_scalars, conditional=False)
     if region.diverged or region.changes or not all(operand_kind(each).scalar for each in region.value):
         raise NotNative("it does not give a number")
+    hoist_checks(ctx, region.block, scalars)
     kernel = ElementKernel(
         {s: a for s, a in zip(scalars, frozen, strict=True) if s is not a}, region.block, region.value
     )

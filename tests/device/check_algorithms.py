@@ -1,5 +1,6 @@
 """The algorithms that a GPU has in the place of the host's, so as not to wait, give what the host's give."""
 
+import collections
 import importlib
 import math
 
@@ -161,6 +162,26 @@ def test_vectorize_waits_for_nothing(library, options):
     with traffic():
         found = gradient(on_gpu)
     assert_same(found, s2sad.grad(lambda a: np.sum(np.vectorize(f)(a) ** 2))(a))
+
+
+@np.vectorize
+def halved_below_one(x):
+    while x > 1:
+        x = x / 2
+    return x
+
+
+def test_vectorize_stays_a_kernel_after_code_that_is_not_compiled():
+    made, calls = np.vectorize(cube_or_sine), collections.deque()
+
+    def f(a):
+        calls.append(len(calls))
+        return np.sum(made(a) * halved_below_one(a))
+
+    gradient, a = s2sad.grad(f, strict=True), sent(real(2, 3))
+    with traffic():
+        found = gradient(a)
+    assert_same(found, gradient(real(2, 3)))
 
 
 def test_vectorize_of_nothing_needs_otypes(options):

@@ -102,7 +102,10 @@ WITHOUT_WAITS = {
         np.roll(a, np.argsort(a[0])),
     ),
     "triangles": lambda a: (a[np.triu_indices(3, 1)], a[np.tril_indices_from(a[:2])], distance.pdist(a)),
-    "tables": lambda a: a * np.hanning(3) * np.fft.fftfreq(3) + np.indices((3, 3))[0] * a[np.diag_indices(3)],
+    "tables": lambda a: (
+        a * np.hanning(3) * np.fft.fftfreq(3)
+        + np.indices((3, 3))[0] * np.indices((2, 3), sparse=True)[1] * a[np.diag_indices(3)]
+    ),
     "interp": lambda a: np.interp(a[0], np.sort(a[1]), a[2], a[0, 0]),
     "lexsort": lambda a: a[np.lexsort((a[0], a[1]))],
     "piecewise": lambda a: np.piecewise(a, [a < 0.8, a > 1.1], [0.5, 2.0, 1.0]) * a,

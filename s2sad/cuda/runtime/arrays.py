@@ -1,6 +1,7 @@
 """Making, copying and choosing among arrays."""
 
 import functools
+import math
 from typing import Any
 
 import cupy
@@ -84,6 +85,15 @@ def _geomspace(start: Any, stop: Any, num: Any = 50, endpoint: Any = True, dtype
     if endpoint and len(samples) > 1:
         samples[-1] = stop
     return cupy.moveaxis(on_device(samples, dtype), 0, plain_integers(axis))
+
+
+@instead_of("numpy.indices")
+def _indices(dimensions: Any, dtype: Any = int, sparse: bool = False) -> Any:
+    lengths = plain_integers(tuple(dimensions))
+    if not sparse:
+        return cupy.indices(lengths, dtype)
+    shapes = [[length if axis == k else 1 for k in range(len(lengths))] for axis, length in enumerate(lengths)]
+    return tuple(cupy.arange(math.prod(shape), dtype=dtype).reshape(shape) for shape in shapes)
 
 
 def _positions_between(height: int, bounds: Any) -> tuple[Any, Any]:
